@@ -1,0 +1,37 @@
+# Each target sets up what it needs in .venv. Building takes Rust, a C compiler and Python 3.11+.
+PYTHON ?= python3
+VENV := .venv
+BIN := $(abspath $(VENV))/bin
+export PYO3_PYTHON := $(BIN)/python
+
+RUST_SOURCES := Cargo.toml Cargo.lock $(shell find src -name '*.rs' -o -name Cargo.toml)
+
+.PHONY: install demo test lint bench
+
+install: $(VENV)/installed
+
+demo: install
+	$(BIN)/depthcall demo -o demo --force
+
+test: $(VENV)/test-tools
+	cargo test --release --locked --workspace --exclude depthcall-bindings
+	$(BIN)/pytest
+
+lint: $(VENV)/lint-tools
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	cargo fmt --all --check
+	cargo clippy --locked --workspace --all-targets -- -D warnings
+
+$(VENV)/pyvenv.cfg:
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --upgrade 'pip>=25.1'
+
+$(VENV)/installed: pyproject.toml $(RUST_SOURCES) | $(VENV)/pyvenv.cfg
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+$(VENV)/%-tools: $(VENV)/installed
+	$(BIN)/pip install --quiet --group $*
+	touch $@

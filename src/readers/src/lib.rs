@@ -1,0 +1,9 @@
+//! Alignments, depth tracks and FASTA, streamed into arrays. No statistics.
+
+mod error;
+mod source;
+mod watch;
+
+pub use error::{Error, Result};
+pub use source::{open, open_text};
+pub use watch::Watch;
