@@ -1,0 +1,17 @@
+//! `depthcall._core`: converts arguments, releases the GIL and maps errors. No logic.
+
+mod error;
+mod job;
+mod network;
+mod track;
+
+use pyo3::prelude::*;
+
+#[pymodule]
+fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    job::silence_panics();
+    network::register(module)?;
+    track::register(module)?;
+    Ok(())
+}

@@ -1,0 +1,21 @@
+//! Runs a loop with the widest vector instructions that the CPU has.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use pulp::Arch;
+
+static PORTABLE: AtomicBool = AtomicBool::new(false);
+
+/// Makes every kernel take the path of a CPU without vector extensions, to check that both agree.
+pub fn use_portable_path(portable: bool) {
+    PORTABLE.store(portable, Ordering::Relaxed);
+}
+
+/// Compiles `work` once for each instruction set, and picks one at run time.
+///
+/// Only inlined code is compiled anew, so mark the closure and what it calls `#[inline(always)]`.
+#[inline(always)]
+pub fn vectorised<T>(work: impl FnOnce() -> T) -> T {
+    let arch = if PORTABLE.load(Ordering::Relaxed) { Arch::Scalar } else { Arch::new() };
+    arch.dispatch(work)
+}
