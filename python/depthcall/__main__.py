@@ -1,0 +1,5 @@
+"""``python -m depthcall``."""
+
+from depthcall.cli import main
+
+main(prog_name="depthcall")

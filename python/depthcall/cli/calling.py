@@ -1,0 +1,52 @@
+"""What the two calling commands share: their common options, and how a run is delivered."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from depthcall.cli.terminal import say
+
+if TYPE_CHECKING:
+    from depthcall.runs.bulk import BulkRun
+    from depthcall.runs.cells import CellRun
+
+_OPTIONS = (
+    click.option(
+        "-o",
+        "--output",
+        type=click.Path(path_type=Path),
+        required=True,
+        metavar="RUN",
+        help="Folder to write.",
+    ),
+    click.option(
+        "--ploidy-range", type=float, nargs=2, metavar="LOW HIGH", help="Mean copy numbers to allow."
+    ),
+    click.option(
+        "--sex",
+        type=click.Choice(["female", "male"], case_sensitive=False),
+        help="The sample's sex.  [default: inferred]",
+    ),
+    click.option(
+        "--exclude", type=click.Path(path_type=Path), metavar="BED", help="Regions to leave uncalled."
+    ),
+    click.option(
+        "--as-published", is_flag=True, help="Use the published method, with none of the additions."
+    ),
+    click.option("--no-report", is_flag=True, help="Do not write report.html."),
+)
+
+
+def caller_options(body: Callable[..., None]) -> Callable[..., None]:
+    """Add the options that ``cells`` and ``bulk`` share."""
+    for option in reversed(_OPTIONS):
+        body = option(body)
+    return body
+
+
+def deliver(run: "CellRun | BulkRun", output: Path, *, force: bool, no_report: bool) -> None:
+    """Write the run folder, and print its summary."""
+    run.write(output, force=force)
+    say(repr(run))

@@ -1,0 +1,65 @@
+"""What every command has: ``--threads``, ``--quiet``, ``--force``, and errors without a traceback."""
+
+import functools
+import os
+import signal
+import sys
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+import click
+
+from depthcall.cli.terminal import printable, reporting
+from depthcall.errors import DepthcallError, UsageError
+
+_THREAD_VARIABLES = (
+    "RAYON_NUM_THREADS",
+    "POLARS_MAX_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "OMP_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+)
+
+
+def command(body: Callable[..., None]) -> click.Command:
+    """Make a command of `body`, which receives `force` beside its own options."""
+
+    @functools.wraps(body)
+    def guarded(threads: int | None, quiet: bool, **options: Any) -> None:
+        if threads:
+            os.environ.update(dict.fromkeys(_THREAD_VARIABLES, str(threads)))
+        # A scheduler stops a job with SIGTERM, which should clean up as Ctrl-C does.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        try:
+            with reporting(quiet=quiet):
+                body(**options)
+        except DepthcallError as error:
+            _fail(str(error), 2 if isinstance(error, UsageError) else 1)
+        except MemoryError:
+            _fail("out of memory.\nhint: use a machine with more memory, fewer --threads, or larger bins.", 1)
+        except KeyboardInterrupt:
+            _fail("interrupted.", 128 + signal.SIGINT)
+
+    made = click.command()(guarded)
+    made.params += [
+        click.Option(
+            ["-t", "--threads"],
+            type=click.IntRange(1, 1024),
+            metavar="N",
+            help="Threads to use.  [default: the cores that this process may use]",
+        ),
+        click.Option(["-q", "--quiet"], is_flag=True, help="Print only warnings and errors."),
+        click.Option(["-f", "--force"], is_flag=True, help="Replace an earlier output."),
+    ]
+    return made
+
+
+def given(options: dict[str, Any]) -> dict[str, Any]:
+    """Return the options that the user set, so that the library's defaults hold for the others."""
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    click.echo(f"error: {printable(message)}", err=True)
+    sys.exit(status)

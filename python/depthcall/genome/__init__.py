@@ -1,0 +1,1 @@
+"""What a genome is: its contigs, its bins, and its sex chromosomes."""

@@ -1,0 +1,1 @@
+"""Users' files, read into counts for single cells or depth for bulk."""

@@ -1,0 +1,1 @@
+"""A run as figures, a summary and an offline page."""

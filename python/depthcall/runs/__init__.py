@@ -1,0 +1,1 @@
+"""The results of a call, in memory and as a folder."""

@@ -1,0 +1,59 @@
+"""The result of calling single cells."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from depthcall.inputs.counts import Counts, read_counts
+from depthcall.runs.folder import Run
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class CellRun(Run):
+    """The copy number of each cell, with its clones and quality.
+
+    Attributes
+    ----------
+    segments
+        ``cell chrom start end copy_number confidence fractional_copy_number imputed_bases``. Each cell's
+        rows tile the bins. A null copy number is a no-call. A segment spans the unusable bins imputed in it.
+    solutions
+        ``cell rank ploidy probability``. Rank 1 is the one used.
+    cells
+        One row for each input cell, in the order of `counts`: ``cell ploidy clone is_noisy noisy_reason
+        ploidy_confidence is_scale_assumed reads reads_per_copy raw_mapd mapd raw_dimapd dimapd dispersion
+        gc_linear gc_quadratic breakpoints smallest_event sex``. What cannot be measured is null.
+    clones
+        Each clone's pooled profile: ``clone cells``, then the columns of `segments` after ``cell``.
+    tree
+        SciPy's linkage over all rows of `cells`: ``left right distance size``.
+    bins
+        The bins of `counts`, with ``is_usable`` and the ``bias`` that the cells share.
+    counts
+        The counts that were called.
+    """
+
+    kind = "cells"
+
+    cells: pl.DataFrame
+    clones: pl.DataFrame
+    tree: pl.DataFrame
+    bins: pl.DataFrame
+    counts: Counts
+
+    def __repr__(self) -> str:
+        return (
+            f"<CellRun {self.info['sample']!r}: {len(self.cells):,} cells, "
+            f"{self.cells['is_noisy'].sum():,} noisy, {self.clones['clone'].n_unique()} clones, "
+            f"{len(self.bins):,} bins; .{' .'.join(self._table_names())} .counts>"
+        )
+
+    def _write_tables(self, folder: Path) -> None:
+        super()._write_tables(folder)
+        self.counts.write(folder / "counts.parquet")
+
+    @classmethod
+    def _read_tables(cls, folder: Path) -> dict[str, Any]:
+        return super()._read_tables(folder) | {"counts": read_counts(folder / "counts.parquet")}

@@ -1,0 +1,94 @@
+"""What the runs of both callers share, and how a run becomes a folder."""
+
+import json
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import polars as pl
+
+from depthcall import _core
+from depthcall.staging import PathLike, check_folder, staged_folder
+
+FORMAT_VERSION = 1
+MANIFEST = "run.json"
+INFO_KEYS = ("sample", "inputs", "options", "fitted", "notes")
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Run:
+    """The result of a call. Each frame is stored as a Parquet file of the same name.
+
+    Attributes
+    ----------
+    info
+        What ``run.json`` holds: the ``sample`` name, the ``inputs``, the ``options``, the ``fitted``
+        parameters, and ``notes``, a list of sentences on what the user should know.
+    contigs
+        ``chrom length is_baseline``. The baseline contigs are those that the scale was fitted on.
+    """
+
+    kind: ClassVar[str]
+
+    info: dict[str, Any]
+    contigs: pl.DataFrame
+    segments: pl.DataFrame
+    solutions: pl.DataFrame
+
+    def write(
+        self, path: PathLike, *, force: bool = False, extras: Callable[[Self, Path], None] | None = None
+    ) -> None:
+        """Write the run as a folder, which appears whole or not at all.
+
+        Parameters
+        ----------
+        force
+            Replace an earlier run. A folder that is not a run is never replaced.
+        extras
+            Called with the run and the unfinished folder, to add files such as the report.
+        """
+        with staged_folder(path, _run_files, force=force) as folder:
+            self._write_tables(folder)
+            if extras:
+                extras(self, folder)
+            manifest = {
+                "format_version": FORMAT_VERSION,
+                "program": "depthcall",
+                "program_version": _core.__version__,
+                "kind": self.kind,
+                "files": sorted(file.name for file in folder.iterdir()),
+                **self.info,
+            }
+            (folder / MANIFEST).write_text(json.dumps(manifest, indent=2, allow_nan=False) + "\n", "utf-8")
+
+    @classmethod
+    def _table_names(cls) -> list[str]:
+        return [field.name for field in fields(cls) if field.type is pl.DataFrame]
+
+    def _write_tables(self, folder: Path) -> None:
+        for name in self._table_names():
+            getattr(self, name).write_parquet(folder / f"{name}.parquet")
+
+    @classmethod
+    def _read_tables(cls, folder: Path) -> dict[str, Any]:
+        return {name: pl.read_parquet(folder / f"{name}.parquet", glob=False) for name in cls._table_names()}
+
+
+def check_run_path(path: PathLike, *, force: bool) -> None:
+    """Raise unless a run may be written at `path`. Call it before long work, to fail early."""
+    check_folder(path, _run_files, force=force)
+
+
+def read_manifest(folder: Path) -> dict[str, Any] | None:
+    """Return the content of the folder's ``run.json``, or None if depthcall did not write it."""
+    try:
+        manifest = json.loads((folder / MANIFEST).read_bytes())
+    except (OSError, ValueError):
+        return None
+    return manifest if isinstance(manifest, dict) and manifest.get("program") == "depthcall" else None
+
+
+def _run_files(folder: Path) -> Collection[str] | None:
+    manifest = read_manifest(folder)
+    return None if manifest is None else [MANIFEST, *manifest.get("files", [])]

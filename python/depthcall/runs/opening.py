@@ -1,0 +1,37 @@
+"""Opens a run folder."""
+
+from pathlib import Path
+
+import polars as pl
+
+from depthcall.errors import InputError
+from depthcall.runs.bulk import BulkRun
+from depthcall.runs.cells import CellRun
+from depthcall.runs.folder import FORMAT_VERSION, INFO_KEYS, MANIFEST, read_manifest
+from depthcall.staging import PathLike
+
+_KINDS: dict[str, type[CellRun | BulkRun]] = {CellRun.kind: CellRun, BulkRun.kind: BulkRun}
+
+
+def open_run(path: PathLike) -> CellRun | BulkRun:
+    """Return the run that `CellRun.write`, `BulkRun.write` or a command stored in the folder `path`."""
+    folder = Path(path)
+    manifest = read_manifest(folder)
+    if manifest is None:
+        raise InputError(
+            f"{path} is not a depthcall run: it has no readable {MANIFEST}.",
+            "give the folder that `depthcall cells` or `depthcall bulk` wrote.",
+        )
+    try:
+        if manifest["format_version"] > FORMAT_VERSION:
+            raise InputError(
+                f"{path} has run format {manifest['format_version']}, and this depthcall reads formats up "
+                f"to {FORMAT_VERSION}.",
+                f"upgrade depthcall to {manifest.get('program_version')} or later.",
+            )
+        kind = _KINDS[manifest["kind"]]
+        return kind(info={key: manifest[key] for key in INFO_KEYS}, **kind._read_tables(folder))
+    except (KeyError, TypeError, OSError, pl.exceptions.PolarsError) as error:
+        raise InputError(
+            f"{path} is a damaged run: {error}", "copy the whole folder again, or repeat the call."
+        ) from error
