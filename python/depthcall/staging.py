@@ -86,9 +86,13 @@ def _scratch_beside(path: PathLike) -> Iterator[tuple[Path, Path]]:
         target.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".depthcall-partial-", dir=target.parent) as scratch:
             yield Path(scratch), target
-    except OSError as error:
+    except Exception as error:
+        # Polars' Parquet writer passes on a full disk only as text.
+        if not isinstance(error, OSError) and "underlying IO error" not in str(error):
+            raise
+        cause = getattr(error, "strerror", None) or str(error).rpartition("IO error: ")[2]
         raise InputError(
-            f"cannot write {path}: {error.strerror or error}.",
+            f"cannot write {path}: {cause}.",
             "check the free space and permissions there, and that no other run writes to it.",
         ) from error
 
