@@ -1,0 +1,61 @@
+"""``depthcall demo``."""
+
+from pathlib import Path
+
+import click
+
+from depthcall.cli.calling import deliver
+from depthcall.cli.command import command
+from depthcall.cli.terminal import say
+
+_CONTIG_LENGTHS = [megabases * 1_000_000 for megabases in (96, 84, 75, 66, 60, 52, 45, 38, 32, 26)]
+
+
+@command
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(path_type=Path),
+    default="demo",
+    show_default=True,
+    metavar="FOLDER",
+    help="Where to put the simulated inputs and both runs.",
+)
+@click.option("--seed", type=click.IntRange(0), default=1, show_default=True, help="Draws another tumour.")
+def demo(output: Path, seed: int, force: bool) -> None:
+    """Simulate a small tumour, call it as cells and as bulk, and compare with the truth."""
+    import numpy as np
+
+    from depthcall import call_bulk, call_cells
+    from depthcall.demo import scoring, sequencing
+    from depthcall.demo.tumour import grow_tumour
+    from depthcall.staging import staged_file
+
+    rng = np.random.default_rng(seed)
+    tumour = grow_tumour(_CONTIG_LENGTHS, rng)
+
+    counts, truth = sequencing.sequence_cells(tumour, rng, cells=200, reads_per_bin=12, bin_size=50_000)
+    counts_path = output / "demo-counts.parquet"
+    with staged_file(counts_path, force=force) as scratch:
+        counts.write_parquet(scratch)
+    cells = call_cells(counts_path)
+    deliver(cells, output / "demo-cells", force=force, no_report=False)
+
+    depth = sequencing.pile_up(sequencing.sequence_bulk(tumour, rng, depth=40, read_length=15_000))
+    depth_path = output / "demo-depth.bedgraph"
+    with staged_file(depth_path, force=force) as scratch:
+        depth.write_csv(scratch, separator="\t", include_header=False)
+    say("")
+    bulk = call_bulk(depth_path, purity=tumour.purity)
+    deliver(bulk, output / "demo-bulk", force=force, no_report=False)
+
+    trunk = tumour.trunk.segments()
+    distances = scoring.edge_distances(bulk.segments, trunk)
+    say(
+        "\nCompared with the truth\n"
+        f"  cells  {scoring.right_share(cells.segments, truth, by=['cell', 'chrom']):.2%} of the called bases "
+        f"right, {scoring.right_ploidies(cells.cells, truth)} of {len(cells.cells)} ploidies right, "
+        f"{cells.clones['clone'].n_unique()} clones found of {truth['clone'].n_unique()}\n"
+        f"  bulk   {scoring.right_share(bulk.segments, trunk, by=['chrom']):.2%} of the called bases as in the "
+        f"main clone, {(distances == 0).sum()} of its {len(distances)} edges exact to the base"
+    )

@@ -1,0 +1,1 @@
+"""A simulated tumour with known copy number, for the demo and the benchmarks."""
