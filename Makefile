@@ -24,6 +24,10 @@ lint: $(VENV)/lint-tools
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 
+# Needs samtools, mosdepth, GNU time and R with DNAcopy. PARTS='cells text' runs only those parts.
+bench: install
+	$(BIN)/python benches/headline.py $(PARTS)
+
 $(VENV)/pyvenv.cfg:
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --upgrade 'pip>=25.1'

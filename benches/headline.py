@@ -1,0 +1,129 @@
+"""Times whole commands beside their peers, on 2 threads. Name parts to run only those.
+
+Needs samtools, mosdepth, GNU time, R with DNAcopy, 8 GB of memory and 12 GB of disk.
+"""
+
+import shlex
+import subprocess
+import sys
+import tempfile
+import timeit
+
+import inputs
+import polars as pl
+from timing import DEPTHCALL, Timing, depthcall, once, print_row, side_by_side
+
+from depthcall import call_cells
+
+MEGABASES = 120
+CALL = ("-o", "run", "--no-report")
+
+
+def report(
+    work: str, ours: object, peer: str, ratio: str, one_thread: tuple[Timing, Timing] | None = None
+) -> None:
+    gain = f"{one_thread[0].seconds / one_thread[1].seconds:.2f}x" if one_thread else ""
+    print_row(work, ours, peer, ratio, gain)
+
+
+def beside(work: str, arguments: tuple[object, ...], peer_name: str, peer_command: str) -> None:
+    ours, single, peer = side_by_side(depthcall(*arguments), depthcall(*arguments, threads=1), peer_command)
+    report(
+        work, ours, f"{peer_name}: {peer}", f"{ours.seconds / peer.seconds:.2f} of its time", (single, ours)
+    )
+
+
+def dnacopy_seconds(cell: pl.DataFrame) -> float:
+    """Time only the segmentation, on one core, as the median of three."""
+    script = (
+        "cell <- read.csv(commandArgs(TRUE)); ratios <- DNAcopy::CNA(cell$log2, cell$chrom, cell$start);"
+        "cat(median(replicate(3, system.time(DNAcopy::segment(ratios, verbose = 0))[['elapsed']])))"
+    )
+    reads = pl.last() + 1
+    with tempfile.NamedTemporaryFile() as table:
+        cell.select("chrom", "start", log2=(reads / reads.mean()).log(2)).write_csv(table.name)
+        return float(subprocess.check_output(["Rscript", "-e", script, table.name]))
+
+
+def cells() -> None:
+    thousand_cells = inputs.counts(1000)
+    cell = pl.scan_parquet(thousand_cells).select(pl.nth(range(6))).filter(pl.col("mappability") > 0.7)
+    cell_136k = cell.head(136_000).collect()
+    peer = dnacopy_seconds(cell_136k)
+    ours = sorted(timeit.repeat(lambda: call_cells(cell_136k), number=1, repeat=11))[5]
+    report(
+        "`call_cells`, one cell of 136,000 bins",
+        f"{ours:.3f} s",
+        f"DNAcopy: {peer:.2f} s",
+        f"{peer / ours:.0f}x as fast",
+    )
+
+    arguments = ("cells", thousand_cells, *CALL)
+    thousand, single = side_by_side(depthcall(*arguments), depthcall(*arguments, threads=1))
+    on_both_cores = peer * 1000 / 2
+    speed = f"{on_both_cores / thousand.seconds:.0f}x as fast"
+    report(
+        "`cells`, 1,000 cells", thousand, f"DNAcopy, scaled: {on_both_cores:.0f} s", speed, (single, thousand)
+    )
+    cohort = once(depthcall("cells", inputs.counts(10_000), *CALL))
+    report("`cells`, 10,000 cells", cohort, "", f"{cohort.seconds / thousand.seconds:.1f}x 1,000 cells")
+
+
+def text() -> None:
+    path = inputs.depth_text(MEGABASES)
+    table = f"pl.scan_csv({str(path)!r}, separator='\\t', has_header=False)"
+    scan = f"import polars as pl; {table}.select(pl.nth(2).sum()).collect()"
+    peer = shlex.join(["env", "POLARS_MAX_THREADS=2", sys.executable, "-c", scan])
+    beside("`bulk`, 120 million lines", ("bulk", path, *CALL), "Polars, summing", peer)
+
+
+def reads() -> None:
+    reference = ("--reference", inputs.fasta(MEGABASES))
+    for kind, command, output in [
+        ("short", "bulk", CALL),
+        ("long", "bulk", CALL),
+        ("barcoded", "count", ("-o", "counts.parquet")),
+    ]:
+        path = inputs.bam(MEGABASES, kind)
+        work = f"`{command}`, {kind} reads, BAM of {path.stat().st_size / 1e9:.1f} GB"
+        peer = shlex.join(["samtools", "view", "-c", "-@2", str(path)])
+        beside(work, (command, path, *reference, *output), "`samtools view -c -@2`", peer)
+
+
+def depth() -> None:
+    path = inputs.bam(MEGABASES, "short")
+    peer = shlex.join(["mosdepth", "-t", "2", "out", str(path)])
+    beside("`depth`, short reads", ("depth", path, "-o", "depth.bedgraph.gz"), "mosdepth, per base", peer)
+
+
+def cram() -> None:
+    path, fasta = inputs.cram(MEGABASES), inputs.fasta(MEGABASES)
+    peer = shlex.join(["mosdepth", "-t", "2", "-n", "--by", "1000", "-f", str(fasta), "out", str(path)])
+    beside(
+        "`bulk`, short reads, CRAM", ("bulk", path, "--reference", fasta, *CALL), "mosdepth, in windows", peer
+    )
+
+
+def genome() -> None:
+    for preset in [(), ("--as-published",)]:
+        fifth, whole = (
+            once(depthcall("bulk", "-", *preset, *CALL), inputs.whole_genome_text(n)) for n in (5, 25)
+        )
+        growth = f"{whole.seconds / fifth.seconds:.1f}x a fifth of it"
+        report(f"`{' '.join(['bulk', *preset])}`, 3.1 billion lines piped in", whole, "", growth)
+
+
+def start() -> None:
+    usage, one_cell = side_by_side(
+        shlex.join([str(DEPTHCALL), "--help"]), depthcall("cells", inputs.counts(1), *CALL)
+    )
+    report("`depthcall --help`", usage, "", "")
+    report("`cells`, one cell", one_cell, "", "")
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (start, cells, text, reads, depth, cram, genome)}
+    print_row("Work", "depthcall", "Peer", "Ratio", "2 threads against 1")
+    print_row(*["---"] * 5)
+    for name in sys.argv[1:] or parts:
+        parts[name]()
