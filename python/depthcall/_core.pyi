@@ -1,5 +1,5 @@
 from collections.abc import Sequence
-from typing import final
+from typing import Protocol, final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,4 +42,49 @@ class Track:
 
 # Single-cell kernels
 
-# Bulk kernels
+# Bulk kernels. Positions are on one axis: contig << CONTIG_BITS | base.
+
+CONTIG_BITS: int
+LOG_FLOOR: float
+
+_Columns = tuple[NDArray[np.int64], NDArray[np.int64]]
+_Stretches = Sequence[Sequence[int]]
+
+class _Walk(Protocol):
+    @property
+    def min_length(self) -> int: ...
+    @property
+    def prior(self) -> float: ...
+    @property
+    def is_scan(self) -> bool: ...
+
+def mean_depths(track: Track, starts: NDArray[np.int64], ends: NDArray[np.int64]) -> NDArray[np.float32]: ...
+def depth_histogram(
+    track: Track, starts: NDArray[np.int64], ends: NDArray[np.int64], shift: int, rows: int
+) -> NDArray[np.uint64]: ...
+def find_steps(track: Track, width: int, threshold: float) -> _Columns:
+    """Return each step's position and size."""
+
+def likelihood_table(means: Sequence[float], sigma: float, gamma: float, rows: int) -> NDArray[np.float64]: ...
+def walk_bases(
+    track: Track, stretches: _Stretches, table: NDArray[np.float32], shift: int, walk: _Walk
+) -> _Columns:
+    """Return each segment's first position and state."""
+
+def walk_bins(
+    bins: tuple[NDArray[np.uint32], NDArray[np.float32]],
+    stretches: _Stretches,
+    table: NDArray[np.float32],
+    shift: int,
+    walk: _Walk,
+) -> _Columns:
+    """Take the bins' depths and widths, and return each segment's first bin and state."""
+
+def walk_levels(
+    blocks: tuple[NDArray[np.float32], NDArray[np.float32]],
+    stretches: _Stretches,
+    lines: Sequence[Sequence[float]],
+    steps: tuple[NDArray[np.int64], NDArray[np.uint32], NDArray[np.float64]],
+    walk: _Walk,
+) -> _Columns:
+    """Take depths and weights, and the steps' sites, kinds and priors. Return first blocks and states."""

@@ -1,5 +1,6 @@
 //! `depthcall._core`: converts arguments, releases the GIL and maps errors. No logic.
 
+mod bulk;
 mod error;
 mod job;
 mod network;
@@ -11,6 +12,7 @@ use pyo3::prelude::*;
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     job::silence_panics();
+    bulk::register(module)?;
     network::register(module)?;
     track::register(module)?;
     Ok(())

@@ -1,5 +1,6 @@
 //! The numerical kernels of depthcall: slices in, values out, with no I/O and no Python.
 
+pub mod bulk;
 pub mod network;
 pub mod simd;
 
