@@ -9,6 +9,12 @@ from .errors import UsageError as UsageError
 
 # Counts tables and depth tracks
 from .inputs.counts import Counts as Counts
+from .inputs.counts import make_counts as make_counts
+from .inputs.loading import load_counts as load_counts
+from .inputs.loading import load_depth as load_depth
+from .inputs.loading import read_counts as read_counts
+from .inputs.merging import merge_counts as merge_counts
+from .inputs.merging import rebin as rebin
 
 # Alignments
 

@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Protocol, final
 
 import numpy as np
@@ -38,6 +38,37 @@ class Track:
 
 # Depth tracks
 
+@final
+class Intervals:
+    """Rows grouped by contig and sorted within each, with no overlap."""
+
+    def names(self) -> list[str]: ...
+    def take_columns(
+        self,
+    ) -> tuple[NDArray[np.uint32], NDArray[np.int64], NDArray[np.int64], NDArray[np.float64]]:
+        """Give up each row's index into `names`, its start, its end and its value."""
+
+def read_intervals(
+    path: str, advance: Callable[[int], None] | None = None
+) -> tuple[Intervals, list[tuple[str, int]] | None]:
+    """Return the rows of a bedGraph, WIG or bigWig, and the contig lengths if it has them."""
+
+def read_depth(
+    path: str, layout: str | None, sample: str | None, advance: Callable[[int], None] | None = None
+) -> tuple[Track | Intervals, list[tuple[str, int]] | None]:
+    """Return depth for each base or in bins, and the contig lengths if the file has them."""
+
+def depth_from_rows(
+    source: str,
+    layout: str | None,
+    names: Sequence[str],
+    contigs: NDArray[np.uint32],
+    starts: NDArray[np.uint64],
+    ends: NDArray[np.uint64],
+    depths: NDArray[np.float64],
+) -> Track | Intervals:
+    """Like `read_depth`, for rows in memory."""
+
 # Alignments
 
 # Single-cell kernels
@@ -65,7 +96,9 @@ def depth_histogram(
 def find_steps(track: Track, width: int, threshold: float) -> _Columns:
     """Return each step's position and size."""
 
-def likelihood_table(means: Sequence[float], sigma: float, gamma: float, rows: int) -> NDArray[np.float64]: ...
+def likelihood_table(
+    means: Sequence[float], sigma: float, gamma: float, rows: int
+) -> NDArray[np.float64]: ...
 def walk_bases(
     track: Track, stretches: _Stretches, table: NDArray[np.float32], shift: int, walk: _Walk
 ) -> _Columns:

@@ -1,26 +1,42 @@
 """Reads per cell and bin."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from depthcall import progress
+from depthcall.errors import InputError
+from depthcall.inputs.counts_file import ParquetFile, write_counts
+from depthcall.inputs.spool import Spool, Values, narrowed
 from depthcall.staging import PathLike, staged_file
 
 BIN_COLUMNS = ("chrom", "start", "end", "gc", "mappability", "n_fraction")
+MAX_CELLS = 100_000
+MAX_BINS = 50_000_000
+MAX_VALUES = 20_000_000_000
+MAX_COUNT = 2**32 - 1
+
+Fetch = Callable[[Sequence[int]], Iterable[Values]]
+"""Given the indices of a batch of cells, gives each one's counts as an array with a number for each bin."""
+
+# Large enough to spread the cost of opening a wide file, and small beside the memory of a run.
+_BATCH_VALUES = 1 << 25
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class Counts:
     """Reads per cell and bin. Cells load on demand, so a large table never has to fit in memory.
 
     Attributes
     ----------
     bins
-        ``chrom start end gc mappability n_fraction``, grouped by contig and sorted within each.
+        ``chrom start end gc mappability n_fraction``, grouped by contig and sorted within each. ``gc`` is null
+        where it is unknown.
     cells
         The cells' names.
     contigs
@@ -34,44 +50,128 @@ class Counts:
     cells: list[str]
     contigs: pl.DataFrame
     tallies: pl.DataFrame | None
-    _columns: pl.LazyFrame
+    _fetch: Fetch
+    _origin: "tuple[ParquetFile, Counts] | None" = None
+
+    def __repr__(self) -> str:
+        return f"<Counts: {len(self.cells):,} cells, {len(self.bins):,} bins; .table .bins .contigs .tallies>"
 
     @property
     def table(self) -> pl.DataFrame:
-        """The bins' columns, then one column for each cell."""
-        return self.bins.hstack(self._columns.collect())
+        """The bins' columns, then a column for each cell: UInt32, or Float32 if its counts are fractional."""
+        columns = map(narrowed, self.arrays(range(len(self.cells))))
+        return self.bins.hstack(
+            [
+                pl.Series(cell, values, pl.Float32 if values.dtype.kind == "f" else pl.UInt32)
+                for cell, values in zip(self.cells, columns, strict=True)
+            ]
+        )
+
+    def arrays(self, cells: Sequence[int]) -> Iterator[Values]:
+        """Yield the counts of each cell at those indices, in whichever numeric type holds them."""
+        step = max(1, _BATCH_VALUES // max(1, len(self.bins)))
+        for first in range(0, len(cells), step):
+            yield from self._fetch([int(cell) for cell in cells[first : first + step]])
 
     def matrix(self, cells: Sequence[int]) -> NDArray[np.float32]:
         """Return the counts of the cells at those indices, as a C-ordered array of cells × bins."""
-        columns = self._columns.select(pl.nth(cells).cast(pl.Float32)).collect()
-        return columns.to_numpy(order="fortran").T
+        matrix = np.empty((len(cells), len(self.bins)), np.float32)
+        for row, values in zip(matrix, self.arrays(cells), strict=True):
+            row[:] = values
+        return matrix
+
+    def loaded(self) -> Self:
+        """Return these counts read and checked to the end: quick to pass over, and free of their source."""
+        if isinstance(self._fetch, Spool):
+            return self
+        spool = Spool()
+        with progress.task("Reading counts", len(self.cells)) as advance:
+            for cell, values in enumerate(self.arrays(range(len(self.cells)))):
+                spool.append(cell, values[np.newaxis])
+                advance(1)
+        return replace(self, _fetch=spool)
+
+    def stored_in(self, file: ParquetFile) -> Self:
+        """Return these counts, marked as the content of `file` so that `write` may copy it."""
+        return replace(self, _origin=(file, self))
 
     def write(self, path: PathLike, *, force: bool = False) -> None:
-        """Write the counts as Parquet."""
+        """Write the counts as Parquet, with the tallies and contig lengths in its metadata."""
         with staged_file(path, force=force) as scratch:
-            self.table.write_parquet(scratch)
+            if not (
+                self._origin and self._has_layout_of(self._origin[1]) and self._origin[0].copy_to(scratch)
+            ):
+                loaded = self.loaded()
+                cells = range(len(self.cells))
+                write_counts(
+                    scratch, self.bins, self.cells, lambda: loaded.arrays(cells), self.contigs, self.tallies
+                )
+
+    def _has_layout_of(self, other: "Counts") -> bool:
+        return (
+            self.cells == other.cells
+            and self.tallies is other.tallies
+            and self.bins.equals(other.bins)
+            and self.contigs.equals(other.contigs)
+        )
 
 
-def read_counts(source: Counts | pl.DataFrame | pl.LazyFrame | PathLike) -> Counts:
-    """Return the counts in a frame or a Parquet file."""
-    if isinstance(source, Counts):
-        return source
-    table = (
-        source.lazy() if isinstance(source, pl.DataFrame | pl.LazyFrame) else pl.scan_parquet(Path(source))
-    )
-    cells = [name for name in table.collect_schema() if name not in BIN_COLUMNS]
-    bins = table.drop(cells).collect()
+def make_counts(
+    bins: pl.DataFrame,
+    cells: Sequence[str],
+    values: Fetch | Values,
+    *,
+    contigs: pl.DataFrame | None = None,
+    tallies: pl.DataFrame | None = None,
+    source: str = "the counts",
+) -> Counts:
+    """Return counts made of their parts.
+
+    Parameters
+    ----------
+    bins
+        ``chrom start end``, grouped by contig and sorted. Without them, ``gc`` is null, ``mappability`` 1 and
+        ``n_fraction`` 0.
+    values
+        An array of cells × bins, or a function that gives the rows of a batch of cells when they are needed.
+    contigs
+        ``chrom length``. By default each contig ends with its last bin.
+    """
+    check_size(source, len(cells), len(bins))
+    name, uses = Counter([*cells, *BIN_COLUMNS]).most_common(1)[0]
+    if uses > 1:
+        raise InputError(
+            f'{source}: the name "{name}" stands for {uses} columns.', "give each cell its own name."
+        )
+    defaults = {"gc": None, "mappability": 1.0, "n_fraction": 0.0}
     bins = bins.select(
         pl.col("chrom").cast(pl.String),
         pl.col("start", "end").cast(pl.Int64),
-        pl.col("gc", "mappability").cast(pl.Float64),
-        n_fraction=bins.get_column("n_fraction", default=0.0),
+        *(
+            (pl.col(name) if name in bins else pl.lit(default)).cast(pl.Float64).alias(name)
+            for name, default in defaults.items()
+        ),
     )
-    contigs = bins.group_by("chrom", maintain_order=True).agg(length=pl.col("end").max())
-    return Counts(
-        bins,
-        cells,
-        contigs,
-        None,
-        table.select(pl.nth(table.collect_schema().names().index(c) for c in cells)),
-    )
+    if contigs is None:
+        contigs = bins.group_by("chrom", maintain_order=True).agg(length=pl.col("end").max())
+    contigs = contigs.select(pl.col("chrom").cast(pl.String), pl.col("length").cast(pl.Int64))
+    fetch = (lambda batch: (values[cell] for cell in batch)) if isinstance(values, np.ndarray) else values
+    return Counts(bins, list(cells), contigs, tallies, fetch)
+
+
+def check_size(source: str, cells: int, bins: int) -> None:
+    """Raise unless there are cells and bins, and no more than the limits."""
+    for count, limit, things in (
+        (bins, MAX_BINS, "bins"),
+        (cells, MAX_CELLS, "cells"),
+        (cells * bins, MAX_VALUES, "cells × bins"),
+    ):
+        if count == 0:
+            raise InputError(
+                f"{source} has no {things}.",
+                "counts have a row for each bin, with chrom, start, end, and a column for each cell.",
+            )
+        if count > limit:
+            raise InputError(
+                f"{source} has {count:,} {things}, and the limit is {limit:,}.", f"use fewer {things}."
+            )

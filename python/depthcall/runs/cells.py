@@ -6,7 +6,8 @@ from typing import Any
 
 import polars as pl
 
-from depthcall.inputs.counts import Counts, read_counts
+from depthcall.inputs.counts import Counts
+from depthcall.inputs.loading import read_counts
 from depthcall.runs.folder import Run
 
 

@@ -1,0 +1,74 @@
+"""The options that say how to read counts and depth."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import click
+
+from depthcall.inputs.format_names import COUNTS_FORMATS, DEPTH_FORMATS
+
+Body = Callable[..., None]
+
+_PATH = click.Path(path_type=Path)
+
+
+def counts_options(body: Body) -> Body:
+    """Add the keyword options of `load_counts`. One that is not given is None."""
+    options = (
+        click.option(
+            "-r", "--reference", type=_PATH, metavar="FASTA|BINS", help="The genome, for GC and mappability."
+        ),
+        click.option(
+            "--barcodes",
+            type=_PATH,
+            metavar="FILE",
+            help="The cells: a list, or a 10x metrics CSV.  [default: told from the counts]",
+        ),
+        click.option("--barcode-tag", metavar="TAG", help="The tag with a read's cell.  [default: CB]"),
+        click.option(
+            "--bin-size",
+            type=click.IntRange(min=1),
+            metavar="N",
+            help="Bases in a bin. Finer counts are merged.  [default: 20000, or as in the input]",
+        ),
+        click.option(
+            "--mappability",
+            type=_PATH,
+            metavar="TRACK",
+            help="A bigWig, bedGraph or WIG to use in place of the computed mappability.",
+        ),
+        _format_option(COUNTS_FORMATS),
+    )
+    return _add(options, body)
+
+
+def depth_options(body: Body) -> Body:
+    """Add the keyword options of `load_depth`. One that is not given is None."""
+    options = (
+        click.option(
+            "-r",
+            "--reference",
+            type=_PATH,
+            metavar="FASTA",
+            help="The genome, for its gaps and GC, and for CRAM.",
+        ),
+        click.option(
+            "--sample", metavar="NAME|N", help="Which depth column to call, by its name or its number from 1."
+        ),
+        _format_option(DEPTH_FORMATS),
+    )
+    return _add(options, body)
+
+
+def _format_option(formats: tuple[str, ...]) -> Callable[[Body], Body]:
+    return click.option(
+        "--input-format",
+        type=click.Choice(formats, case_sensitive=False),
+        help="What the input holds.  [default: told from its content]",
+    )
+
+
+def _add(options: tuple[Callable[[Body], Body], ...], body: Body) -> Body:
+    for option in reversed(options):
+        body = option(body)
+    return body

@@ -1,0 +1,150 @@
+"""Reads whatever the user gives as counts or as depth, by handing it to the reader of its format."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from depthcall.errors import InputError, UsageError
+from depthcall.inputs.counts import Counts, make_counts
+from depthcall.inputs.counts_checks import checked_counts
+from depthcall.inputs.counts_tables import frame_counts, parquet_counts, text_counts
+from depthcall.inputs.depth import BaseDepth, BinnedDepth, Depth
+from depthcall.inputs.formats import detect_format, is_stream
+from depthcall.inputs.merging import merge_counts, rebin
+from depthcall.inputs.text_tables import TableSource, source_name
+from depthcall.inputs.tracks import frame_depth, read_track, track_depth
+from depthcall.staging import PathLike
+
+CountsSource = Counts | TableSource
+
+_READS = ("alignments", "bed")
+
+
+def read_counts(source: CountsSource, *, input_format: str | None = None) -> Counts:
+    """Return the counts in a frame, a Parquet or text table, a ``cnv_data.h5``, an h5ad or a read-count WIG.
+
+    The cells of a frame or a Parquet file are read and checked when they are needed.
+    """
+    if isinstance(source, Counts):
+        return source
+    if isinstance(source, pl.DataFrame | pl.LazyFrame):
+        return frame_counts(source)
+    match detect_format(source, input_format):
+        case "parquet":
+            return parquet_counts(source)
+        case "table":
+            return text_counts(source)
+        case "wig":
+            return _wig_counts(source)
+        case "hdf5":
+            from depthcall.inputs.counts_hdf5 import hdf5_counts
+
+            return hdf5_counts(source)
+        case other:
+            raise InputError(
+                f"{source} is in the {other} format, not a table of counts.", "give reads or counts."
+            )
+
+
+def load_counts(
+    sources: CountsSource | Sequence[CountsSource],
+    *,
+    reference: PathLike | pl.DataFrame | None = None,
+    barcodes: PathLike | Sequence[str] | None = None,
+    barcode_tag: str = "CB",
+    bin_size: int | None = None,
+    input_format: str | None = None,
+    mappability: PathLike | None = None,
+) -> Counts:
+    """Return the checked counts of one source or several: reads, which are counted, or what `read_counts` takes.
+
+    Parameters
+    ----------
+    reference
+        A FASTA or its bins. Its GC and mappability replace any that came with the counts.
+    barcodes
+        The cells to keep: their names, a list in a file, or a 10x metrics CSV.
+    barcode_tag
+        The tag that holds each read's cell.
+    bin_size
+        The size of the bins for reads. Finer counts are merged to it.
+    input_format
+        ``alignments``, ``bed``, ``table`` or ``wig``, where the content does not tell.
+    mappability
+        A track to use in place of the reference's mappability.
+    """
+    parts = [sources] if isinstance(sources, str) or not isinstance(sources, Sequence) else list(sources)
+    if not parts:
+        raise UsageError("no input was given.")
+    reads = [
+        part for part in parts if isinstance(part, str | os.PathLike) and _holds_reads(part, input_format)
+    ]
+    if len(reads) == len(parts):
+        from depthcall.inputs.counting import count_cells
+
+        return count_cells(
+            reads, reference=reference, barcodes=barcodes, barcode_tag=barcode_tag, bin_size=bin_size
+        )
+    tables = (read_counts(part, input_format=input_format) for part in parts)
+    counts = next(tables) if len(parts) == 1 else merge_counts(tables)
+    if bin_size is not None:
+        counts = rebin(counts, bin_size)
+    if reference is not None:
+        from depthcall.inputs.reference import annotate_bins
+
+        bins = annotate_bins(counts.bins, reference, mappability=mappability, source="the counts")
+        counts = replace(counts, bins=bins)
+    return counts.loaded()
+
+
+def load_depth(
+    source: Depth | TableSource,
+    *,
+    reference: PathLike | None = None,
+    input_format: str | None = None,
+    sample: str | int | None = None,
+) -> Depth:
+    """Return the depth in alignments, text, WIG, bigWig, Parquet or a frame. ``-`` is standard input.
+
+    Parameters
+    ----------
+    reference
+        The FASTA that a CRAM needs.
+    input_format
+        ``alignments``, ``samtools-depth``, ``genomecov-dz``, ``bedgraph`` (runs of equal depth) or ``binned``,
+        where the content does not tell.
+    sample
+        Which of several depth columns to read: its name, or its number from 1.
+    """
+    if isinstance(source, BaseDepth | BinnedDepth):
+        return source
+    column = None if sample is None else str(sample)
+    if isinstance(source, pl.DataFrame | pl.LazyFrame) or detect_format(source) == "parquet":
+        return frame_depth(source, layout=input_format, sample=column)
+    match detect_format(source, input_format):
+        case "alignments":
+            from depthcall.inputs.alignment_depth import alignment_depth
+
+            return alignment_depth(source, reference=reference)
+        case "fasta" | "hdf5" as other:
+            raise InputError(
+                f"{source} is in the {other} format, which holds no depth.", "give alignments or depth."
+            )
+        case _:
+            return track_depth(source, layout=input_format, sample=column)
+
+
+def _holds_reads(path: PathLike, input_format: str | None) -> bool:
+    return detect_format(path, input_format) in _READS or (input_format is None and is_stream(path))
+
+
+def _wig_counts(path: PathLike) -> Counts:
+    """Return the one cell of a WIG from HMMcopy's readCounter, named after its file."""
+    bins, _ = read_track(path)
+    cell = Path(path).name.removesuffix(".gz").removesuffix(".wig")
+    values = checked_counts(bins["value"].to_numpy(), cell, np.False_, lambda row: f"{path}, bin {row + 1}")
+    return make_counts(bins, [cell], values[np.newaxis], source=source_name(path))

@@ -1,0 +1,111 @@
+"""Merges counts: neighbouring bins into larger ones, and the cells of several tables into one."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+import polars as pl
+
+from depthcall.errors import InputError, UsageError
+from depthcall.genome.contigs import match_names
+from depthcall.inputs.counts import Counts, make_counts
+from depthcall.inputs.counts_checks import SortedBins, checked_counts
+from depthcall.inputs.spool import Spool, Values
+
+_logger = logging.getLogger(__name__)
+
+_KEYS = ["chrom", "start", "end"]
+
+
+def rebin(counts: Counts, bin_size: int) -> Counts:
+    """Return the counts summed into bins that start at multiples of `bin_size`.
+
+    Where part of a new bin is missing or unusable, that part gives no reads and counts as unmappable.
+
+    Raises
+    ------
+    UsageError
+        If a bin would have to be split.
+    """
+    if not 0 < bin_size < 2**53:
+        raise UsageError(f"the bin size must be a positive number of bases, not {bin_size}.")
+    bins = counts.bins.with_columns(group=pl.struct("chrom", pl.col("start") // bin_size).rle_id())
+    width = pl.col("end") - pl.col("start")
+    for chrom, start, end in bins.filter(pl.col("start") % bin_size + width > bin_size)[_KEYS].head(1).rows():
+        raise UsageError(
+            f"bins of {bin_size:,} bases would split the counts' bin {chrom}:{start}-{end}.",
+            f"give a multiple of {end - start:,}, or count the reads again.",
+        )
+    if bins["group"].is_unique().all():
+        return counts
+    is_usable = (pl.col("gc") > 0).fill_null(False)
+    bins = bins.with_columns(is_kept=is_usable | ~is_usable.any().over("group"))
+    sequenced = width * is_usable * (1 - pl.col("n_fraction")).clip(1e-9)
+    merged = bins.group_by("group", maintain_order=True).agg(
+        pl.col("chrom", "start").first(),
+        pl.col("end").last(),
+        gc=((pl.col("gc") * sequenced).sum() / sequenced.sum()).fill_nan(None),
+        mappability=(pl.col("mappability") * width * pl.col("is_kept")).sum()
+        / (pl.col("end").last() - pl.col("start").first()),
+        n_fraction=(pl.col("n_fraction") * width).sum() / width.sum(),
+    )
+    firsts, is_kept = bins["group"].is_first_distinct().arg_true().to_numpy(), bins["is_kept"].to_numpy()
+
+    def place(row: int) -> str:
+        return "the merged bin {}:{}-{}".format(*merged[_KEYS].row(row))
+
+    def fetch(batch: Sequence[int]) -> Iterator[Values]:
+        for cell, values in zip(batch, counts.arrays(batch), strict=True):
+            sums = np.add.reduceat(values * is_kept, firsts, dtype=np.float64)
+            yield checked_counts(sums, counts.cells[cell], np.False_, place)
+
+    return make_counts(merged, counts.cells, fetch, contigs=counts.contigs, tallies=counts.tallies)
+
+
+def merge_counts(parts: Iterable[Counts], *, names: Sequence[str] | None = None) -> Counts:
+    """Return the cells of all `parts`, which must have the same bins, in any order of contigs.
+
+    The first part gives the contigs' names, GC and mappability. Cells that share a name are different cells:
+    each becomes ``part:cell``, by its part's name in `names` or else its number.
+    """
+    spool, first = Spool(), None
+    cells: list[tuple[str, str]] = []
+    tallies = []
+    for index, part in enumerate(parts):
+        name = names[index] if names else str(index + 1)
+        first = first or part
+        bins = _aligned(part, first, name, names[0] if names else "1")
+        for cell, values in zip(part.cells, part.arrays(range(len(part.cells))), strict=True):
+            spool.append(len(cells), bins.arrange(values)[np.newaxis])
+            cells.append((name, cell))
+        tallies.append(part.tallies)
+    if first is None:
+        raise UsageError("there are no counts to merge.")
+    uses = Counter(cell for _, cell in cells)
+    distinct = [cell if uses[cell] == 1 else f"{name}:{cell}" for name, cell in cells]
+    if shared := [new for new in distinct if new not in uses]:
+        _logger.warning('%d cells share their names, and are kept apart as in "%s".', len(shared), shared[0])
+    known = [frame for frame in tallies if frame is not None]
+    joined = None
+    if len(known) == len(tallies):
+        joined = pl.concat(known, how="vertical_relaxed").with_columns(cell=pl.Series(distinct))
+    return make_counts(first.bins, distinct, spool, contigs=first.contigs, tallies=joined)
+
+
+def _aligned(part: Counts, first: Counts, name: str, first_name: str) -> SortedBins:
+    """Return the bins of `first`, with the row of `part` for each."""
+    wanted = first.bins[_KEYS]
+    if part.bins[_KEYS].equals(wanted):
+        return SortedBins(wanted, None)
+    renamed = match_names(part.contigs["chrom"], first.contigs["chrom"])
+    own = part.bins[_KEYS].with_columns(pl.col("chrom").replace(renamed))
+    for one, other, owner in ((wanted, own, first_name), (own, wanted, name)):
+        for chrom, start, end in one.join(other, _KEYS, how="anti", maintain_order="left").head(1).rows():
+            raise InputError(
+                f"counts {first_name} and {name} have different bins: only {owner} has {chrom}:{start}-{end}.",
+                "count all files with the same reference and bin size.",
+            )
+    return SortedBins(
+        wanted, wanted.join(own.with_row_index(), _KEYS, maintain_order="left")["index"].to_numpy()
+    )
