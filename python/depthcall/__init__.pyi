@@ -6,6 +6,7 @@ from .errors import InputError as InputError
 from .errors import UsageError as UsageError
 
 # Genomes
+from .inputs.reference import reference_bins as reference_bins
 
 # Counts tables and depth tracks
 from .inputs.counts import Counts as Counts

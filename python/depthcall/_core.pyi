@@ -36,6 +36,25 @@ class Track:
 
 # FASTA
 
+GC_BLOCK: int
+READ_LENGTHS: tuple[int, int]
+
+def read_fasta(
+    path: Path, advance: Callable[[int], None]
+) -> tuple[list[tuple[str, int]], NDArray[np.uint64], NDArray[np.int64]]:
+    """Return the contigs' names and lengths, their packed bases, and the edges of the unknown runs."""
+
+def count_gc(words: NDArray[np.uint64], starts: NDArray[np.int64], ends: NDArray[np.int64]) -> NDArray[np.uint64]: ...
+def gc_blocks(words: NDArray[np.uint64], start: int, end: int) -> NDArray[np.uint8]: ...
+def confident_reads(
+    words: NDArray[np.uint64],
+    stretches: tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.int64]],
+    read_length: int,
+    blocks: int,
+    advance: Callable[[int], None],
+) -> NDArray[np.uint8]:
+    """Count the confident reads per block, given each stretch's start, end and start in the output."""
+
 # Depth tracks
 
 @final

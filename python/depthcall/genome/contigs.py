@@ -1,6 +1,7 @@
 """Matches contigs between files, and tells the chromosomes from the rest of an assembly."""
 
 import logging
+import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -55,14 +56,16 @@ def match_names(names: Iterable[str], other_names: Iterable[str]) -> dict[str, s
 def match_contigs(
     contigs: pl.DataFrame, other: pl.DataFrame, *, source: object, other_source: object
 ) -> dict[str, str]:
-    """Return `match_names` for two ``chrom length`` frames. A null length is unknown, and fits any.
+    """Return `match_names` for two ``chrom length`` frames. 
+
+    A null length is unknown. A column ``reach`` may then give the least that it can be.
 
     Raises
     ------
     InputError
         If no contig matches, or one has two lengths. The message names `source` and `other_source`.
     """
-    lengths, other_lengths = (dict(frame.select("chrom", "length").iter_rows()) for frame in (contigs, other))
+    lengths, other_lengths = _length_ranges(contigs), _length_ranges(other)
     matched = match_names(lengths, other_lengths)
     if not matched:
         raise InputError(
@@ -72,15 +75,15 @@ def match_contigs(
         )
     for name, other_name in list(matched.items()):
         length, other_length = lengths[name], other_lengths[other_name]
-        if length == other_length or None in (length, other_length):
+        if length[0] <= other_length[1] and other_length[0] <= length[1]:
             continue
         # hg19 and GRCh37 are one build but for the mitochondrion, which no baseline uses.
         if plain_name(name) == _MITOCHONDRION and len(matched) > 1:
             del matched[name]
             continue
         raise InputError(
-            f'contig "{name}" has {length:,} bases in {source}, but "{other_name}" has {other_length:,} in '
-            f"{other_source}, so they are of different builds.",
+            f'contig "{name}" has {_in_words(length)} in {source}, but "{other_name}" has '
+            f"{_in_words(other_length)} in {other_source}, so they are of different builds.",
             "use files made from the very reference that the reads were aligned to.",
         )
     if renamed := next((pair for pair in matched.items() if pair[0] != pair[1]), None):
@@ -115,6 +118,16 @@ def list_names(names: Sequence[str], *, shown: int = 3) -> str:
     """Return the first few names for a message, as in ``"chr1", "chr2", "chr3" and 22 more``."""
     listed = ", ".join(f'"{name}"' for name in names[:shown]) or "none"
     return listed if len(names) <= shown else f"{listed} and {len(names) - shown:,} more"
+
+
+def _length_ranges(contigs: pl.DataFrame) -> dict[str, tuple[int, float]]:
+    reach = pl.col("reach") if "reach" in contigs else pl.lit(0)
+    rows = contigs.select("chrom", "length", least=pl.coalesce("length", reach)).iter_rows()
+    return {name: (least, math.inf if length is None else length) for name, length, least in rows}
+
+
+def _in_words(length: tuple[int, float]) -> str:
+    return "at least " * (length[1] == math.inf) + f"{length[0]:,} bases"
 
 
 def _by_plain_name(names: Iterable[str]) -> dict[str, str]:

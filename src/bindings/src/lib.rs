@@ -2,6 +2,7 @@
 
 mod bulk;
 mod error;
+mod fasta;
 mod job;
 mod network;
 mod track;
@@ -13,6 +14,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     job::silence_panics();
     bulk::register(module)?;
+    fasta::register(module)?;
     network::register(module)?;
     track::register(module)?;
     Ok(())

@@ -1,7 +1,9 @@
 //! The numerical kernels of depthcall: slices in, values out, with no I/O and no Python.
 
 pub mod bulk;
+pub mod mappability;
 pub mod network;
+pub mod sequence;
 pub mod simd;
 
 /// An argument that a kernel is not defined for.

@@ -1,6 +1,7 @@
 //! Alignments, depth tracks and FASTA, streamed into arrays. No statistics.
 
 mod error;
+pub mod fasta;
 mod source;
 mod watch;
 
