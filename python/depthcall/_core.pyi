@@ -1,4 +1,5 @@
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Protocol, final
 
 import numpy as np
@@ -44,7 +45,9 @@ def read_fasta(
 ) -> tuple[list[tuple[str, int]], NDArray[np.uint64], NDArray[np.int64]]:
     """Return the contigs' names and lengths, their packed bases, and the edges of the unknown runs."""
 
-def count_gc(words: NDArray[np.uint64], starts: NDArray[np.int64], ends: NDArray[np.int64]) -> NDArray[np.uint64]: ...
+def count_gc(
+    words: NDArray[np.uint64], starts: NDArray[np.int64], ends: NDArray[np.int64]
+) -> NDArray[np.uint64]: ...
 def gc_blocks(words: NDArray[np.uint64], start: int, end: int) -> NDArray[np.uint8]: ...
 def confident_reads(
     words: NDArray[np.uint64],

@@ -11,10 +11,17 @@ from depthcall.cli.terminal import say
 @command
 @click.argument("fasta", type=click.Path(path_type=Path))
 @click.option(
-    "-o", "--output", type=click.Path(path_type=Path), required=True, metavar="BINS", help="Parquet file to write."
+    "-o",
+    "--output",
+    type=click.Path(path_type=Path),
+    required=True,
+    metavar="BINS",
+    help="Parquet file to write.",
 )
 @click.option("--bin-size", default=20_000, show_default=True, metavar="N", help="Bases in a bin.")
-@click.option("--read-length", default=100, show_default=True, metavar="N", help="Read length for mappability.")
+@click.option(
+    "--read-length", default=100, show_default=True, metavar="N", help="Read length for mappability."
+)
 @click.option(
     "--mappability",
     type=click.Path(path_type=Path),

@@ -112,7 +112,9 @@ def _overlaps(
     spans = spans.with_columns(offset=pl.col("span").cum_sum() - pl.col("span"))
 
     def place(frame: pl.DataFrame) -> tuple[pl.DataFrame, Positions, Positions]:
-        frame = frame.with_columns(pl.col("chrom").cast(pl.String)).join(spans, "chrom", maintain_order="left")
+        frame = frame.with_columns(pl.col("chrom").cast(pl.String)).join(
+            spans, "chrom", maintain_order="left"
+        )
         edges = frame.select(pl.col("start", "end").clip(0, pl.col("span")) + pl.col("offset"))
         return frame, edges["start"].to_numpy(), edges["end"].to_numpy()
 

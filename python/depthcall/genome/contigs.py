@@ -56,7 +56,7 @@ def match_names(names: Iterable[str], other_names: Iterable[str]) -> dict[str, s
 def match_contigs(
     contigs: pl.DataFrame, other: pl.DataFrame, *, source: object, other_source: object
 ) -> dict[str, str]:
-    """Return `match_names` for two ``chrom length`` frames. 
+    """Return `match_names` for two ``chrom length`` frames.
 
     A null length is unknown. A column ``reach`` may then give the least that it can be.
 

@@ -59,7 +59,9 @@ def load_bins(
     Given bins stay as they are, unless `bin_size` asks for wider ones.
     """
     if fasta := as_fasta(reference):
-        return reference_bins(fasta, bin_size=BIN_SIZE if bin_size is None else bin_size, mappability=mappability)
+        return reference_bins(
+            fasta, bin_size=BIN_SIZE if bin_size is None else bin_size, mappability=mappability
+        )
     bins, name = _read_bins(reference), source_name(reference)
     if bin_size is not None and bin_size != usual_width(bins):
         wider = tile(bins.group_by("chrom", maintain_order=True).agg(length=pl.col("end").max()), bin_size)
@@ -115,7 +117,9 @@ def _require_finer(bins: pl.DataFrame, name: str, bin_size: int) -> None:
         )
 
 
-def _under_reference_names(bins: pl.DataFrame, contigs: pl.DataFrame, source: object, name: str) -> pl.DataFrame:
+def _under_reference_names(
+    bins: pl.DataFrame, contigs: pl.DataFrame, source: object, name: str
+) -> pl.DataFrame:
     """Return the bins' edges with the names of `contigs`, or null for a contig that is not among them."""
     own = implied_contigs(bins)
     names = match_contigs(own, contigs, source=source, other_source=name)

@@ -61,11 +61,12 @@ fn gc_blocks<'py>(
 fn confident_reads<'py>(
     py: Python<'py>,
     words: Py<PyArray1<u64>>,
-    (starts, ends, output_starts): (Positions<'py>, Positions<'py>, Positions<'py>),
+    stretches: (Positions<'py>, Positions<'py>, Positions<'py>),
     read_length: u64,
     blocks: usize,
     advance: &Bound<'py, PyAny>,
 ) -> Result<Array<'py, u8>> {
+    let (starts, ends, output_starts) = stretches;
     let stretches = ranges(&starts, &ends)?.into_iter().zip(output_starts.as_slice()?);
     let stretches: Vec<_> =
         stretches.map(|(bases, &start)| Stretch { bases, output_start: start as u64 }).collect();

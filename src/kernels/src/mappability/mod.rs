@@ -78,7 +78,7 @@ pub fn confident_reads(
     let shape = Shape { length, seed: (length / 2).min(64) };
     let sample = Sample::new(genome, stretches, shape);
     let ambiguous: Vec<_> = genome.0.par_iter().map(|_| AtomicU64::new(0)).collect();
-    let mark = |start: u64| drop(ambiguous[start as usize / 64].fetch_or(1 << (start % 64), Relaxed));
+    let mark = |start: u64| _ = ambiguous[start as usize / 64].fetch_or(1 << (start % 64), Relaxed);
     for part in 0..sampling::PARTS {
         seeds::for_each_repeated(&sample, part, proceed, |copies, reads| {
             rivals::find_ambiguous(genome, shape, copies, reads, mark);
