@@ -95,6 +95,64 @@ def depth_from_rows(
 
 # Single-cell kernels
 
+_Matrix = NDArray[np.float32]
+_Edges = Sequence[int]
+
+GC_CURVE_FLOOR: float
+
+def expected_counts(exposure: _Matrix, terms: _Matrix, coefficients: NDArray[np.float64]) -> _Matrix:
+    """Return ``exposure * exp(coefficients @ terms)``."""
+
+def curve_derivatives(
+    counts: _Matrix, expected: _Matrix, terms: _Matrix, edges: Sequence[_Edges]
+) -> tuple[list[NDArray[np.float64]], list[NDArray[np.float64]]]:
+    """Return each cell's gradient and flat information matrix, with a free level between its edges."""
+
+def gc_entropies(
+    counts: _Matrix,
+    expected: _Matrix,
+    offsets: _Matrix,
+    searches: Sequence[tuple[int, Sequence[Sequence[float]]]],
+) -> list[NDArray[np.float64]]:
+    """Return the entropy for each cell's window, and each of its pairs of GC terms."""
+
+def cell_dispersions(
+    counts: _Matrix, expected: _Matrix, edges_and_windows: Sequence[tuple[_Edges, Sequence[int]]]
+) -> list[list[float]]:
+    """Return each cell's variance over mean for each of its windows, or NaN."""
+
+def clip_spikes(counts: _Matrix, expected: _Matrix, dispersions: Sequence[float]) -> None:
+    """Lower, in place, the counts that tower over their neighbours."""
+
+def windowed_ratios(counts: _Matrix, expected: _Matrix, window: int) -> NDArray[np.float64]:
+    """Return the LLR of a cut before each bin of one contig, and after the last."""
+
+def segment_cells(
+    counts: _Matrix, expected: _Matrix, contigs: _Edges, searches: Sequence[tuple[int, float]]
+) -> list[list[int]]:
+    """Return each cell's edges, given its window and threshold."""
+
+def ploidy_likelihoods(
+    cells: Sequence[_Matrix], ploidies: Sequence[float], lattices: Sequence[tuple[float, float, float]]
+) -> list[NDArray[np.float64]]:
+    """Return flat lattices × ploidies for each cell's rows of ``level variance weight``.
+
+    A lattice is its unevenness, its share of outliers, and its share of odd copy numbers.
+    """
+
+def decode_cells(
+    counts: _Matrix,
+    expected: _Matrix,
+    contigs: _Edges,
+    models: Sequence[
+        tuple[Sequence[int], Sequence[float], Sequence[float], Sequence[tuple[int, int]], float, float, float]
+    ],
+) -> list[tuple[list[int], list[int]]]:
+    """Return the first bins and the states of each cell's segments."""
+
+def profile_distances(profiles: NDArray[np.uint8]) -> NDArray[np.float64]:
+    """Return the mean absolute difference of each pair of rows, as a condensed matrix."""
+
 # Bulk kernels. Positions are on one axis: contig << CONTIG_BITS | base.
 
 CONTIG_BITS: int

@@ -1,6 +1,7 @@
 //! `depthcall._core`: converts arguments, releases the GIL and maps errors. No logic.
 
 mod bulk;
+mod cells;
 mod error;
 mod fasta;
 mod job;
@@ -15,6 +16,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     job::silence_panics();
     bulk::register(module)?;
     fasta::register(module)?;
+    cells::register(module)?;
     network::register(module)?;
     track::register(module)?;
     Ok(())

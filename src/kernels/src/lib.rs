@@ -2,6 +2,7 @@
 
 pub mod bulk;
 pub mod mappability;
+pub mod cells;
 pub mod network;
 pub mod sequence;
 pub mod simd;

@@ -1,0 +1,153 @@
+//! Cell Ranger DNA's search for breakpoints, by a Poisson log-likelihood ratio (LLR).
+//!
+//! With `X` the counts and `E` the expected counts of a stretch, `f = X ln(X / E)`. The LLR of cutting a
+//! stretch is `f(left) + f(right) - f(whole)`, which prefix sums give in O(1) time.
+
+use std::collections::BTreeSet;
+
+use super::Cell;
+use super::math::{ln, prefix_sums};
+use crate::simd::vectorised;
+use crate::{Error, require};
+
+/// The edges of the cell's segments, which include those of the `contigs`.
+///
+/// Peaks of the LLR within `window` bins are proposed. The weakest are dropped until all reach `threshold`
+/// between their neighbours. Then each segment is cut at its best bin for as long as that passes it.
+///
+/// # Errors
+/// If `window` is 0, `threshold` is not positive, or the contigs do not tile the bins.
+pub fn segment(cell: Cell<'_>, contigs: &[usize], window: usize, threshold: f64) -> Result<Vec<usize>, Error> {
+    require(window > 0 && threshold > 0.0, "the window and the threshold must be positive")?;
+    let (mut sums, mut ratios, mut edges) = (Sums::default(), Vec::new(), vec![0]);
+    for (start, contig) in cell.split(contigs)? {
+        vectorised(
+            #[inline(always)]
+            || {
+                sums.fill(contig);
+                sums.windowed(window, &mut ratios);
+                let mut left = 0;
+                let mut ends = prune(&sums, &peaks(&ratios, threshold), threshold);
+                ends.reverse();
+                while let Some(&right) = ends.last() {
+                    if let Some(cut) = sums.best_cut(left, right, threshold, &mut ratios) {
+                        ends.push(cut);
+                    } else {
+                        edges.push(start + right);
+                        left = right;
+                        ends.pop();
+                    }
+                }
+            },
+        );
+    }
+    Ok(edges)
+}
+
+/// The LLR of a cut before each bin and after the last, within `window` bins on either side.
+pub fn windowed_ratios(cell: Cell<'_>, window: usize) -> Vec<f64> {
+    let (mut sums, mut ratios) = (Sums::default(), Vec::new());
+    sums.fill(cell);
+    sums.windowed(window, &mut ratios);
+    ratios
+}
+
+#[derive(Default)]
+struct Sums {
+    counts: Vec<f64>,
+    expected: Vec<f64>,
+}
+
+#[inline(always)]
+fn fit(counts: f64, expected: f64) -> f64 {
+    // The floor makes 0 ln 0 come out as 0, with no branch.
+    const FLOOR: f64 = 1e-100;
+    counts * ln((counts + FLOOR) / (expected + FLOOR))
+}
+
+impl Sums {
+    #[inline(always)]
+    fn fill(&mut self, contig: Cell<'_>) {
+        prefix_sums(contig.counts, &mut self.counts);
+        prefix_sums(contig.expected, &mut self.expected);
+    }
+
+    #[inline(always)]
+    fn fit(&self, left: usize, right: usize) -> f64 {
+        fit(self.counts[right] - self.counts[left], self.expected[right] - self.expected[left])
+    }
+
+    #[inline(always)]
+    fn ratio(&self, left: usize, cut: usize, right: usize) -> f64 {
+        self.fit(left, cut) + self.fit(cut, right) - self.fit(left, right)
+    }
+
+    #[inline(always)]
+    fn windowed(&self, window: usize, ratios: &mut Vec<f64>) {
+        let bins = self.counts.len() - 1;
+        let window = window.min(bins);
+        ratios.clear();
+        ratios.resize(bins + 1, 0.0);
+        let whole = (bins + 1).saturating_sub(2 * window);
+        for cut in (0..window).chain(window + whole..=bins) {
+            ratios[cut] = self.ratio(cut.saturating_sub(window), cut, bins.min(cut + window));
+        }
+        if whole > 0 {
+            let [x0, x1, x2] = [0, window, 2 * window].map(|shift| &self.counts[shift..][..whole]);
+            let [e0, e1, e2] = [0, window, 2 * window].map(|shift| &self.expected[shift..][..whole]);
+            let ratios = &mut ratios[window..][..whole];
+            for i in 0..whole {
+                ratios[i] = fit(x1[i] - x0[i], e1[i] - e0[i]) + fit(x2[i] - x1[i], e2[i] - e1[i])
+                    - fit(x2[i] - x0[i], e2[i] - e0[i]);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn best_cut(&self, left: usize, right: usize, threshold: f64, fits: &mut [f64]) -> Option<usize> {
+        let (counts, expected) = (&self.counts[left + 1..right], &self.expected[left + 1..right]);
+        let (x0, x1, e0, e1) = (self.counts[left], self.counts[right], self.expected[left], self.expected[right]);
+        let fits = &mut fits[..counts.len()];
+        for ((both, x), e) in fits.iter_mut().zip(counts).zip(expected) {
+            *both = fit(x - x0, e - e0) + fit(x1 - x, e1 - e);
+        }
+        let (mut best, mut top) = (None, self.fit(left, right) + threshold);
+        for (cut, &both) in (left + 1..).zip(&*fits) {
+            if both > top {
+                std::hint::cold_path();
+                (best, top) = (Some(cut), both);
+            }
+        }
+        best
+    }
+}
+
+/// The local maxima above `threshold`, between the first and the last position.
+fn peaks(ratios: &[f64], threshold: f64) -> Vec<usize> {
+    let last = ratios.len() - 1;
+    let is_peak = |&at: &usize| ratios[at] > threshold && ratios[at] > ratios[at - 1] && ratios[at] >= ratios[at + 1];
+    [0].into_iter().chain((1..last).filter(is_peak)).chain([last]).collect()
+}
+
+/// The ends of the segments that are left once the weak `cuts` are dropped, weakest first.
+fn prune(sums: &Sums, cuts: &[usize], threshold: f64) -> Vec<usize> {
+    let last = cuts.len() - 1;
+    let mut before: Vec<usize> = (0..=last).map(|index| index.saturating_sub(1)).collect();
+    let mut after: Vec<usize> = (1..=last + 1).collect();
+    // The bits of floats that are not negative sort as the floats do.
+    let strength = |left: usize, at: usize, right: usize| sums.ratio(cuts[left], cuts[at], cuts[right]).max(0.0).to_bits();
+    let mut queue: BTreeSet<(u64, usize)> = (1..last).map(|at| (strength(at - 1, at, at + 1), at)).collect();
+    while let Some((_, weakest)) = queue.pop_first().filter(|&(bits, _)| f64::from_bits(bits) < threshold) {
+        let (left, right) = (before[weakest], after[weakest]);
+        if left > 0 {
+            queue.remove(&(strength(before[left], left, weakest), left));
+            queue.insert((strength(before[left], left, right), left));
+        }
+        if right < last {
+            queue.remove(&(strength(weakest, right, after[right]), right));
+            queue.insert((strength(left, right, after[right]), right));
+        }
+        (after[left], before[right]) = (right, left);
+    }
+    std::iter::successors(Some(after[0]), |&at| (at < last).then(|| after[at])).map(|at| cuts[at]).collect()
+}

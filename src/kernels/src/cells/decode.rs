@@ -1,0 +1,108 @@
+//! A cell's integer copy numbers, as the best path through the layered network.
+
+use std::array;
+
+use super::Cell;
+use crate::network::{Jumps, Scores, best_path};
+use crate::{Error, require};
+
+/// What decoding needs to know of one cell.
+pub struct Model {
+    /// Each state's copy number.
+    pub copies: Vec<i64>,
+    /// A bin scores `count × gains[state] - expected × costs[state]`.
+    pub gains: Vec<f32>,
+    /// See `gains`.
+    pub costs: Vec<f32>,
+    /// The profile that the cell probably has, as each segment's first bin and state. It starts at bin 0.
+    pub guide: Vec<(usize, usize)>,
+    /// The log-prior of a jump away from the guide's edges. At them it is halved.
+    pub jump: f64,
+    /// The log-odds of taking the guide's step at its edge, against staying.
+    pub follow: f64,
+    /// The log-odds of the guide's state at either end of a contig.
+    pub anchor: f32,
+}
+
+/// Each segment's first bin and state. No segment crosses a contig.
+///
+/// # Errors
+/// If the model is inconsistent or has too many states, or the contigs do not tile the bins.
+pub fn decode(cell: Cell<'_>, contigs: &[usize], model: &Model) -> Result<Vec<(usize, usize)>, Error> {
+    let (states, guide) = (model.copies.len(), &model.guide);
+    require(model.gains.len() == states && model.costs.len() == states, "each state needs its scores")?;
+    let is_tiling = guide.first().is_some_and(|first| first.0 == 0) && guide.is_sorted_by(|a, b| a.0 < b.0);
+    require(is_tiling && guide.iter().all(|step| step.1 < states), "the guide must tile the bins with states")?;
+    let mut path = Vec::new();
+    for (start, bins) in cell.split(contigs)? {
+        let first = guide.partition_point(|step| step.0 <= start) - 1;
+        let guide = &guide[first..guide.partition_point(|step| step.0 < start + bins.counts.len())];
+        let sites = guide[1..].iter().map(|step| step.0 - start).collect();
+        let contig = Contig { bins, model, guide, sites };
+        path.extend(best_path(&contig, &contig, 1)?.iter().map(|segment| (start + segment.start, segment.state)));
+    }
+    Ok(path)
+}
+
+struct Contig<'a> {
+    bins: Cell<'a>,
+    model: &'a Model,
+    guide: &'a [(usize, usize)],
+    sites: Vec<usize>,
+}
+
+impl Scores for Contig<'_> {
+    fn positions(&self) -> usize {
+        self.bins.counts.len()
+    }
+
+    fn states(&self) -> usize {
+        self.model.copies.len()
+    }
+
+    #[inline(always)]
+    fn rows<const LANES: usize>(&self) -> impl Iterator<Item = [f32; LANES]> {
+        let lanes = |values: &[f32]| -> [f32; LANES] { array::from_fn(|lane| values.get(lane).copied().unwrap_or(0.0)) };
+        let anchor = |state: usize| -> [f32; LANES] { array::from_fn(|lane| if lane == state { self.model.anchor } else { 0.0 }) };
+        let (gains, costs) = (lanes(&self.model.gains), lanes(&self.model.costs));
+        let (opening, closing) = (anchor(self.guide[0].1), anchor(self.guide[self.guide.len() - 1].1));
+        let last = self.positions() - 1;
+        self.bins.counts.iter().zip(self.bins.expected).enumerate().map(
+            #[inline(always)]
+            move |(bin, (count, expected))| {
+                let (opens, closes) = (f32::from(bin == 0), f32::from(bin == last));
+                let mut row = [0.0; LANES];
+                for lane in 0..LANES {
+                    row[lane] = count * gains[lane] - expected * costs[lane]
+                        + (opens * opening[lane] + closes * closing[lane]);
+                }
+                row
+            },
+        )
+    }
+}
+
+impl Jumps for Contig<'_> {
+    #[inline(always)]
+    fn at(&self, _position: usize) -> f64 {
+        self.model.jump
+    }
+
+    fn sites(&self) -> &[usize] {
+        &self.sites
+    }
+
+    #[inline(always)]
+    fn at_site(&self, site: usize, from: usize, to: usize) -> f64 {
+        let Model { copies, jump, follow, .. } = self.model;
+        let (left, right) = (self.guide[site].1, self.guide[site + 1].1);
+        if (from, to) == (left, right) {
+            *follow
+        } else if copies[to] - copies[from] == copies[right] - copies[left] {
+            // The same step within an event of the cell's own, which may have taken the changed haplotype.
+            follow / 2.0
+        } else {
+            jump / 2.0
+        }
+    }
+}
