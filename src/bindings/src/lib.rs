@@ -1,5 +1,6 @@
 //! `depthcall._core`: converts arguments, releases the GIL and maps errors. No logic.
 
+mod alignments;
 mod bulk;
 mod cells;
 mod error;
@@ -17,6 +18,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     bulk::register(module)?;
     fasta::register(module)?;
     cells::register(module)?;
+    alignments::register(module)?;
     network::register(module)?;
     track::register(module)?;
     Ok(())

@@ -1,5 +1,6 @@
 //! Alignments, depth tracks and FASTA, streamed into arrays. No statistics.
 
+pub mod alignments;
 mod error;
 pub mod fasta;
 mod source;

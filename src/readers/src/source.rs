@@ -16,12 +16,16 @@ const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 /// # Errors
 /// If the file cannot be opened.
 pub fn open<'a>(path: &Path, watch: &'a Watch) -> Result<impl BufRead + Send + use<'a>> {
-    let inner: Box<dyn Read + Send> = if path == Path::new("-") {
-        Box::new(io::stdin())
+    Ok(BufReader::with_capacity(BUFFER_BYTES, Watched { inner: open_unwatched(path)?, watch }))
+}
+
+/// Like [`open`], for a reader that outlives one job and so minds each job's watch itself.
+pub(crate) fn open_unwatched(path: &Path) -> Result<Box<dyn Read + Send>> {
+    if path == Path::new("-") {
+        Ok(Box::new(io::stdin()))
     } else {
-        Box::new(File::open(path).map_err(|error| Error::io(path, &error))?)
-    };
-    Ok(BufReader::with_capacity(BUFFER_BYTES, Watched { inner, watch }))
+        Ok(Box::new(File::open(path).map_err(|error| Error::io(path, &error))?))
+    }
 }
 
 /// Like [`open`], but inflated if the content is gzipped.

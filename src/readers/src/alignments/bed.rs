@@ -1,0 +1,41 @@
+//! BED with one read a row: `chrom start end`, and optionally the read's name and MAPQ.
+
+use super::batch::{Batch, Flags, Read};
+use super::fault::{Decoded, Fault};
+use super::header::{text, whole_number};
+use super::sam::for_each_line;
+
+pub(super) const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
+
+pub(super) fn decode(bytes: &[u8], batch: &mut Batch) -> Decoded<()> {
+    for_each_line(bytes, batch, |line, batch| {
+        // Some programs pad the columns with spaces. With tabs, a name may hold spaces or be empty.
+        let has_tabs = line.contains(&b'\t');
+        let separator = if has_tabs { b'\t' } else { b' ' };
+        let mut fields = (line.split(|&byte| byte == separator))
+            .filter(|field| has_tabs || !field.is_empty())
+            .map(<[u8]>::trim_ascii);
+        let chrom = fields.next().unwrap_or_default();
+        let mut position = || fields.next().and_then(whole_number);
+        let span = position().zip(position()).filter(|(start, end)| start <= end && !chrom.is_empty());
+        let Some((start, end)) = span.filter(|_| !chrom.starts_with(b"#")) else {
+            return if is_comment(line) { Ok(()) } else { Err(not_a_read(line)) };
+        };
+        // `bedtools bamtobed` gives each mate a row, and marks the second like this.
+        let is_second = fields.next().is_some_and(|name| name.ends_with(b"/2"));
+        let flags = if is_second { Flags::SEGMENTED | Flags::LAST_SEGMENT } else { Flags::empty() };
+        let mapq = fields.next().and_then(whole_number).and_then(|mapq| mapq.try_into().ok());
+        let read = Read::new(flags, mapq.unwrap_or(u8::MAX), Some(0), Some(start), (end - start) as usize);
+        batch.push_labelled(read, chrom);
+        Ok(())
+    })
+}
+
+fn is_comment(line: &[u8]) -> bool {
+    [&b"#"[..], b"track", b"browser"].iter().any(|start| line.starts_with(start))
+}
+
+fn not_a_read(line: &[u8]) -> Fault {
+    let start = text(&line[..line.len().min(60)]);
+    Fault::malformed(format!("expected a BAM, CRAM or SAM, or a BED row `chrom start end`, but found {start:?}"))
+}

@@ -1,0 +1,189 @@
+//! An open file of reads, and the workers that decode it.
+
+use std::io::{BufRead, Read};
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+use std::{io, mem};
+
+use memchr::memrchr;
+
+use super::batch::{Batch, Detail};
+use super::chunks::{Chunk, Chunks};
+use super::fault::{Decoded, Fault};
+use super::header::Header;
+use super::relay::{Relay, run_workers};
+use super::{bam, bed, cram, sam};
+use crate::source::open_unwatched;
+use crate::{Error, Result, Watch};
+
+/// Ten times the record of the longest nanopore read, with its tags.
+const MAX_RECORD_BYTES: usize = 1 << 28;
+
+/// A format of reads, told by content.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[expect(missing_docs)]
+pub enum Format {
+    Bam,
+    Cram,
+    Sam,
+    Bed,
+}
+
+/// A file of reads whose header has been read. It is read once, so it may be a pipe.
+pub struct Alignments {
+    /// The file's format.
+    pub format: Format,
+    /// The file's contigs. A BED has none.
+    pub header: Header,
+    pub(super) path: PathBuf,
+    chunks: Mutex<Chunks>,
+}
+
+impl Alignments {
+    /// Opens `path`, or standard input for `-`.
+    ///
+    /// # Errors
+    /// If the file or its header cannot be read.
+    pub fn open(path: &Path) -> Result<Self> {
+        Self::from_stream(open_unwatched(path)?, path)
+    }
+
+    /// Like [`Self::open`], for bytes that go by the name of `path`.
+    ///
+    /// # Errors
+    /// If the header cannot be read.
+    pub fn from_stream(stream: Box<dyn Read + Send>, path: &Path) -> Result<Self> {
+        let mut chunks = Chunks::new(stream).map_err(|error| Error::io(path, &error))?;
+        let (mut format, mut header) = (Format::Bam, Header::default());
+        match read_header(&mut chunks, &mut format, &mut header) {
+            Ok(()) => Ok(Self { format, header, path: path.into(), chunks: Mutex::new(chunks) }),
+            Err(fault) => Err(fault.locate(path, format.line(header.lines))),
+        }
+    }
+
+    /// Decodes the file on that many threads.
+    ///
+    /// `merge` gets each batch in the file's order, one at a time, so it has to be quick. What it returns goes
+    /// to `finish`, which runs side by side again.
+    pub(super) fn scan<T>(
+        &self,
+        detail: Detail,
+        workers: usize,
+        watch: &Watch,
+        merge: impl FnMut(&Batch) -> Decoded<T> + Send,
+        finish: impl Fn(T) + Sync,
+    ) -> Result<()> {
+        // One relay hands on the record that a chunk ends within, and the other the right to merge.
+        let relays = Mutex::new(Some((Relay::new(Vec::new()), Relay::new((merge, self.header.lines)))));
+        run_workers(workers, || {
+            let (mut chunk, mut content, mut batch) = (Chunk::default(), Vec::new(), Batch::default());
+            loop {
+                let mut locked = relays.lock().unwrap_or_else(PoisonError::into_inner);
+                let Some((cuts, merges)) = locked.as_mut() else { return Ok(()) };
+                let (cut_turn, merge_turn) = (cuts.next_turn(), merges.next_turn());
+                let read = self.read_chunk(&mut chunk, watch);
+                let is_last = chunk.stored.is_empty();
+                if is_last || read.is_err() {
+                    *locked = None;
+                }
+                drop(locked);
+
+                batch.clear();
+                let cut = read.and_then(|()| chunk.inflate(&mut content)).and_then(|()| {
+                    cut_turn.take(|partial| self.format.cut_at_records(partial, &mut content, is_last))
+                });
+                let decoded = match cut {
+                    Ok(None) => return Ok(()),
+                    Ok(Some(())) => self.decode(&content, detail, &mut batch),
+                    Err(fault) => Err(fault),
+                };
+                // A fault waits for its turn too, so that the one reported is the first in the file.
+                let merged = merge_turn.take(|(merge, lines)| {
+                    *lines += batch.lines;
+                    (decoded.and_then(|()| merge(&batch)))
+                        .map_err(|fault| fault.locate(&self.path, self.format.line(*lines)))
+                })?;
+                let Some(merged) = merged else { return Ok(()) };
+                finish(merged);
+            }
+        })
+    }
+
+    fn read_chunk(&self, chunk: &mut Chunk, watch: &Watch) -> Decoded<()> {
+        if watch.is_cancelled() {
+            return Err(io::Error::other("cancelled").into());
+        }
+        let mut chunks = self.chunks.lock().unwrap_or_else(PoisonError::into_inner);
+        watch.advance(chunks.stored.take_progress());
+        match self.format {
+            Format::Cram => cram::read_container(&mut *chunks, &mut chunk.stored),
+            _ => chunks.next(chunk),
+        }
+    }
+
+    fn decode(&self, content: &[u8], detail: Detail, batch: &mut Batch) -> Decoded<()> {
+        match self.format {
+            Format::Bam => bam::decode(content, &self.header, detail, batch),
+            Format::Cram => cram::decode(content, &self.header, detail, batch),
+            Format::Sam => sam::decode(content, &self.header, detail, batch),
+            Format::Bed => bed::decode(content, batch),
+        }
+    }
+}
+
+fn read_header(chunks: &mut Chunks, format: &mut Format, header: &mut Header) -> Decoded<()> {
+    if chunks.peek()?.starts_with(bed::BYTE_ORDER_MARK) {
+        chunks.consume(bed::BYTE_ORDER_MARK.len());
+    }
+    *format = Format::of(chunks.peek()?);
+    match format {
+        Format::Bam => *header = bam::read_header(chunks)?,
+        Format::Cram => *header = cram::read_header(chunks)?,
+        Format::Sam => header.read_text(chunks)?,
+        Format::Bed => {}
+    }
+    Ok(())
+}
+
+impl Format {
+    fn of(start: &[u8]) -> Self {
+        if start.starts_with(bam::MAGIC) {
+            Self::Bam
+        } else if cram::is_cram(start) {
+            Self::Cram
+        } else if sam::is_sam(start) {
+            Self::Sam
+        } else {
+            Self::Bed
+        }
+    }
+
+    /// The number of the line after `lines_done`, in a text format.
+    fn line(self, lines_done: u64) -> Option<u64> {
+        matches!(self, Self::Sam | Self::Bed).then_some(lines_done + 1)
+    }
+
+    /// Makes `content` hold whole records: it gains the `partial` one before it, and gives up its own.
+    fn cut_at_records(self, partial: &mut Vec<u8>, content: &mut Vec<u8>, is_last: bool) -> Decoded<()> {
+        let held = partial.len();
+        if held > 0 {
+            partial.append(content);
+            mem::swap(partial, content);
+        }
+        let end = match self {
+            _ if is_last => content.len(),
+            Self::Cram => content.len(),
+            Self::Bam => bam::whole_records(content),
+            Self::Sam | Self::Bed => memrchr(b'\n', &content[held..]).map_or(0, |last| held + last + 1),
+        };
+        if end == 0 {
+            mem::swap(partial, content);
+        } else {
+            partial.extend(content.drain(end..));
+        }
+        if partial.len() > MAX_RECORD_BYTES {
+            return Err(Fault::past_limit("a record's size in bytes", MAX_RECORD_BYTES));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,85 @@
+//! SAM records.
+
+use std::io;
+
+use memchr::memchr_iter;
+use noodles_sam as sam;
+
+use super::batch::{Batch, Detail, Flags, Read};
+use super::fault::{Decoded, Fault};
+use super::header::{Header, text};
+
+/// Whether text that starts like this is SAM. Without a header, it shows by its 11 fields and its CIGAR.
+pub(super) fn is_sam(start: &[u8]) -> bool {
+    let first = start.split(|&byte| byte == b'\n').next().unwrap_or_default();
+    let mut fields = first.split(|&byte| byte == b'\t');
+    let is_cigar = |field: &[u8]| field.last().is_some_and(|last| b"MIDNSHP=X*".contains(last));
+    start.starts_with(b"@") || (fields.nth(5).is_some_and(is_cigar) && fields.count() >= 5)
+}
+
+/// Calls `decode_line` on each line that is not blank, and counts the lines.
+pub(super) fn for_each_line(
+    bytes: &[u8],
+    batch: &mut Batch,
+    mut decode_line: impl FnMut(&[u8], &mut Batch) -> Decoded<()>,
+) -> Decoded<()> {
+    let mut start = 0;
+    let unended = bytes.last().is_some_and(|&last| last != b'\n').then_some(bytes.len());
+    for end in memchr_iter(b'\n', bytes).chain(unended) {
+        let line = bytes[start..end].trim_ascii_end();
+        if !line.is_empty() {
+            decode_line(line, batch)?;
+        }
+        batch.lines += 1;
+        start = end + 1;
+    }
+    Ok(())
+}
+
+pub(super) fn decode(bytes: &[u8], header: &Header, detail: Detail, batch: &mut Batch) -> Decoded<()> {
+    let mut record = sam::Record::default();
+    for_each_line(bytes, batch, |line, batch| {
+        sam::io::Reader::new(line)
+            .read_record(&mut record)
+            .map_err(|_| Fault::malformed("expected the 11 fields of a SAM record, with a tab between each"))?;
+        let read = parse(&record, header)?;
+        match detail {
+            Detail::Blocks => batch
+                .push_aligned(read, record.cigar().iter().map(|op| op.map(|op| (op.kind(), op.len()))))
+                .map_err(|_| Fault::malformed("the CIGAR is not valid"))?,
+            Detail::Tag(tag) => batch.push_labelled(read, find_tag(record.data().as_ref(), tag)),
+        }
+        Ok(())
+    })
+}
+
+fn parse(record: &sam::Record, header: &Header) -> Decoded<Read> {
+    let invalid = |field: &'static str| move |_: io::Error| Fault::malformed(format!("{field} is not valid"));
+    let mut flags = record.flags().map_err(invalid("FLAG"))?;
+    // As in samtools, a read with no CIGAR is unmapped.
+    if record.cigar().is_empty() {
+        flags |= Flags::UNMAPPED;
+    }
+    let contig = record.reference_sequence_name().map(|name| {
+        header.names.get_index_of::<[u8]>(name).ok_or_else(|| {
+            let cause = format!("a read lies on contig {:?}, which has no @SQ line in the header", text(name));
+            Fault::Refused(cause, "keep the header, as `samtools view -h` does")
+        })
+    });
+    let start = record.alignment_start().transpose().map_err(invalid("POS"))?;
+    let mapq = record.mapping_quality().transpose().map_err(invalid("MAPQ"))?;
+    let (bases, qualities) = (record.sequence().len(), record.quality_scores().as_ref().len());
+    if qualities != 0 && qualities != bases {
+        return Err(Fault::malformed("SEQ and QUAL differ in length"));
+    }
+    let start = start.map(|position| position.get() as u64 - 1);
+    Ok(Read::new(flags, mapq.map_or(u8::MAX, u8::from), contig.transpose()?, start, bases))
+}
+
+/// The text of a tag that may name a cell, or an empty label.
+fn find_tag(tags: &[u8], tag: [u8; 2]) -> &[u8] {
+    match tags.split(|&byte| byte == b'\t').find_map(|field| field.strip_prefix(&tag)) {
+        Some([b':', b'Z' | b'H' | b'A' | b'i', b':', value @ ..]) => value,
+        _ => &[],
+    }
+}
