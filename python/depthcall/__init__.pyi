@@ -18,6 +18,10 @@ from .inputs.merging import merge_counts as merge_counts
 from .inputs.merging import rebin as rebin
 
 # Alignments
+from .inputs.alignment_depth import alignment_depth as alignment_depth
+from .inputs.bedgraph import write_depth as write_depth
+from .inputs.binning import bin_reads as bin_reads
+from .inputs.counting import count_cells as count_cells
 
 # Runs
 from .runs.bulk import BulkRun as BulkRun

@@ -93,6 +93,43 @@ def depth_from_rows(
 
 # Alignments
 
+FATES: list[str]
+MIN_MAPQ: int
+
+@final
+class Alignments:
+    """An open BAM, CRAM, SAM or per-read BED, which `depth` or `stream` reads once."""
+
+    def __new__(cls, path: str) -> Alignments: ...
+    @property
+    def format(self) -> str: ...
+    def contigs(self) -> tuple[list[str], list[int], list[str | None]]:
+        """Return the header's names, lengths and MD5 checksums."""
+    def set_reference_faults(self, faults: Sequence[str | None]) -> None:
+        """Give each contig the cause with which to refuse a CRAM's reads on it, if any."""
+    def depth(
+        self, past_ends: bool, advance: Callable[[int], None]
+    ) -> tuple[Track, list[tuple[int, int, int]], list[int]]:
+        """Return the depth, its ambiguous stretches, and the unmapped, secondary, failed and duplicate reads."""
+    def stream(self, tag: bytes, workers: int) -> ReadStream:
+        """Start to read the reads that count, in the background."""
+
+@final
+class ReadStream:
+    def next_batch(
+        self, advance: Callable[[int], None]
+    ) -> tuple[NDArray[np.uint32], NDArray[np.uint32], NDArray[np.int64], list[str]] | None:
+        """Return the barcodes, contigs and positions of some reads, and the new contigs of a BED."""
+    def tallies(self) -> tuple[list[str], NDArray[np.uint64]]:
+        """After the last batch, return the barcodes, and for each its reads by fate and then its bases."""
+    def close(self) -> None: ...
+
+def fasta_checksums(path: str, advance: Callable[[int], None]) -> list[tuple[str, int, str]]:
+    """Return each contig's name, length and MD5."""
+
+def write_bedgraph(track: Track, path: str, is_bgzf: bool, advance: Callable[[int], None]) -> None: ...
+def thread_count() -> int: ...
+
 # Single-cell kernels
 
 _Matrix = NDArray[np.float32]

@@ -21,6 +21,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("MIN_MAPQ", MIN_MAPQ)?;
     module.add_class::<Alignments>()?;
     module.add_class::<ReadStream>()?;
+    module.add_function(wrap_pyfunction!(fasta_checksums, module)?)?;
     module.add_function(wrap_pyfunction!(write_bedgraph, module)?)?;
     module.add_function(wrap_pyfunction!(thread_count, module)?)
 }
@@ -65,7 +66,8 @@ impl Alignments {
     fn stream(&mut self, tag: [u8; 2], workers: usize) -> Result<ReadStream> {
         let file = self.file.take().ok_or_else(already_read)?;
         let (sender, receiver) = sync_channel(QUEUED_BATCHES);
-        let stream = ReadStream { events: Arc::new(Mutex::new(receiver)), watch: Arc::default(), tallied: None };
+        let stream =
+            ReadStream { events: Arc::new(Mutex::new(receiver)), watch: Arc::default(), tallied: None };
         let watch = Arc::clone(&stream.watch);
         thread::spawn(move || {
             let emit = |reads| drop(sender.send(Event::Reads(reads)));
@@ -102,9 +104,12 @@ impl ReadStream {
         })?;
         advance.call1((self.watch.take_progress(),))?;
         match event {
-            Event::Reads(CountedReads { barcodes, contigs, positions, new_contigs }) => {
-                Ok(Some((barcodes.into_pyarray(py), contigs.into_pyarray(py), positions.into_pyarray(py), new_contigs)))
-            }
+            Event::Reads(CountedReads { barcodes, contigs, positions, new_contigs }) => Ok(Some((
+                barcodes.into_pyarray(py),
+                contigs.into_pyarray(py),
+                positions.into_pyarray(py),
+                new_contigs,
+            ))),
             Event::End(tallied) => {
                 self.tallied = Some(tallied?);
                 Ok(None)
@@ -125,6 +130,11 @@ impl ReadStream {
 
 fn already_read() -> PyErr {
     PyRuntimeError::new_err("the file's reader has stopped")
+}
+
+#[pyfunction]
+fn fasta_checksums(path: PathBuf, advance: &Bound<'_, PyAny>) -> Result<Vec<(String, u64, String)>> {
+    job::run(advance.py(), Some(advance), move |watch| Ok(alignments::fasta_checksums(&path, watch)?))
 }
 
 #[pyfunction]

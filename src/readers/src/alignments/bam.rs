@@ -106,7 +106,9 @@ fn find_tag(mut tags: &[u8], tag: [u8; 2]) -> Decoded<Cow<'_, [u8]>> {
 fn value_bytes(kind: u8, value: &[u8]) -> Option<usize> {
     match (kind, value) {
         (b'Z' | b'H', _) => memchr(0, value).map(|end| end + 1),
-        (b'B', &[item, a, b, c, d, ..]) => Some(5 + number_bytes(item)? * u32::from_le_bytes([a, b, c, d]) as usize),
+        (b'B', &[item, a, b, c, d, ..]) => {
+            Some(5 + number_bytes(item)? * u32::from_le_bytes([a, b, c, d]) as usize)
+        }
         _ => number_bytes(kind),
     }
 }

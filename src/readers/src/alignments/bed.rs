@@ -37,5 +37,7 @@ fn is_comment(line: &[u8]) -> bool {
 
 fn not_a_read(line: &[u8]) -> Fault {
     let start = text(&line[..line.len().min(60)]);
-    Fault::malformed(format!("expected a BAM, CRAM or SAM, or a BED row `chrom start end`, but found {start:?}"))
+    Fault::malformed(format!(
+        "expected a BAM, CRAM or SAM, or a BED row `chrom start end`, but found {start:?}"
+    ))
 }

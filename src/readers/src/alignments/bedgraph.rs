@@ -55,7 +55,8 @@ pub fn write_bedgraph(
 /// Replaces `blocks` with the BGZF blocks of `text`, with no end-of-file marker.
 fn compress(text: &[u8], blocks: &mut Vec<u8>) -> io::Result<()> {
     blocks.clear();
-    let mut writer = Builder::default().set_compression_level(CompressionLevel::FAST).build_from_writer(blocks);
+    let mut writer =
+        Builder::default().set_compression_level(CompressionLevel::FAST).build_from_writer(blocks);
     writer.write_all(text)?;
     writer.flush()?;
     writer.into_inner();
@@ -72,7 +73,9 @@ impl Rows {
     fn format_piece(&mut self, contig: &Contig, first_page: usize) -> &[u8] {
         self.text.clear();
         let (mut buffer, mut changes) = ([0; PAGE_BASES], [0; PAGE_BASES]);
-        let mut level = first_page.checked_sub(1).and_then(|page| contig.depth.unpack_page(page, &mut buffer).last().copied());
+        let mut level = first_page
+            .checked_sub(1)
+            .and_then(|page| contig.depth.unpack_page(page, &mut buffer).last().copied());
         let mut run_start = None;
         for page in first_page.. {
             let is_past_piece = page >= first_page + PIECE_PAGES;

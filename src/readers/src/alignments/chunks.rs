@@ -18,7 +18,7 @@ const BGZF_MIN_BYTES: usize = BGZF_HEADER_BYTES + 8;
 const BGZF_MAX_BYTES: usize = 1 << 16;
 
 /// A file's bytes in chunks. As a [`BufRead`] it gives them inflated, for the header.
-pub(super) struct Chunks {
+pub(crate) struct Chunks {
     stream: Box<dyn Read + Send>,
     is_bgzf: bool,
     /// Counts the stored bytes that were read.
@@ -32,7 +32,7 @@ pub(super) struct Chunks {
 
 /// A piece of a file, as stored.
 #[derive(Default)]
-pub(super) struct Chunk {
+pub(crate) struct Chunk {
     pub stored: Vec<u8>,
     /// The size of the content, if `stored` holds BGZF blocks.
     inflated_bytes: Option<usize>,
@@ -50,7 +50,14 @@ impl Chunks {
         } else {
             Box::new(whole)
         };
-        Ok(Self { stream, is_bgzf, stored, spare: Vec::new(), is_at_marker: false, unread: Cursor::default() })
+        Ok(Self {
+            stream,
+            is_bgzf,
+            stored,
+            spare: Vec::new(),
+            is_at_marker: false,
+            unread: Cursor::default(),
+        })
     }
 
     /// Fills `chunk`, which is empty only at the end of the file.
@@ -80,7 +87,8 @@ impl Chunks {
                 break;
             }
             let header = rest.get(..BGZF_HEADER_BYTES).ok_or(Fault::Truncated)?;
-            let size = bgzf_block_bytes(header).ok_or_else(|| Fault::malformed("a BGZF block has no header"))?;
+            let size =
+                bgzf_block_bytes(header).ok_or_else(|| Fault::malformed("a BGZF block has no header"))?;
             let trailer = rest.get(..size).and_then(<[u8]>::last_chunk).ok_or(Fault::Truncated)?;
             let content = u32::from_le_bytes(*trailer) as usize;
             if content > BGZF_MAX_BYTES {

@@ -12,7 +12,8 @@ use crate::{Result, Watch};
 pub const MIN_MAPQ: u8 = 30;
 
 /// What may become of a read, in the order of [`Tally::reads`]. The first that applies is its fate.
-pub const FATES: [&str; 7] = ["secondary", "unmapped", "low_mapq", "duplicate", "qc_fail", "second_mate", "counted"];
+pub const FATES: [&str; 7] =
+    ["secondary", "unmapped", "low_mapq", "duplicate", "qc_fail", "second_mate", "counted"];
 const SECONDARY: usize = 0;
 const COUNTED: usize = FATES.len() - 1;
 
@@ -115,7 +116,10 @@ fn index_of(label: &[u8], known: &mut Names, on_new: impl FnOnce()) -> Decoded<u
     }
     if known.len() == MAX_LABELS {
         let cause = format!("the number of barcodes or contigs is past the limit of {MAX_LABELS}");
-        return Err(Fault::Refused(cause, "check that --barcode-tag names the tag of the corrected cell barcode"));
+        return Err(Fault::Refused(
+            cause,
+            "check that --barcode-tag names the tag of the corrected cell barcode",
+        ));
     }
     on_new();
     Ok(known.insert_full(label.into()).0 as u32)

@@ -6,10 +6,10 @@ use std::path::Path;
 use crate::Error;
 
 /// The result of decoding.
-pub(super) type Decoded<T> = Result<T, Fault>;
+pub(crate) type Decoded<T> = Result<T, Fault>;
 
 #[derive(Debug)]
-pub(super) enum Fault {
+pub(crate) enum Fault {
     Io(io::Error),
     /// The file ends early.
     Truncated,

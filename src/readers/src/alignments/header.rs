@@ -81,13 +81,18 @@ impl Header {
                 self.read_groups.push(field(b"ID:").unwrap_or_default().into());
             } else if line.starts_with(b"@SQ\t") {
                 let length = field(b"LN:").and_then(whole_number);
-                let (name, length) =
-                    field(b"SN:").zip(length).ok_or_else(|| Fault::malformed("an @SQ line needs SN and LN"))?;
+                let (name, length) = field(b"SN:")
+                    .zip(length)
+                    .ok_or_else(|| Fault::malformed("an @SQ line needs SN and LN"))?;
                 self.push(name, length, field(b"M5:"))?;
             }
             self.lines += 1;
         }
-        if stream.limit() == 0 { Err(Fault::past_limit("the header's size", MAX_HEADER_BYTES)) } else { Ok(()) }
+        if stream.limit() == 0 {
+            Err(Fault::past_limit("the header's size", MAX_HEADER_BYTES))
+        } else {
+            Ok(())
+        }
     }
 }
 

@@ -5,10 +5,10 @@ use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::thread;
 
 /// Deals out turns with a baton, which is the state that the ordered step works on.
-pub(super) struct Relay<B>(Receiver<B>);
+pub(crate) struct Relay<B>(Receiver<B>);
 
 /// A place in the order. Dropping it ends the relay, so a failure leaves no worker waiting.
-pub(super) struct Turn<B> {
+pub(crate) struct Turn<B> {
     previous: Receiver<B>,
     next: SyncSender<B>,
 }
@@ -37,11 +37,13 @@ impl<B> Turn<B> {
 }
 
 /// Runs `work` on that many threads. They wait for each other, which could deadlock in rayon's shared pool.
-pub(super) fn run_workers<E: Send>(workers: usize, work: impl Fn() -> Result<(), E> + Sync) -> Result<(), E> {
+pub(crate) fn run_workers<E: Send>(workers: usize, work: impl Fn() -> Result<(), E> + Sync) -> Result<(), E> {
     thread::scope(|scope| {
         let others: Vec<_> = (1..workers).map(|_| scope.spawn(&work)).collect();
         let own = work();
         let joined = others.into_iter().map(|other| other.join());
-        joined.map(|outcome| outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic))).fold(own, Result::and)
+        joined
+            .map(|outcome| outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            .fold(own, Result::and)
     })
 }

@@ -39,9 +39,9 @@ pub(super) fn for_each_line(
 pub(super) fn decode(bytes: &[u8], header: &Header, detail: Detail, batch: &mut Batch) -> Decoded<()> {
     let mut record = sam::Record::default();
     for_each_line(bytes, batch, |line, batch| {
-        sam::io::Reader::new(line)
-            .read_record(&mut record)
-            .map_err(|_| Fault::malformed("expected the 11 fields of a SAM record, with a tab between each"))?;
+        sam::io::Reader::new(line).read_record(&mut record).map_err(|_| {
+            Fault::malformed("expected the 11 fields of a SAM record, with a tab between each")
+        })?;
         let read = parse(&record, header)?;
         match detail {
             Detail::Blocks => batch
@@ -62,7 +62,8 @@ fn parse(record: &sam::Record, header: &Header) -> Decoded<Read> {
     }
     let contig = record.reference_sequence_name().map(|name| {
         header.names.get_index_of::<[u8]>(name).ok_or_else(|| {
-            let cause = format!("a read lies on contig {:?}, which has no @SQ line in the header", text(name));
+            let cause =
+                format!("a read lies on contig {:?}, which has no @SQ line in the header", text(name));
             Fault::Refused(cause, "keep the header, as `samtools view -h` does")
         })
     });

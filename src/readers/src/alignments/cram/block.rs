@@ -37,7 +37,12 @@ impl<'a> Block<'a> {
         let (stored_size, size) = (length(bytes)?, length(bytes)?);
         let stored = take(bytes, stored_size)?;
         verify(crc32(&whole[..whole.len() - bytes.len()]), take(bytes, 4)?)?;
-        Ok(Self { source: if kind == CORE { Source::Core } else { Source::External(id) }, method, size, stored })
+        Ok(Self {
+            source: if kind == CORE { Source::Core } else { Source::External(id) },
+            method,
+            size,
+            stored,
+        })
     }
 
     pub fn content(&self, budget: &mut Budget) -> Decoded<Cow<'a, [u8]>> {

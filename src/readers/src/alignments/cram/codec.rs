@@ -40,9 +40,9 @@ impl Codec {
         Ok(match kind {
             1 => Self::External(external(itf8(settings)?)),
             3 => Self::parse_huffman(settings)?,
-            4 if may_be_array => {
-                Self::Counted([Self::parse(settings, sources, false)?, Self::parse(settings, sources, false)?].into())
-            }
+            4 if may_be_array => Self::Counted(
+                [Self::parse(settings, sources, false)?, Self::parse(settings, sources, false)?].into(),
+            ),
             5 if may_be_array => Self::Stopped { stop: byte(settings)?, source: external(itf8(settings)?) },
             6 => match (itf8(settings)?, length(settings)? as u32) {
                 (offset, 0) => Self::Constant(offset.wrapping_neg()),

@@ -117,7 +117,8 @@ impl Layout {
             let codec = *codecs.get(key).ok_or_else(|| Fault::malformed("a tag has no encoding"))?;
             Ok(Tag { name: [key[0], key[1]], kind: key[2], codec })
         };
-        let lists = dictionary.split(|&byte| byte == 0).map(|list| list.as_chunks().0.iter().map(tag).collect());
+        let lists =
+            dictionary.split(|&byte| byte == 0).map(|list| list.as_chunks().0.iter().map(tag).collect());
         self.tag_lists = lists.collect::<Decoded<_>>()?;
         Ok(())
     }
@@ -125,7 +126,8 @@ impl Layout {
     /// A field has to be read if it is wanted, or if its values lie between those of a field that is read.
     fn skip_unneeded(&mut self, detail: Detail) {
         use Field::*;
-        let always = [BamFlags, CramFlags, Contig, ReadLength, Position, Mapq, TagList, FeatureCount, FeatureCode];
+        let always =
+            [BamFlags, CramFlags, Contig, ReadLength, Position, Mapq, TagList, FeatureCount, FeatureCode];
         let extra: &[Field] = match detail {
             Detail::Blocks => &[FeaturePosition, Deletion, ReferenceSkip, Insertion, SoftClip],
             Detail::Tag([b'R', b'G']) => &[ReadGroup],

@@ -110,7 +110,11 @@ pub(super) fn decode(mut blocks: &[u8], header: &Header, detail: Detail, batch: 
     })
 }
 
-fn read_slice<'a, 'b: 'a>(blocks: &mut &'b [u8], layout: &'a Layout, budget: &mut Budget) -> Decoded<Slice<'a>> {
+fn read_slice<'a, 'b: 'a>(
+    blocks: &mut &'b [u8],
+    layout: &'a Layout,
+    budget: &mut Budget,
+) -> Decoded<Slice<'a>> {
     let content = Block::parse(blocks)?.content(budget)?;
     let fields = &mut &content[..];
     let (contig, start, _span, reads) = (itf8(fields)?, itf8(fields)?, itf8(fields)?, length(fields)?);

@@ -56,5 +56,11 @@ pub fn counted<'a>(bytes: &mut &'a [u8]) -> Decoded<&'a [u8]> {
 
 /// The longest form of an ITF8, which holds any value.
 pub fn spell_itf8(value: usize) -> [u8; 5] {
-    [0xf0 | (value >> 28) as u8, (value >> 20) as u8, (value >> 12) as u8, (value >> 4) as u8, value as u8 & 0x0f]
+    [
+        0xf0 | (value >> 28) as u8,
+        (value >> 20) as u8,
+        (value >> 12) as u8,
+        (value >> 4) as u8,
+        value as u8 & 0x0f,
+    ]
 }

@@ -35,7 +35,13 @@ pub struct Slice<'a> {
 }
 
 impl Slice<'_> {
-    pub fn decode(&self, header: &Header, detail: Detail, batch: &mut Batch, budget: &mut Budget) -> Decoded<()> {
+    pub fn decode(
+        &self,
+        header: &Header,
+        detail: Detail,
+        batch: &mut Batch,
+        budget: &mut Budget,
+    ) -> Decoded<()> {
         let layout = self.layout;
         let values = Values::new(self.sources.iter().map(AsRef::as_ref).collect());
         budget.spend(self.reads * READ_BYTES)?;
@@ -45,7 +51,8 @@ impl Slice<'_> {
             let values = &mut fields.values;
             let flags = Flags::from(values.integer(layout.field(BamFlags))? as u16);
             let stored = values.integer(layout.field(CramFlags))?;
-            let contig = if self.contig == MANY_CONTIGS { values.integer(layout.field(Contig))? } else { self.contig };
+            let contig =
+                if self.contig == MANY_CONTIGS { values.integer(layout.field(Contig))? } else { self.contig };
             let contig = header.check(contig.try_into().ok())?;
             let bases = values.length(layout.field(ReadLength))?;
             let step = i64::from(values.integer(layout.field(Position))?);
@@ -59,7 +66,8 @@ impl Slice<'_> {
             let mapq = fields.read_alignment(flags, stored, bases)?;
 
             let start = u64::try_from(position - 1).ok();
-            let read = Read::new(flags, mapq, contig, start, if stored & HAS_NO_BASES == 0 { bases } else { 0 });
+            let read =
+                Read::new(flags, mapq, contig, start, if stored & HAS_NO_BASES == 0 { bases } else { 0 });
             if self.needs_reference && !read.flags.is_unmapped() {
                 header.require_reference(read.contig)?;
             }

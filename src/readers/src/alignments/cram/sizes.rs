@@ -60,8 +60,9 @@ fn check_transforms(method: u8, mut stream: &[u8], size: usize, may_stripe: bool
         // Stripes within stripes could nest until the stack overflows.
         let stripes = at_most(byte(stream)?.into(), if may_stripe { usize::MAX } else { 0 })?;
         let stored_sizes = (0..stripes).map(|_| uint7(stream)).collect::<Decoded<Vec<_>>>()?;
-        return (stored_sizes.into_iter())
-            .try_for_each(|stored| check_transforms(method, take(stream, stored)?, size.div_ceil(stripes), false));
+        return (stored_sizes.into_iter()).try_for_each(|stored| {
+            check_transforms(method, take(stream, stored)?, size.div_ceil(stripes), false)
+        });
     }
     if flags & PACKED != 0 {
         let symbols = byte(stream)?;
@@ -87,7 +88,11 @@ fn check_transforms(method: u8, mut stream: &[u8], size: usize, may_stripe: bool
 }
 
 fn at_most(declared: usize, limit: usize) -> Decoded<usize> {
-    if declared <= limit { Ok(declared) } else { Err(Fault::malformed("a block's sizes contradict each other")) }
+    if declared <= limit {
+        Ok(declared)
+    } else {
+        Err(Fault::malformed("a block's sizes contradict each other"))
+    }
 }
 
 /// Seven bits in each byte, of which all but the last have their top bit set.

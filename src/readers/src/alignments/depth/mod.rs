@@ -36,7 +36,11 @@ pub struct Depth {
 /// If the file is a BED, or is unsorted, truncated or corrupt.
 pub fn read_depth(file: &Alignments, past_ends: bool, watch: &Watch) -> Result<Depth> {
     if file.format == Format::Bed {
-        return Err(Error::in_file(&file.path, "this is no BAM, CRAM or SAM", "give a file of aligned reads"));
+        return Err(Error::in_file(
+            &file.path,
+            "this is no BAM, CRAM or SAM",
+            "give a file of aligned reads",
+        ));
     }
     let mut sweep = Sweep::new(&file.header, past_ends);
     let packed = Mutex::new(Vec::new());

@@ -1,0 +1,24 @@
+"""Depth for each base, straight from alignments."""
+
+import polars as pl
+
+from depthcall.inputs.alignment_file import AlignmentFile
+from depthcall.inputs.depth import BaseDepth
+from depthcall.staging import PathLike
+
+
+def alignment_depth(path: PathLike, *, reference: PathLike | None = None) -> BaseDepth:
+    """Return the depth that ``samtools depth`` gives for a BAM, CRAM or SAM that is sorted by position.
+
+    No index is needed, and ``-`` is standard input. Bases that overhang the end of a contig are left out.
+
+    Parameters
+    ----------
+    reference
+        The FASTA that the reads were aligned to. A CRAM needs it.
+    """
+    file = AlignmentFile(path)
+    track, stretches = file.read_depth(reference, past_ends=False)
+    names = pl.Series("chrom", [name for name, _, _ in track.spans()])
+    ambiguous = pl.DataFrame(stretches, dict.fromkeys(["chrom", "start", "end"], pl.Int64), orient="row")
+    return BaseDepth(file.source, track, file.contigs, ambiguous.with_columns(names[ambiguous["chrom"]]))
