@@ -32,6 +32,10 @@ from .runs.opening import open_run as open_run
 from .model.network import best_path as best_path
 
 # Single cells
+from .cells.calling import call_cells as call_cells
+from .cells.pools import call_pools as call_pools
+from .cells.profiles import copy_number_matrix as copy_number_matrix
+from .cells.profiles import corrected_counts as corrected_counts
 
 # Bulk
 

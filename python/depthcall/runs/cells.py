@@ -21,17 +21,20 @@ class CellRun(Run):
         ``cell chrom start end copy_number confidence fractional_copy_number imputed_bases``. Each cell's
         rows tile the bins. A null copy number is a no-call. A segment spans the unusable bins imputed in it.
     solutions
-        ``cell rank ploidy probability``. Rank 1 is the one used.
+        ``cell rank ploidy probability``. Rank 1 is the one used. As published, there is no probability.
     cells
         One row for each input cell, in the order of `counts`: ``cell ploidy clone is_noisy noisy_reason
         ploidy_confidence is_scale_assumed reads reads_per_copy raw_mapd mapd raw_dimapd dimapd dispersion
-        gc_linear gc_quadratic breakpoints smallest_event sex``. What cannot be measured is null.
+        gc_linear gc_quadratic breakpoints smallest_event sex x_copies y_copies``. What cannot be
+        measured is null. Clones count from 1, largest first, and a cell that fits none has a null.
     clones
         Each clone's pooled profile: ``clone cells``, then the columns of `segments` after ``cell``.
     tree
         SciPy's linkage over all rows of `cells`: ``left right distance size``.
     bins
-        The bins of `counts`, with ``is_usable`` and the ``bias`` that the cells share.
+        The bins of `counts`, with ``is_excluded``, ``is_usable`` and the ``bias`` that the cells share.
+    curves
+        ``cell coefficients``: each cell's fitted GC curve, which `corrected_counts` applies.
     counts
         The counts that were called.
     """
@@ -42,6 +45,7 @@ class CellRun(Run):
     clones: pl.DataFrame
     tree: pl.DataFrame
     bins: pl.DataFrame
+    curves: pl.DataFrame
     counts: Counts
 
     def __repr__(self) -> str:

@@ -1,0 +1,44 @@
+"""Works through the cells in batches, so that memory does not grow with their number."""
+
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+import numpy as np
+import polars as pl
+
+from depthcall import progress
+from depthcall.cells.arrays import Ints, Matrix
+from depthcall.inputs.counts import Counts
+
+T = TypeVar("T")
+
+# Enough to spread Python's share of the work, and few enough to stay in the CPU's cache.
+_BATCH_VALUES = 1 << 21
+_MOST_CELLS = 64
+# The kernels spread a batch over all threads. More batches only keep them busy while Python decides.
+_MOST_IN_FLIGHT = 4
+
+
+def map_batches(work: Callable[[Ints], T], items: Ints, *, bins: int, description: str) -> Iterator[T]:
+    """Yield `work` of each batch of `items`, in order. The batches do not depend on the threads."""
+    size = int(np.clip(_BATCH_VALUES // bins, 1, _MOST_CELLS))
+    workers = min(pl.thread_pool_size(), _MOST_IN_FLIGHT)
+    pending: deque[tuple[Future[T], int]] = deque()
+    with progress.task(description, len(items)) as advance, ThreadPoolExecutor(workers) as pool:
+        for first in range(0, len(items), size):
+            batch = items[first : first + size]
+            pending.append((pool.submit(work, batch), len(batch)))
+            while len(pending) > (workers if first + size < len(items) else 0):
+                future, done = pending.popleft()
+                yield future.result()
+                advance(done)
+
+
+def gather(counts: Counts, cells: Ints, bins: Ints) -> Matrix:
+    """Return the counts of those cells in those bins."""
+    matrix = np.empty((len(cells), len(bins)), np.float32)
+    for row, values in zip(matrix, counts.arrays(cells.tolist()), strict=True):
+        row[:] = values.take(bins)
+    return matrix

@@ -1,0 +1,97 @@
+"""Pools each clone's cells, and calls the pools together with the bias that they share."""
+
+import numpy as np
+
+from depthcall.cells.arrays import Floats, Ints, Matrix
+from depthcall.cells.batches import gather, map_batches
+from depthcall.cells.bias import BiasPrior, Tally
+from depthcall.cells.clustering import Clustering
+from depthcall.cells.fitting import expected_counts, segment_cells
+from depthcall.cells.integers import Call, call_fitted
+from depthcall.cells.layout import Layout
+from depthcall.cells.settings import Settings
+from depthcall.cells.survey import Survey
+from depthcall.inputs.counts import Counts
+
+# Where a cell has an event of its own it barely counts, so that the pool keeps to whole copies.
+_MISMATCH_WEIGHT = 0.05
+_SWEEPS = 2
+
+
+def pool_clones(
+    counts: Counts,
+    cells: Ints,
+    members: Ints,
+    survey: Survey,
+    ploidies: Floats,
+    clustering: Clustering,
+    layout: Layout,
+    settings: Settings,
+) -> list[Tally]:
+    """Return each clone's reads, and those expected of one copy without bias. `members` index `cells`.
+
+    Cells of no clone make one last pool, in which their own segments are divided out to leave two copies.
+    """
+    chunk_sizes = np.diff(layout.block_edges[clustering.chunk_edges])
+
+    def work(batch: Ints) -> list[tuple[int, Matrix, Matrix]]:
+        observed = gather(counts, cells[batch], layout.index)
+        expected = expected_counts(observed, layout, settings, survey.curves[batch])
+        for cell, reads, means in zip(batch, observed, expected, strict=True):
+            own = survey.segments[cell]
+            if clustering.labels[cell] < 0:
+                means *= np.repeat((own.levels / 2).astype(np.float32), np.diff(own.edges))
+            else:
+                weights = np.repeat(
+                    np.where(clustering.is_match[cell], 1, _MISMATCH_WEIGHT).astype(np.float32), chunk_sizes
+                )
+                reads *= weights
+                means *= weights / np.float32(ploidies[cell])
+        return list(zip(clustering.labels[batch], observed, expected, strict=True))
+
+    pools = [Tally.empty(len(layout)) for _ in range(clustering.labels.max() + 2)]
+    for batch in map_batches(work, members, bins=len(layout), description="Pooling clones"):
+        for label, observed, expected in batch:
+            pools[label].observed[:] += observed
+            pools[label].expected[:] += expected
+    bias = layout.column("bias")
+    return [Tally(pool.observed, pool.expected / bias) for pool in pools if pool.observed.any()]
+
+
+def call_clones(
+    pools: list[Tally], prior: BiasPrior | None, layout: Layout, settings: Settings
+) -> tuple[list[Call], Layout]:
+    """Return each pool's call, and the layout with the bias that the calls leave, less its outlier bins.
+
+    A pool is called under the bias that the other pools show, never its own, which would absorb its small
+    events. The flattest goes first, since normal cells show the bias best.
+    """
+    if prior is None:
+        return [_call_pool(pool, 1.0, layout, settings) for pool in pools], layout
+    total = sum(pools, Tally.empty(len(layout)))
+    is_kept = ~prior.outliers(
+        Tally(total.observed, total.expected * total.observed.sum() / total.expected.sum()), layout
+    )
+    layout = layout.keeping(is_kept)
+    pools = [Tally(pool.observed[is_kept], pool.expected[is_kept]) for pool in pools]
+
+    calls = [_call_pool(pool, 1.0, layout, settings) for pool in pools]
+    total = Tally.empty(len(layout))
+    shares = [total] * len(pools)
+    order = np.argsort([len(call.fractional) for call in calls], kind="stable")
+    for clone in np.tile(order, _SWEEPS if len(pools) > 1 else 1):
+        pool, others = pools[clone], total - shares[clone]
+        if len(pools) > 1:
+            calls[clone] = _call_pool(pool, prior.shrunk(others), layout, settings)
+        copies = calls[clone].profile.painted()
+        shares[clone] = Tally(pool.observed * (copies > 0), pool.expected * copies)
+        total = others + shares[clone]
+    return calls, layout.with_bias(prior.shrunk(total))
+
+
+def _call_pool(pool: Tally, bias: Floats | float, layout: Layout, settings: Settings) -> Call:
+    expected = np.maximum(pool.expected * bias, 1e-9)
+    ploidy = float(pool.observed.sum() / expected.sum())
+    observed, expected = (values[None].astype(np.float32) for values in (pool.observed, expected * ploidy))
+    fit = segment_cells(observed, expected, layout, settings)
+    return call_fitted(fit, [ploidy], layout, settings, is_pooled=True)[0]

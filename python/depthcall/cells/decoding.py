@@ -1,0 +1,129 @@
+"""Integer copy numbers, as the best path through the layered network."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from depthcall import _core
+from depthcall.cells.arrays import Flags, Floats, Ints, Matrix
+from depthcall.cells.noise import Noise
+
+# Mismapped reads give a deleted region about this many copies.
+_BACKGROUND = 0.1
+# The log-odds of taking a clone's step, and of its state at a contig's end, as shares of a jump's cost.
+_FOLLOW, _ANCHOR = 0.6, 0.4
+
+
+@dataclass(frozen=True, eq=False)
+class Profile:
+    """Copy numbers along the usable bins: ``copies[i]`` holds from ``edges[i]`` to ``edges[i + 1]``."""
+
+    edges: Ints
+    copies: Ints
+
+    def painted(self) -> Ints:
+        """Return each bin's copy number."""
+        return np.repeat(self.copies, np.diff(self.edges))
+
+    def at(self, bins: Ints) -> Ints:
+        """Return the copy numbers of those bins."""
+        return self.copies[np.searchsorted(self.edges, bins, side="right") - 1]
+
+    def merged(self, contig_edges: Ints) -> "Profile":
+        """Return this profile with equal neighbours joined, within each contig."""
+        edges = np.union1d(self.edges[1:-1][np.diff(self.copies) != 0], contig_edges)
+        return Profile(edges, self.at(edges[:-1]))
+
+    def keeping(self, is_kept: Flags) -> "Profile":
+        """Return this profile on only those bins."""
+        edges = np.r_[0, np.cumsum(is_kept)][self.edges]
+        return Profile(np.unique(edges), self.copies[np.diff(edges) > 0])
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """How one cell is decoded.
+
+    Attributes
+    ----------
+    ploidy
+        The copy number at which the counts equal the expected counts.
+    jump_cost
+        Minus the log-prior of a jump that `guide` does not have.
+    guide
+        The profile of the cell's clone, or a flat one.
+    states
+        The copy numbers to choose from, rising. They include the guide's.
+    """
+
+    ploidy: float
+    noise: Noise
+    jump_cost: float
+    guide: Profile
+    states: Ints
+
+    def scores(self, copies: Ints) -> tuple[Floats, Floats]:
+        """Return the score of each observed read, and the cost of each expected one, at those copy numbers.
+
+        This is the quasi-likelihood of a level ``r`` whose variance is ``counting × r + excess × r²``: Poisson's
+        ``x ln r - e r`` as the excess goes to 0.
+        """
+        level = np.maximum(copies, _BACKGROUND) / self.ploidy
+        # Some of the noise always grows with the level, though the mean level may not show it.
+        excess = max(self.noise.dispersion - self.noise.counting, 0.1 * self.noise.dispersion)
+        counting = self.noise.dispersion - excess
+        growth = np.log((counting + excess * level) / self.noise.dispersion)
+        return (np.log(level) - growth) / counting, growth / excess
+
+    @cached_property
+    def follow(self) -> float:
+        """The log-odds of taking a step of the guide."""
+        return _FOLLOW * self.jump_cost
+
+
+def jump_cost(bins: int) -> float:
+    """Return the cost of a jump. It is below ``ln(bins)``, since many bins would serve as the same edge."""
+    return max(3.0, 0.6 * float(np.log(bins)))
+
+
+def flat_guide(ploidy: float, bins: int) -> Profile:
+    """Return the guide of a cell that has no clone."""
+    return Profile(np.array([0, bins]), np.array([max(1, round(ploidy))]))
+
+
+def states_for(ploidy: float, seen: Floats, guide: Profile) -> Ints:
+    """Return every copy number up to about twice the ploidy, and the higher ones that are `seen` or guided."""
+    dense = np.arange(max(8, int(2 * ploidy) + 3))
+    higher = np.setdiff1d(np.rint(seen).astype(np.int64), dense)
+    room = _core.MAX_STATES - len(np.union1d(dense, guide.copies))
+    if len(higher) > room:
+        higher = higher[np.linspace(0, len(higher) - 1, room).astype(np.int64)]
+    return np.unique(np.concatenate([dense, higher, guide.copies]))
+
+
+def decode(counts: Matrix, expected: Matrix, contig_edges: Ints, models: Sequence[Model]) -> list[Profile]:
+    """Return each cell's best profile."""
+    arguments = [
+        (
+            model.states.tolist(),
+            *(scores.tolist() for scores in model.scores(model.states)),
+            list(
+                zip(
+                    model.guide.edges.tolist(),
+                    model.states.searchsorted(model.guide.copies).tolist(),
+                    strict=False,
+                )
+            ),
+            -model.jump_cost,
+            model.follow,
+            _ANCHOR * model.jump_cost,
+        )
+        for model in models
+    ]
+    paths = _core.decode_cells(counts, expected, contig_edges.tolist(), arguments)
+    return [
+        Profile(np.array([*starts, counts.shape[1]]), model.states[states])
+        for (starts, states), model in zip(paths, models, strict=True)
+    ]

@@ -1,0 +1,75 @@
+"""Turns fitted cells of known ploidy into calls."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from depthcall.cells.arrays import Floats
+from depthcall.cells.confidence import posterior_log_errors, published_log_errors
+from depthcall.cells.decoding import Model, Profile, decode, flat_guide, jump_cost, states_for
+from depthcall.cells.fitting import Fit, Segments
+from depthcall.cells.layout import Layout
+from depthcall.cells.settings import Settings
+
+# A false event in a pool would be passed on to all its cells, so a pool's jumps cost more.
+_POOL_CAUTION = 1.5
+
+
+@dataclass(frozen=True, eq=False)
+class Call:
+    """One cell's or pool's profile, with each segment's unrounded copy number and log-probability of error."""
+
+    profile: Profile
+    fractional: Floats
+    log_errors: Floats
+
+
+def refined_ploidy(segments: Segments, ploidy: float) -> float:
+    """Return the ploidy near `ploidy` that puts the segments which are close to integers right on them."""
+    for _ in range(2):
+        copies = np.rint(segments.levels * ploidy)
+        weights = np.maximum(1 - ((segments.levels * ploidy - copies) / 0.4) ** 2, 0) ** 2 * (copies > 0)
+        if (observed := (weights * segments.observed).sum()) > 0:
+            ploidy = float((weights * copies * segments.expected).sum() / observed)
+    return ploidy
+
+
+def call_fitted(
+    fit: Fit,
+    ploidies: Sequence[float],
+    layout: Layout,
+    settings: Settings,
+    *,
+    guides: Sequence[Profile | None] | None = None,
+    is_pooled: bool = False,
+) -> list[Call]:
+    """Call each cell of `fit`: by rounding its segments as published, or by decoding it under its guide."""
+    if settings.as_published:
+        return [_rounded(fit, cell, ploidy, layout) for cell, ploidy in enumerate(ploidies)]
+    cost = jump_cost(len(layout)) * (_POOL_CAUTION if is_pooled else 1)
+    models = []
+    for cell, (segments, rough) in enumerate(zip(fit.segments, ploidies, strict=True)):
+        ploidy = refined_ploidy(segments, rough)
+        guide = (guides and guides[cell]) or flat_guide(ploidy, len(layout))
+        models.append(
+            Model(ploidy, fit.noise[cell], cost, guide, states_for(ploidy, segments.levels * ploidy, guide))
+        )
+    profiles = decode(fit.counts, fit.expected, layout.contig_edges, models)
+    calls = []
+    for cell, (profile, model) in enumerate(zip(profiles, models, strict=True)):
+        segments = fit.between(cell, profile.edges)
+        log_errors = posterior_log_errors(profile, segments, model, layout.contig_edges)
+        calls.append(Call(profile, segments.levels * model.ploidy, log_errors))
+    return calls
+
+
+def _rounded(fit: Fit, cell: int, ploidy: float, layout: Layout) -> Call:
+    found = fit.segments[cell]
+    profile = Profile(found.edges, np.rint(found.levels * ploidy).astype(np.int64)).merged(
+        layout.contig_edges
+    )
+    segments = fit.between(cell, profile.edges)
+    return Call(
+        profile, segments.levels * ploidy, published_log_errors(profile, segments, fit.counts[cell], ploidy)
+    )

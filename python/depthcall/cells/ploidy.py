@@ -1,0 +1,93 @@
+"""The default choice of scale: a likelihood for each ploidy, shared between related cells."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from depthcall import _core
+from depthcall.cells.arrays import Flags, Floats, Ints, Matrix, evenly, exact
+from depthcall.cells.fitting import Segments
+from depthcall.cells.scales import FLAT_SHARE, Solutions, is_peak, modal_share
+
+# How far levels stray from integers is unknown, so the likelihood is averaged over it.
+_UNEVENNESS = (0.01, 0.02, 0.04, 0.08, 0.16)
+_OUTLIERS = 0.05
+# Waves are correlated, so length beyond this adds no evidence. Shorter segments count in proportion.
+_FULL_WEIGHT_BASES = 20_000_000
+# The prior is a peak of this relative width, on a floor that clear levels can overcome.
+_PEAK_WIDTH, _LOG_FLOOR = 0.05, -8.0
+_RELATED = 0.5
+# Events of their own move related cells' ploidies apart by about this much.
+_KIN_SPREAD = 0.02
+_MOST_DONORS = 2000
+_MOST_SOLUTIONS = 5
+# Below this log-likelihood ratio, a cell shows no levels.
+_VISIBLE = 2.0
+
+
+def segment_weights(segments: Segments, bases: Ints) -> Floats:
+    """Return each segment's share of a full vote. A small genome has as many votes as a large one's arms."""
+    return np.minimum(np.diff(bases[segments.edges]) / min(_FULL_WEIGHT_BASES, bases[-1] / 25), 1)
+
+
+def log_likelihoods(
+    segments: Sequence[Segments], dispersions: Sequence[float], bases: Ints, grid: Floats
+) -> Floats:
+    """Return cells × `grid`: the log-likelihood ratio of integer levels against levels that lie anywhere."""
+    levels = [
+        np.column_stack(
+            [own.levels, dispersion * np.maximum(own.levels, 0.1) / own.expected, segment_weights(own, bases)]
+        ).astype(np.float32)
+        for own, dispersion in zip(segments, dispersions, strict=True)
+    ]
+    lattices = [(unevenness, _OUTLIERS, 0.5) for unevenness in _UNEVENNESS]
+    each = np.reshape(
+        _core.ploidy_likelihoods(levels, grid.tolist(), lattices), (len(levels), len(lattices), -1)
+    )
+    return np.asarray(np.logaddexp(np.logaddexp.reduce(each, axis=1), 0) - np.log(len(lattices) + 1))
+
+
+def common_ploidies(likelihoods: Floats, profiles: Matrix, is_donor: Flags, grid: Floats) -> Floats:
+    """Return the best ploidy for each cell together with the donors whose `profiles` correlate with its own."""
+    centred = profiles - profiles.mean(axis=1, keepdims=True)
+    unit = exact(centred / np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-9), 2**-16)
+    kernel = exact(np.exp(-0.5 * (np.log(grid[:, None] / grid) / _KIN_SPREAD) ** 2), 2**-16)
+    top = likelihoods.max(axis=1, keepdims=True)
+    blurred = exact(np.exp(likelihoods - top), 2**-24) @ kernel / kernel.sum(axis=0)
+    # The floor keeps one cell of another ploidy from vetoing the rest.
+    votes = exact(np.log(blurred + 1e-6), 2**-16)
+    donors = evenly(np.flatnonzero(is_donor), _MOST_DONORS)
+    common = np.empty(len(unit))
+    for cells in np.array_split(np.arange(len(unit)), 1 + len(unit) // 1000):
+        is_kin = (unit[cells] @ unit[donors].T > _RELATED) & (cells[:, None] != donors)
+        pooled = is_kin @ votes[donors] + votes[cells] + _log_prior(grid, 2)
+        common[cells] = np.where(is_kin.any(axis=1), grid[pooled.argmax(axis=1)], 2)
+    return common
+
+
+def likely_solutions(
+    segments: Segments, likelihood: Floats, grid: Floats, *, common: float, given: float
+) -> Solutions:
+    """Rank the peaks of a cell's posterior, whose prior peaks at `common`, or at `given` unless it is NaN."""
+    is_given = not np.isnan(given)
+    if is_given:
+        common = _nearest_fit(likelihood, grid, given)
+    posterior = likelihood + _log_prior(grid, common, -np.inf if is_given else _LOG_FLOOR)
+    peaks = np.flatnonzero(is_peak(posterior))
+    basin = np.searchsorted((peaks[:-1] + peaks[1:]) / 2, np.arange(len(grid)))
+    masses = np.bincount(basin, np.exp(posterior - posterior.max()))
+    ranked = np.argsort(-masses, kind="stable")[:_MOST_SOLUTIONS]
+    ploidies = grid[peaks[ranked]]
+    is_flat = modal_share(segments.levels * ploidies[0], np.diff(segments.edges).astype(float)) >= FLAT_SHARE
+    is_assumed = not is_given and (is_flat or bool(likelihood.max() < _VISIBLE))
+    return Solutions(ploidies, masses[ranked] / masses.sum(), is_assumed)
+
+
+def _nearest_fit(likelihood: Floats, grid: Floats, given: float) -> float:
+    fits = grid[is_peak(likelihood) & (likelihood > max(0, 0.25 * likelihood.max()))]
+    fits = fits[np.abs(np.log(fits / given)) < np.log(1.5)]
+    return float(fits[np.abs(fits - given).argmin()]) if len(fits) else given
+
+
+def _log_prior(grid: Floats, peak: float, floor: float = _LOG_FLOOR) -> Floats:
+    return np.asarray(np.logaddexp(-0.5 * (np.log(grid / peak) / _PEAK_WIDTH) ** 2, floor))

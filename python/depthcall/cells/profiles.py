@@ -1,0 +1,80 @@
+"""A run's calls and counts as matrices over its bins."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from depthcall.cells.arrays import Ints, Matrix
+from depthcall.cells.batches import gather, map_batches
+from depthcall.cells.fitting import expected_counts
+from depthcall.cells.layout import Layout
+from depthcall.cells.settings import Settings
+from depthcall.runs.cells import CellRun
+
+NO_CALL = -1
+
+
+def copy_number_matrix(
+    segments: pl.DataFrame, bins: pl.DataFrame, owners: Sequence[object] | None = None, *, by: str = "cell"
+) -> NDArray[np.int32]:
+    """Return owners × bins: the copy number at the centre of each bin, or -1 for a no-call.
+
+    Parameters
+    ----------
+    segments
+        The column `by`, and ``chrom start end copy_number``.
+    bins
+        ``chrom start end``, grouped by contig and sorted within each. They need not be the run's.
+    owners
+        The values of `by` to give a row each. By default all, in order of appearance.
+    """
+    keys = (
+        segments[by].unique(maintain_order=True)
+        if owners is None
+        else pl.Series(by, owners, segments[by].dtype)
+    )
+    contigs = bins["chrom"].unique(maintain_order=True).to_frame().with_row_index("contig")
+    stride = 1 + max(bins["end"].to_numpy().max(initial=0), segments["end"].to_numpy().max(initial=0))
+    shift = pl.col("contig").cast(pl.Int64) * int(stride)
+    placed = bins.join(contigs, on="chrom", maintain_order="left")
+    centres = placed.select(shift + (pl.col("start") + pl.col("end")) // 2).to_series().to_numpy()
+    rows = (
+        segments.drop_nulls("copy_number")
+        .join(keys.to_frame().with_row_index("row"), on=by)
+        .join(contigs, on="chrom")
+    )
+    firsts, lasts = (
+        centres.searchsorted(rows.select(shift + pl.col(edge)).to_series().to_numpy())
+        for edge in ("start", "end")
+    )
+
+    # Each segment is a step up and a step down, and a running sum fills the bins between.
+    steps = np.zeros((len(keys), len(bins) + 1), np.int32)
+    row, height = rows["row"].to_numpy(), rows["copy_number"].cast(pl.Int32).to_numpy() - NO_CALL
+    steps[:, 0] = NO_CALL
+    np.add.at(steps, (row, firsts), height)
+    np.subtract.at(steps, (row, lasts), height)
+    return np.cumsum(steps[:, :-1], axis=1, dtype=np.int32)
+
+
+def corrected_counts(run: CellRun, cell_indices: Sequence[int]) -> Matrix:
+    """Return cells × bins: the counts freed of GC, mappability and bias, on the scale of copy number.
+
+    Unusable bins and uncalled cells are NaN.
+    """
+    layout, chosen = Layout.of(run.bins), np.asarray(cell_indices, np.int64)
+    settings, ploidies = Settings.of(run.info["options"]), run.cells["ploidy"].to_numpy()[chosen]
+    corrected = np.full((len(chosen), len(run.bins)), np.nan, np.float32)
+
+    def work(batch: Ints) -> None:
+        counts = gather(run.counts, chosen[batch], layout.index)
+        curves = np.array(run.curves["coefficients"].gather(chosen[batch]).to_list())
+        counts /= expected_counts(counts, layout, settings, curves)
+        for row, levels in zip(batch, counts, strict=True):
+            corrected[row, layout.index] = levels * np.float32(ploidies[row])
+
+    called = np.flatnonzero(~np.isnan(ploidies))
+    list(map_batches(work, called, bins=len(layout), description="Correcting counts"))
+    return corrected

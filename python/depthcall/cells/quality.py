@@ -1,0 +1,68 @@
+"""Measures of a cell's quality, and the reasons to call it noisy."""
+
+import numpy as np
+
+from depthcall.cells.arrays import Flags, Floats, Matrix, divided, sums
+from depthcall.cells.fitting import Segments
+from depthcall.cells.layout import Layout
+from depthcall.cells.noise import Noise, dispersions, windows_of
+
+TOO_FEW_READS, UNEVEN, REPLICATING, POOR_FIT = "too few reads", "uneven", "replicating", "poor integer fit"
+
+FEWEST_READS = 15
+"""With fewer reads than this a cell gets no calls at all."""
+
+# A cell has too few reads if the loss of a small chromosome would not fill one window.
+_SMALL_CHROMOSOME, _WINDOW_READS = 50_000_000, 200
+# Replication domains are about this long.
+_WAVE_BASES = 1_000_000
+# A cell is uneven at this many times its sample's median, but never below or above these limits.
+_UNEVEN_RATIO, _UNEVEN_LIMITS = 2.5, (0.08, 0.3)
+# A few cells are no standard for each other, so some ordinary ones are added to the median.
+_ORDINARY = [0.05] * 4
+# A poor fit has this share of its well measured genome over this far from an integer.
+_POOR_SHARE, _OFF_INTEGER = 0.2, 0.3
+_MAPD_BASES = 500_000
+
+
+def has_too_few_reads(reads: Floats, layout: Layout) -> Flags:
+    """Return whether cells with that many reads are too thin to judge."""
+    return reads * min(_SMALL_CHROMOSOME / layout.bases[-1], 0.25) < _WINDOW_READS
+
+
+def unevenness(counts: Matrix, expected: Matrix, layout: Layout) -> Floats:
+    """Return the relative noise from one megabase to the next that is surely beyond Poisson."""
+    mean_counts = np.maximum(counts.mean(axis=1, dtype=np.float64), 1e-9)
+    windows = np.maximum(windows_of(_WINDOW_READS / 4, mean_counts, len(layout)), layout.bins_in(_WAVE_BASES))
+    dispersion = dispersions(counts, expected, [layout.contig_edges] * len(counts), windows[:, None])[:, 0]
+    chance = 1 + 4 * np.sqrt(windows / len(layout))
+    return np.asarray(np.sqrt(np.maximum(dispersion - chance, 0) / (windows * mean_counts)))
+
+
+def is_uneven(values: Floats) -> Flags:
+    """Return which cells' `unevenness` stands out."""
+    return np.asarray(values > np.clip(_UNEVEN_RATIO * np.median([*values, *_ORDINARY]), *_UNEVEN_LIMITS))
+
+
+def is_poor_fit(segments: Segments, ploidy: float, noise: Noise) -> bool:
+    """Return whether much of a cell lies between integers, as in a doublet or at the wrong scale."""
+    copies = segments.levels * ploidy
+    error = ploidy * np.sqrt(noise.dispersion * segments.levels / segments.expected)
+    is_off = np.abs(copies - np.rint(copies)) > np.maximum(_OFF_INTEGER, 2.5 * error)
+    return bool(np.average(is_off, weights=np.diff(segments.edges)) > _POOR_SHARE)
+
+
+def mapds(counts: Matrix, expected: Matrix, layout: Layout) -> Floats:
+    """Return cells × ``raw_mapd mapd raw_dimapd dimapd``, before and after correction.
+
+    MAPD is the median absolute deviation of the differences between neighbouring windows of 500 kb, over
+    their mean. DIMAPD is that over the MAPD of Poisson counts, so it is near 1 at any depth.
+    """
+    edges = divided(np.array([0, len(layout)]), layout.bins_in(_MAPD_BASES))
+    if len(edges) < 3:
+        return np.full((len(counts), 4), np.nan)
+    observed = sums(counts, edges)
+    ratios = np.stack([observed / np.diff(layout.bases[edges]), observed / sums(expected, edges)], axis=1)
+    steps = np.diff(ratios, axis=2) / np.maximum(ratios.mean(axis=2, keepdims=True), 1e-30)
+    mapd = np.median(np.abs(steps - np.median(steps, axis=2, keepdims=True)), axis=2)
+    return np.hstack([mapd, mapd * np.sqrt(observed.mean(axis=1, keepdims=True)) / (0.6745 * np.sqrt(2))])

@@ -1,0 +1,61 @@
+"""``depthcall cells``."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from depthcall.cli.calling import caller_options, deliver
+from depthcall.cli.command import command, given
+from depthcall.cli.input_options import counts_options
+
+
+def _number_or_path(
+    _context: click.Context, _parameter: click.Parameter, text: str | None
+) -> float | Path | None:
+    if text is None:
+        return None
+    try:
+        return float(text)
+    except ValueError:
+        if not Path(text).exists():
+            raise click.BadParameter(f"{text!r} is neither a number nor a file.") from None
+        return Path(text)
+
+
+@command
+@click.argument("inputs", nargs=-1, required=True, type=click.Path(path_type=Path), metavar="INPUT...")
+@caller_options
+@click.option(
+    "--ploidy",
+    callback=_number_or_path,
+    metavar="X|TABLE",
+    help="The expected mean copy number, or a table of cell and ploidy. The nearest solution is chosen.",
+)
+@counts_options
+@click.option("--min-mappability", type=float, metavar="M", help="Use the bins above this.  [default: 0.7]")
+@click.option(
+    "--window-reads", type=float, metavar="N", help="Mean reads in a search window.  [default: 200]"
+)
+@click.option(
+    "--llr-threshold",
+    type=float,
+    metavar="T",
+    help="The evidence that a breakpoint needs.  [default: the log of the bins; 5 as published]",
+)
+@click.option(
+    "--max-imputed",
+    type=int,
+    metavar="BASES",
+    help="Impute unusable stretches under this.  [default: 500000]",
+)
+def cells(inputs: tuple[Path, ...], output: Path, force: bool, no_report: bool, **options: Any) -> None:
+    """Call the copy number, ploidy and clone of single cells.
+
+    INPUT is a barcoded BAM or CRAM, one alignment file or BED for each cell, or tables of counts.
+    """
+    from depthcall.cells.calling import call_cells
+    from depthcall.runs.folder import check_run_path
+
+    check_run_path(output, force=force)
+    deliver(call_cells(list(inputs), **given(options)), output, force=force, no_report=no_report)
