@@ -38,6 +38,7 @@ from .cells.profiles import copy_number_matrix as copy_number_matrix
 from .cells.profiles import corrected_counts as corrected_counts
 
 # Bulk
+from .bulk.calling import call_bulk as call_bulk
 
 # Exports
 

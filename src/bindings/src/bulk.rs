@@ -79,7 +79,7 @@ fn likelihood_table(
 fn walk_bases<'py>(
     py: Python<'py>,
     track: &Track,
-    stretches: Vec<(i64, i64)>,
+    stretches: Vec<[i64; 2]>,
     table: PyReadonlyArray2<'py, f32>,
     shift: u32,
     walk: Walk,
@@ -98,7 +98,7 @@ fn walk_bases<'py>(
 fn walk_bins<'py>(
     py: Python<'py>,
     bins: (PyReadonlyArray1<'py, u32>, Floats<'py>),
-    stretches: Vec<(i64, i64)>,
+    stretches: Vec<[i64; 2]>,
     table: PyReadonlyArray2<'py, f32>,
     shift: u32,
     walk: Walk,
@@ -119,7 +119,7 @@ fn walk_bins<'py>(
 fn walk_levels<'py>(
     py: Python<'py>,
     blocks: (Floats<'py>, Floats<'py>),
-    stretches: Vec<(i64, i64)>,
+    stretches: Vec<[i64; 2]>,
     lines: Vec<[f32; 2]>,
     steps: (Integers<'py>, PyReadonlyArray1<'py, u32>, PyReadonlyArray3<'py, f64>),
     walk: Walk,
@@ -158,10 +158,10 @@ impl Walk {
 
 /// The start and state of every segment, with each stretch walked on its own.
 fn walk_each(
-    stretches: &[(i64, i64)],
+    stretches: &[[i64; 2]],
     path_of: impl Fn(i64, i64) -> std::result::Result<Vec<Segment>, Error> + Sync,
 ) -> std::result::Result<Vec<(i64, i64)>, Error> {
-    let paths = stretches.par_iter().with_max_len(1).map(|&(start, end)| {
+    let paths = stretches.par_iter().with_max_len(1).map(|&[start, end]| {
         let path = path_of(start, end)?.into_iter();
         Ok(path.map(|segment| (start + segment.start as i64, segment.state as i64)).collect())
     });

@@ -1,0 +1,130 @@
+"""Mean depth in blocks: what the default model works on between reading and placing edges."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from depthcall import _core
+from depthcall.bulk.axis import Flags, Floats, Ints, Stretches, expand, weighted_median
+from depthcall.bulk.territory import Territory
+from depthcall.inputs.depth import BinnedDepth
+
+# More blocks than this only slow an estimate of a few parameters.
+_SAMPLE_SIZE = 30_000
+# A block with more than this share in a masked region has a depth that is visibly off.
+_MASKED_SHARE = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class Blocks:
+    """Blocks in the order of the axis. There are none where no call can be made.
+
+    Attributes
+    ----------
+    depth
+        The mean depth.
+    bias
+        The factor that GC and a control explain. With 0, a block is masked.
+    runs
+        The first block of each part of the territory that has any, and then the number of blocks.
+    lift
+        Added to the corrected depth where normal cells have fewer copies, so that all levels agree.
+    """
+
+    start: Ints
+    end: Ints
+    depth: Floats
+    bias: Floats
+    runs: Ints
+    lift: Floats | float = 0.0
+
+    def __len__(self) -> int:
+        return len(self.start)
+
+    @cached_property
+    def corrected(self) -> Floats:
+        """The depth without its bias."""
+        return np.divide(self.depth, self.bias, np.zeros_like(self.depth), where=self.bias > 0) + self.lift
+
+    @cached_property
+    def weight(self) -> Floats:
+        """The bases, counting more where more reads are expected."""
+        return (self.end - self.start).astype(np.float32) * self.bias
+
+    @cached_property
+    def size(self) -> int:
+        """The usual number of bases in a block."""
+        sample = self.sample()
+        widths = self.end[sample] - self.start[sample]
+        return round(weighted_median(widths.astype(float), widths))
+
+    @cached_property
+    def _totals(self) -> tuple[Floats, Floats]:
+        return running_total(self.weight * self.corrected), running_total(self.weight)
+
+    def means(self, first: Ints, last: Ints) -> tuple[Floats, Floats]:
+        """Return the mean corrected depth and the weight of the blocks from each `first` up to `last`."""
+        total, weight = (totals[last] - totals[first] for totals in self._totals)
+        return np.maximum(total, 0) / np.maximum(weight, 1e-9), weight
+
+    def within(self, start: Ints, end: Ints) -> tuple[Ints, Ints]:
+        """Return the range of blocks that each interval holds whole, or else of those that it touches."""
+        first, last = np.searchsorted(self.start, start), np.searchsorted(self.end, end, "right")
+        is_short = first >= last
+        first[is_short] = np.searchsorted(self.end, start[is_short], "right")
+        last[is_short] = np.searchsorted(self.start, end[is_short])
+        return first, last
+
+    def sample(self) -> Ints:
+        """Return the indices of evenly spread blocks, enough to fit a few parameters."""
+        return np.arange(0, len(self), 1 + len(self) // _SAMPLE_SIZE)
+
+    def run_of(self, indices: Ints) -> Ints:
+        return np.searchsorted(self.runs, indices, "right") - 1
+
+    def groups(self, count: int) -> Ints:
+        """Return the first block of every group of `count` within a run, and then the number of blocks."""
+        run, index = expand(np.zeros(len(self.runs) - 1, np.int64), -(-np.diff(self.runs) // count))
+        return np.append(self.runs[run] + index * count, len(self))
+
+    def masked(self, is_masked: Flags | Ints) -> Self:
+        bias = self.bias.copy()
+        bias[is_masked] = 0
+        return replace(self, bias=bias)
+
+    def masked_in(self, regions: Stretches) -> Self:
+        """Return the blocks with those masked that `regions` reach into."""
+        first = np.searchsorted(self.end, regions.start, "right")
+        touched = expand(first, np.searchsorted(self.start, regions.end) - first)[1]
+        start, end = self.start[touched], self.end[touched]
+        hit = touched[regions.overlap(start, end) > _MASKED_SHARE * (end - start)]
+        return self.masked(hit) if len(hit) else self
+
+
+def running_total(values: Floats) -> Floats:
+    """Return the sum before each index, and then the whole sum."""
+    totals = np.zeros(len(values) + 1)
+    np.cumsum(values, dtype=np.float64, out=totals[1:])
+    return totals
+
+
+def base_blocks(track: _core.Track, territory: Territory, size: int) -> Blocks:
+    """Return blocks of `size` bases over all that is callable."""
+    tiles = territory.callable.cut(territory.parts.start).tiled(size)
+    return _assemble(tiles.start, tiles.end, _core.mean_depths(track, tiles.start, tiles.end), territory)
+
+
+def bin_blocks(depth: BinnedDepth, territory: Territory) -> Blocks:
+    """Return a block for each bin that has a callable base."""
+    start, end = territory.axis.positions(depth.bins)
+    is_kept = territory.callable.overlap(start, end) > 0
+    values = depth.bins["depth"].to_numpy().astype(np.float32)
+    blocks = _assemble(start[is_kept], end[is_kept], values[is_kept], territory)
+    return blocks.masked_in(territory.uncallable)
+
+
+def _assemble(start: Ints, end: Ints, depth: Floats, territory: Territory) -> Blocks:
+    runs = np.unique(np.append(np.searchsorted(start, territory.parts.start), len(start)))
+    return Blocks(start, end, depth, np.ones_like(depth), runs).masked_in(territory.doubtful)

@@ -1,0 +1,147 @@
+"""Calls a bulk sample, from its depth to a run."""
+
+import os
+from dataclasses import asdict
+from pathlib import Path
+
+from depthcall import progress
+from depthcall.bulk.control import divide_by_control
+from depthcall.bulk.fitting import fit_default, fit_published
+from depthcall.bulk.options import Options
+from depthcall.bulk.sample import prepare_sample
+from depthcall.bulk.summary import autosomal_copies, describe
+from depthcall.bulk.tables import depth_table, segment_table
+from depthcall.errors import UsageError
+from depthcall.genome.sequence import open_genome
+from depthcall.inputs.depth import Depth
+from depthcall.inputs.loading import load_depth
+from depthcall.inputs.text_tables import TableSource
+from depthcall.runs.bulk import BulkRun
+from depthcall.staging import PathLike
+
+_FORMAT_SUFFIXES = {
+    ".gz",
+    ".bgz",
+    ".bam",
+    ".cram",
+    ".sam",
+    ".bed",
+    ".bedgraph",
+    ".bg",
+    ".bw",
+    ".bigwig",
+    ".wig",
+}
+_FORMAT_SUFFIXES |= {".txt", ".tsv", ".csv", ".parquet"}
+
+
+def call_bulk(
+    source: Depth | TableSource,
+    *,
+    reference: PathLike | None = None,
+    normal: Depth | TableSource | None = None,
+    exclude: TableSource | None = None,
+    ploidy: float | None = None,
+    ploidy_range: tuple[float, float] | None = None,
+    purity: float | None = None,
+    sex: str | None = None,
+    min_length: int | None = None,
+    search: str = "network",
+    as_published: bool = False,
+    jump_prior: float | None = None,
+    depth_per_copy: float | None = None,
+    sigma: float | None = None,
+    gamma: float | None = None,
+    max_copy_number: int | None = None,
+    input_format: str | None = None,
+    sample: str | int | None = None,
+) -> BulkRun:
+    """Return the integer copy number of one whole-genome sample. What is left at None comes from the data.
+
+    Parameters
+    ----------
+    source, input_format, sample
+        Alignments, a depth file or a frame, as for `load_depth`.
+    reference
+        The genome's FASTA, for its GC and its gaps.
+    normal
+        A matched normal or another control, in any form that `source` may have.
+    exclude
+        A BED file or a frame of regions to leave uncalled.
+    ploidy, ploidy_range
+        The expected mean copy number, and the lowest and highest to allow (1.5 to 8).
+    purity
+        The share of tumour cells.
+    sex
+        ``"female"`` or ``"male"``.
+    min_length
+        `L`, the shortest segment in bases.
+    search
+        ``"network"`` for the best path, or ``"scan"`` for the greedy search.
+    as_published
+        Use Deforester's likelihood table on every base, and none of the additions.
+    jump_prior
+        α, the log-prior of an edge with no step. As published it is -4.
+    depth_per_copy
+        ν, which replaces the search for the ploidy.
+    sigma, gamma, max_copy_number
+        σ, γ and the highest state of the published table.
+
+    Raises
+    ------
+    InputError
+        If an input cannot be read, does not fit the others, or is not of a whole genome.
+    UsageError
+        If an option is out of range, or does not fit the others.
+    """
+    options = Options(
+        ploidy=ploidy,
+        ploidy_range=ploidy_range,
+        purity=purity,
+        sex=sex,
+        min_length=min_length,
+        search=search,
+        as_published=as_published,
+        jump_prior=jump_prior,
+        depth_per_copy=depth_per_copy,
+        sigma=sigma,
+        gamma=gamma,
+        max_copy_number=max_copy_number,
+    )
+    if as_published and normal is not None:
+        raise UsageError(
+            "the published method has no place for a control.", "leave out --normal or --as-published."
+        )
+    genome = None if reference is None else open_genome(reference)
+    depth = load_depth(source, reference=reference, input_format=input_format, sample=sample)
+    prepared = prepare_sample(depth, genome, exclude=exclude, sex=sex, min_length=min_length)
+    if normal is not None:
+        prepared = divide_by_control(prepared, load_depth(normal, reference=reference))
+
+    with progress.task("Calling copy number"):
+        fit = (fit_published if as_published else fit_default)(prepared, options)
+        segments = segment_table(fit.model, fit.segments, autosomal_copies(fit, options))
+    solutions, fitted, notes = describe(fit, segments, options)
+    files = {"reference": reference, "normal": normal, "exclude": exclude}
+    info = {
+        "sample": sample if isinstance(sample, str) and not sample.isdigit() else _sample_name(source),
+        "inputs": {"depth": depth.source}
+        | {role: _name(file) for role, file in files.items() if file is not None},
+        "options": asdict(options),
+        "fitted": fitted,
+        "notes": notes,
+    }
+    return BulkRun(info, prepared.territory.contigs, segments, solutions, depth_table(fit.model))
+
+
+def _name(source: Depth | TableSource) -> str:
+    return (
+        os.fspath(source) if isinstance(source, str | os.PathLike) else getattr(source, "source", "a frame")
+    )
+
+
+def _sample_name(source: Depth | TableSource) -> str:
+    path = Path(_name(source))
+    while path.suffix.lower() in _FORMAT_SUFFIXES:
+        path = path.with_suffix("")
+    return "sample" if path.name in ("-", "a frame", "") else path.name

@@ -1,0 +1,86 @@
+"""The default model: from blocks to a scale, and from the scale to segments."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from depthcall.bulk.axis import Ints, expand
+from depthcall.bulk.bias import GcBias
+from depthcall.bulk.edges import place_edges
+from depthcall.bulk.judging import settle
+from depthcall.bulk.levels import Walk, level_path
+from depthcall.bulk.noise import residual_noise
+from depthcall.bulk.segments import Model, Segments
+
+# Every copy number up to this far above the main one is a state. Higher ones are a ratio apart, and get their
+# exact value from their mean.
+_DENSE_STATES, _SPARSE_RATIO, _MOST_SPARSE_STATES = 6, 1.4, 16
+
+
+def decode(model: Model, gc: GcBias | None, *, is_scan: bool) -> tuple[Model, Segments]:
+    """Return the segments, and the model as a first call has refined it.
+
+    The first call allows segments of any length. Those that are too short are spikes, and are masked. The
+    others show the waves, the GC curve across segments, and how common edges and chance steps are.
+    """
+    model = replace(model, noise=replace(model.noise, waves=model.noise.waves[:1], lengths=model.noise.lengths[:1]))
+    draft = _search(model, Walk(1, model.ordinary_prior))
+    model = _mask_spikes(model, draft)
+    draft = place_edges(model, settle(model, draft))
+
+    blocks, survey = model.blocks, model.sample.survey
+    lengths = np.diff(np.append(np.searchsorted(blocks.start, draft.start), len(blocks)))
+    if gc is not None:
+        kinds = 3 * draft.copies + model.sample.normal_copies(draft.start)
+        groups = np.repeat(np.unique(kinds, return_inverse=True)[1], lengths)[blocks.sample()]
+        blocks = gc.corrected_widely(gc.corrected(blocks, model.noise, groups), model.noise, groups)
+    levels = np.repeat(model.scale.level(draft.copies).astype(np.float32), lengths)
+    model = replace(
+        model.with_blocks(blocks),
+        noise=residual_noise(blocks, levels, survey.depth, survey.read_length),
+        prior=model.prior.learnt(model.steps, draft.step[~draft.is_first]),
+    )
+
+    if is_scan:
+        window = max(survey.min_length, _scan_window(model))
+        found = _search(model, Walk(max(1, window // blocks.size), model.ordinary_prior, is_scan=True))
+        found = place_edges(model, found, slack=window)
+    else:
+        # One block less, since both edges may yet move outwards.
+        found = _search(model, Walk(max(1, survey.min_length // blocks.size - 1), model.ordinary_prior))
+    return model, place_edges(model, settle(model, place_edges(model, found)))
+
+
+def _search(model: Model, walk: Walk) -> Segments:
+    copy_numbers = _states(model)
+    levels = model.scale.level(copy_numbers)
+    sites = model.prior.sites(model.steps, model.blocks, levels, walk.prior)
+    path = level_path(model.blocks, levels, model.noise, walk, sites)
+    return Segments.of_path(path, model.blocks, copy_numbers)
+
+
+def _states(model: Model) -> Ints:
+    dense = model.main_copies + _DENSE_STATES
+    highest = max(float(model.scale.copies(model.blocks.corrected.max())), dense)
+    count = min(int(np.log(highest / dense) / np.log(_SPARSE_RATIO) + 0.5), _MOST_SPARSE_STATES)
+    return np.append(np.arange(dense), np.rint(np.geomspace(dense, highest, count + 1))).astype(np.int64)
+
+
+def _mask_spikes(model: Model, draft: Segments) -> Model:
+    """A short segment that lies between its neighbours' levels is only the slope of an edge, and stays."""
+    copies = draft.copies
+    left = np.where(draft.is_first, np.roll(copies, -1), np.roll(copies, 1))
+    right = np.where(draft.is_last, left, np.roll(copies, -1))
+    first, last = model.blocks.within(draft.start, draft.end)
+    is_spike = (
+        (model.sample.territory.callable.overlap(draft.start, draft.end) < model.sample.survey.min_length)
+        & ((copies - left) * (copies - right) > 0)
+        & ~(draft.is_first & draft.is_last)
+    )
+    return model.with_blocks(model.blocks.masked(expand(first[is_spike], (last - first)[is_spike])[1]))
+
+
+def _scan_window(model: Model) -> int:
+    """The scan sees one window at a time and no steps, so a window has to show one copy by itself."""
+    level = model.scale.level(np.array([model.main_copies + 0.5]))
+    return int(model.noise.resolving_length(level, np.array([model.scale.spacing]))[0])

@@ -1,0 +1,118 @@
+"""Places each edge at its base, with an interval, from the steps and the levels around it."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from depthcall import _core
+from depthcall.bulk.axis import Floats, Ints, expand
+from depthcall.bulk.levels import dividing_depth
+from depthcall.bulk.segments import Model, Segments
+
+# The posterior is evaluated in this many cells around an edge, out to where the levels put it this far down.
+_CELLS, _REACH_NATS = 96, 10
+_TAIL = 0.025
+_EDGES_AT_ONCE = 4096
+
+
+def place_edges(model: Model, segments: Segments, slack: int = 0) -> Segments:
+    """Return the segments with each edge at a step that is likelier than not, or else at its posterior median.
+
+    The interval holds 95% of the posterior. `slack` widens the search, for edges that may be far off.
+    """
+    mean, weight = segments.means(model.blocks)
+    spread = 2 * np.sqrt(model.noise.variance(mean, weight))
+    # A subclonal or highly amplified segment has a level of its own.
+    level = np.maximum(np.clip(model.scale.level(segments.copies), mean - spread, mean + spread), 0)
+    middle = (segments.start + segments.end) // 2
+    placed = np.array([segments.start, segments.start, segments.start, np.full(len(segments), -1)])
+    edges = np.flatnonzero(~segments.is_first)
+    for at in (edges[first : first + _EDGES_AT_ONCE] for first in range(0, len(edges), _EDGES_AT_ONCE)):
+        limits = middle[at - 1] + 1, np.maximum(middle[at], middle[at - 1] + 1)
+        placed[:, at] = _place(model, segments.start[at], limits, level[at - 1], level[at], slack)
+    start, low, high, step = placed
+    return replace(segments.with_starts(start), low=low, high=high, step=step)
+
+
+def _place(
+    model: Model, guess: Ints, limits: tuple[Ints, Ints], left: Floats, right: Floats, slack: int
+) -> tuple[Ints, Ints, Ints, Ints]:
+    blocks, noise, steps = model.blocks, model.noise, model.steps
+    change = right - left
+    divide = dividing_depth(left, right, noise)
+    variance = noise.long_run_variance(divide, change)
+    reach = (
+        2 * _REACH_NATS * variance / np.maximum(change**2, 1e-12)
+        + noise.read_length
+        + 2 * blocks.size
+        + slack
+    )
+    reach = np.minimum(reach, 1 << 32).astype(np.int64)
+    first, last = np.maximum(guess - reach, limits[0]), np.minimum(guess + reach, limits[1])
+    last = np.maximum(first, last)
+    bounds = first[:, None] + (last - first)[:, None] * np.arange(_CELLS + 1) // _CELLS
+    rows = np.arange(len(guess))
+
+    depth, weight = _cell_depths(model, bounds)
+    score = np.zeros(bounds.shape)
+    np.cumsum(weight * (divide[:, None] - depth) * (change / variance)[:, None], axis=1, out=score[:, 1:])
+    score -= score.max(axis=1, keepdims=True)
+    cell_width = np.maximum(last - first, 1) / _CELLS
+    mass = np.exp(model.ordinary_prior + np.maximum(score[:, :-1], score[:, 1:]))
+    mass *= (cell_width / model.edge_width)[:, None]
+
+    earliest = np.searchsorted(steps.position, first)
+    edge, step = expand(earliest, np.searchsorted(steps.position, last, "right") - earliest)
+    offset = (steps.position[step] - first[edge]) / cell_width[edge]
+    cell = np.minimum(offset.astype(np.int64), _CELLS - 1)
+    level_score = score[edge, cell] + (offset - cell) * (score[edge, cell + 1] - score[edge, cell])
+    step_mass = np.exp(level_score + model.prior.at_step(steps.size[step], change[edge]))
+    np.add.at(mass, (edge, cell), step_mass)
+
+    total = np.cumsum(mass, axis=1) + 1e-300
+    low, median, high = ((total >= share * total[:, -1:]).argmax(axis=1) for share in (_TAIL, 0.5, 1 - _TAIL))
+    position = (bounds[rows, median] + bounds[rows, median + 1]) // 2
+    low, high = bounds[rows, low], bounds[rows, high + 1]
+    position, low, high = _allow_for_blur(model, position, low, high, limits)
+
+    chosen, share = np.full(len(guess), -1), step_mass / total[edge, -1]
+    is_likely, is_sure = share > 0.5, share > 1 - 2 * _TAIL
+    chosen[edge[is_likely]], position[edge[is_likely]] = step[is_likely], steps.position[step[is_likely]]
+    # The reads of one junction end within a few bases of each other, as microhomology lets them.
+    low[edge[is_sure]], high[edge[is_sure]] = (
+        position[edge[is_sure]] + side * steps.spread for side in (-1, 1)
+    )
+    return position, np.minimum(low, position), np.maximum(high, position), chosen
+
+
+def _cell_depths(model: Model, bounds: Ints) -> tuple[Floats, Floats]:
+    """The corrected depth and the weight of the cells between `bounds`."""
+    blocks, track = model.blocks, model.sample.track
+    start, end = bounds[:, :-1].ravel(), bounds[:, 1:].ravel()
+    block = np.minimum(np.searchsorted(blocks.end, (start + end) // 2, "right"), len(blocks) - 1)
+    is_used = (start < end) & (model.sample.territory.callable.overlap(start, end) == end - start)
+    bias, depth = blocks.bias[block] * is_used, blocks.corrected[block]
+    if track is not None:
+        used = np.flatnonzero(bias > 0)
+        depth[used] += (_core.mean_depths(track, start[used], end[used]) - blocks.depth[block[used]]) / bias[
+            used
+        ]
+    return depth.reshape(-1, _CELLS), (bias * (end - start)).reshape(-1, _CELLS)
+
+
+def _allow_for_blur(
+    model: Model, position: Ints, low: Ints, high: Ints, limits: tuple[Ints, Ints]
+) -> tuple[Ints, Ints, Ints]:
+    """Bins put an edge on a border of theirs, and an edge that may be in a no-call goes there."""
+    blocks, callable_ = model.blocks, model.sample.territory.callable
+    if model.sample.track is None:
+        border = blocks.start[
+            np.minimum(np.searchsorted(blocks.start, position - blocks.size // 2), len(blocks) - 1)
+        ]
+        position = np.where((limits[0] <= border) & (border <= limits[1]), border, position)
+        low, high = low - blocks.size // 2, high + blocks.size // 2
+    stretch = np.minimum(np.searchsorted(callable_.end, position, "right"), len(callable_) - 1)
+    for bound in (callable_.start[stretch], callable_.end[stretch]):
+        is_near = (np.maximum(low, limits[0]) <= bound) & (bound <= np.minimum(high, limits[1]))
+        position = np.where(is_near, bound, position)
+    return position, low, high

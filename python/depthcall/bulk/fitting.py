@@ -1,0 +1,99 @@
+"""Fits a sample's bias, noise and scale, and finds its segments: by the default model, or as published."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from depthcall.bulk.axis import weighted_median
+from depthcall.bulk.bias import GcBias
+from depthcall.bulk.decoding import decode
+from depthcall.bulk.levels import Path, Walk, free_path
+from depthcall.bulk.noise import Noise, rough_noise
+from depthcall.bulk.options import Options
+from depthcall.bulk.published import PUBLISHED_PRIOR, DepthModel, fit_table, highest_copy_number, walk_table
+from depthcall.bulk.sample import Sample
+from depthcall.bulk.scale import Scale, given_scale, rank_scales
+from depthcall.bulk.segments import Model, Segments
+from depthcall.bulk.steps import EdgePrior, Steps, find_steps
+from depthcall.model.ploidy import ploidy_bounds
+
+
+@dataclass(frozen=True)
+class Fit:
+    """The segments, the model that gave them, the ranked scales, and the published table's parameters."""
+
+    model: Model
+    segments: Segments
+    solutions: pl.DataFrame
+    table: DepthModel | None = None
+
+
+def fit_default(sample: Sample, options: Options) -> Fit:
+    steps = Steps()
+    if sample.track is not None:
+        steps, spikes = find_steps(sample.track, sample.survey)
+        sample = replace(sample, blocks=sample.blocks.masked_in(spikes))
+    noise, path = _rough_levels(sample)
+    gc = None
+    if sample.territory.genome is not None:
+        gc = GcBias(sample.blocks, sample.territory)
+        groups = path.segment_of(sample.blocks.sample())
+        sample = replace(sample, blocks=gc.corrected(sample.blocks, noise, groups))
+        noise, path = _rough_levels(sample)
+    levels = sample.levels(path, noise)
+    solutions = _solutions(levels, options, options.purity)
+    model = _model(sample, noise, _best(solutions), steps, levels, options.jump_prior)
+    return Fit(*decode(model, gc, is_scan=options.search == "scan"), solutions)
+
+
+def fit_published(sample: Sample, options: Options) -> Fit:
+    table, noise, levels, solutions = fit_parameters(sample, options)
+    prior = PUBLISHED_PRIOR if options.jump_prior is None else options.jump_prior
+    highest = options.max_copy_number or highest_copy_number(levels, table.scale)
+    segments = walk_table(
+        sample, table, highest, Walk(sample.survey.min_length, prior, options.search == "scan")
+    )
+    return Fit(_model(sample, noise, table.scale, Steps(), levels, None), segments, solutions, table)
+
+
+def fit_parameters(sample: Sample, options: Options) -> tuple[DepthModel, Noise, pl.DataFrame, pl.DataFrame]:
+    """Return the published model's parameters, with the noise, levels and solutions that anchor them."""
+    noise, path = _rough_levels(sample)
+    levels = sample.levels(path, noise)
+    solutions = _solutions(levels, options, options.purity or 1.0)
+    is_known = options.depth_per_copy is not None
+    table = fit_table(
+        sample, levels, _best(solutions), is_scale_known=is_known, sigma=options.sigma, gamma=options.gamma
+    )
+    return table, noise, levels, solutions
+
+
+def _rough_levels(sample: Sample) -> tuple[Noise, Path]:
+    survey = sample.survey
+    noise = rough_noise(sample.blocks, survey.depth, survey.read_length)
+    return noise, free_path(sample.blocks, noise, survey.depth, survey.min_length)
+
+
+def _solutions(levels: pl.DataFrame, options: Options, purity: float | None) -> pl.DataFrame:
+    if options.depth_per_copy is not None:
+        return given_scale(levels, Scale(options.depth_per_copy, purity or 1.0))
+    bounds = ploidy_bounds(options.ploidy, options.ploidy_range)
+    return rank_scales(levels, ploidy_range=bounds, ploidy=options.ploidy, purity=purity)
+
+
+def _best(solutions: pl.DataFrame) -> Scale:
+    return Scale(solutions["depth_per_copy"][0], solutions["purity"][0])
+
+
+def _model(
+    sample: Sample, noise: Noise, scale: Scale, steps: Steps, levels: pl.DataFrame, jump_prior: float | None
+) -> Model:
+    blocks = sample.blocks
+    missing = (2 - sample.normal_copies(blocks.start[blocks.runs[:-1]])) * scale.normal_share
+    if missing.any():
+        lift = np.repeat(missing.astype(np.float32), np.diff(blocks.runs))
+        sample = replace(sample, blocks=replace(blocks, lift=lift))
+    main = weighted_median(scale.copies(levels["depth"].to_numpy()), levels["length"].to_numpy())
+    prior = EdgePrior.initial(steps, int(sample.territory.callable.lengths.sum()))
+    return Model(sample, noise, scale, steps, prior, max(round(main), 1), jump_prior)

@@ -1,0 +1,58 @@
+"""The choices that a user can make for a bulk call."""
+
+from dataclasses import dataclass
+
+from depthcall import _core
+from depthcall.errors import UsageError
+from depthcall.model.ploidy import ploidy_bounds
+
+MIN_GIVEN_PURITY = 0.01
+"""The lowest purity that may be given."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """The options of `call_bulk` that are not files. They are checked before any long work."""
+
+    ploidy: float | None = None
+    ploidy_range: tuple[float, float] | None = None
+    purity: float | None = None
+    sex: str | None = None
+    min_length: int | None = None
+    search: str = "network"
+    as_published: bool = False
+    jump_prior: float | None = None
+    depth_per_copy: float | None = None
+    sigma: float | None = None
+    gamma: float | None = None
+    max_copy_number: int | None = None
+
+    def __post_init__(self) -> None:
+        ploidy_bounds(self.ploidy, self.ploidy_range)
+        for name, low, high, advice in (
+            ("purity", MIN_GIVEN_PURITY, 1, f"the share of tumour cells, from {MIN_GIVEN_PURITY} to 1"),
+            ("min_length", 1, 10**9, "a number of bases from 1 to 1,000,000,000"),
+            ("jump_prior", -1e9, 0, "a natural logarithm, at most 0"),
+            ("depth_per_copy", 1e-6, 1e9, "a depth above 0"),
+            ("sigma", 0, 1e8, "a standard deviation, at least 0"),
+            ("gamma", 0, 1e4, "a standard deviation, from 0 to 10,000"),
+            ("max_copy_number", 1, _core.MAX_STATES - 1, f"a number from 1 to {_core.MAX_STATES - 1}"),
+        ):
+            if (value := getattr(self, name)) is not None and not low <= value <= high:
+                raise UsageError(f"{_flag(name)} is {value}, which is out of range.", f"give {advice}.")
+        if self.search not in ("network", "scan"):
+            raise UsageError(f"the search is {self.search!r}.", 'give "network" or "scan".')
+        if self.sex not in ("female", "male", None):
+            raise UsageError(f"the sex is {self.sex!r}.", 'give "female" or "male".')
+        for name in ("sigma", "gamma", "max_copy_number"):
+            if getattr(self, name) is not None and not self.as_published:
+                raise UsageError(
+                    f"{_flag(name)} belongs to the published likelihood table, which the default model does not use.",
+                    "add --as-published, or leave it out.",
+                )
+        if self.depth_per_copy is not None and (self.ploidy, self.ploidy_range) != (None, None):
+            raise UsageError("--depth-per-copy already fixes the ploidy.", "give only one of the two.")
+
+
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")

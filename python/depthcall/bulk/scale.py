@@ -1,0 +1,231 @@
+"""Purity and ploidy: which depth stands for which copy number."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from depthcall.bulk.axis import Flags, Floats, Ints, weighted_median
+
+MIN_PURITY = 0.2
+"""Below this, copies lie closer together than real depth is even. A given purity may be lower."""
+
+# Normal cells and cell lines are pure, so purity 1 gets these odds against any other single solution.
+_PURE_ODDS = 20
+# Levels are measured to a few percent of a copy, so a purity above this cannot be told from 1.
+_NEARLY_PURE = 0.94
+# How far real segments stray from their level, as a share of it. The likelihood is averaged over these.
+_UNEVENNESS = np.array([0.01, 0.025, 0.06])
+# Subclonal segments and artefacts, which fit no integer.
+_OUTLIER_SHARE = 0.05
+# Segments share their biases, so the whole genome counts as no more than this many independent ones.
+_VOTES = 40
+# Short segments are often artefacts, so it takes this share of the genome to count as a whole one.
+_FULL_VOTE_SHARE = 0.005
+# A given ploidy is trusted to about this share.
+_PLOIDY_SPREAD = 0.08
+_MOST_LEVELS, _MOST_SOLUTIONS = 48, 8
+
+
+@dataclass(frozen=True)
+class Scale:
+    """A tumour's level is ``depth_per_copy × (purity × copies + 2 × (1 − purity))``."""
+
+    depth_per_copy: float
+    purity: float
+
+    @property
+    def spacing(self) -> float:
+        """The depth that one more copy adds."""
+        return self.depth_per_copy * self.purity
+
+    @property
+    def normal_share(self) -> float:
+        """The depth of one copy in the normal cells."""
+        return self.depth_per_copy * (1 - self.purity)
+
+    def level(self, copies: Ints | Floats) -> Floats:
+        return self.spacing * copies + 2 * self.normal_share
+
+    def copies(self, level: Floats) -> Floats:
+        return (level - 2 * self.normal_share) / self.spacing
+
+
+def rank_scales(
+    segments: pl.DataFrame,
+    *,
+    ploidy_range: tuple[float, float] = (1.5, 8.0),
+    ploidy: float | None = None,
+    purity: float | None = None,
+) -> pl.DataFrame:
+    """Return the solutions as ``rank ploidy purity probability depth_per_copy fit``, the likeliest first.
+
+    Depth cannot tell `q` copies from ``q + 1`` at another purity, so priors decide between equal fits: a
+    pure sample, and a ploidy near 2. ``fit`` is the share of the genome that lies on an integer.
+
+    Parameters
+    ----------
+    segments
+        ``depth variance length``: each segment's mean depth, the variance of that mean, and its bases.
+    ploidy
+        The expected mean copy number, which replaces the prior.
+    purity
+        The known share of tumour cells.
+    """
+    depth, variance, length = (segments[name].to_numpy() for name in ("depth", "variance", "length"))
+    median = weighted_median(depth, length * (depth > 0))
+    # A few amplified bases should not move the mean, as they hardly move the ploidy that users expect.
+    mean = float(np.average(np.minimum(depth, 4 * median), weights=length))
+    levels = _Levels.gather(depth / mean, variance / mean**2, length)
+
+    low, high = ploidy_range
+    ploidies = np.geomspace(low, high, 2 + int(np.log(high / low) / 0.012))[:, None]
+    purities = np.arange(1, MIN_PURITY - 1e-9, -0.025)[None, :] if purity is None else np.array([[purity]])
+
+    def log_posterior(mean_copies: Floats, share: Floats) -> Floats:
+        spacing = _spacing(mean_copies, share)
+        prior = _ploidy_prior(mean_copies, ploidy) + np.log(_PURE_ODDS) * (share >= _NEARLY_PURE)
+        return levels.log_likelihood(spacing, 1 - spacing * mean_copies) + prior
+
+    grid = log_posterior(ploidies, purities)
+    # The first column is at the given purity, or else pure.
+    row = _peaks(grid[:, :1])[0]
+    mean_copies, share = levels.polish(ploidies[row, 0], purities[0, 0 * row], is_purity_known=True)
+    if purity is None:
+        row, column = _peaks(grid)
+        free_copies, free_share = levels.polish(ploidies[row, 0], purities[0, column], is_purity_known=False)
+        mean_copies, share = np.append(mean_copies, free_copies), np.append(share, free_share)
+    score = log_posterior(np.clip(mean_copies, low, high), share)
+    if purity is None:
+        is_pure = share >= _NEARLY_PURE
+        share[is_pure] = 1
+        mean_copies[is_pure] = levels.polish(mean_copies[is_pure], share[is_pure], is_purity_known=True)[0]
+
+    mean_copies = np.clip(mean_copies, low, high)
+    spacing = _spacing(mean_copies, share)
+    copies = mean_copies[:, None] + (levels.level - 1) / spacing[:, None]
+    solutions = {
+        "ploidy": mean_copies,
+        "purity": share,
+        "score": score,
+        "depth_per_copy": mean * spacing / share,
+        "fit": _is_integer(copies, np.sqrt(levels.variance) / spacing[:, None]) @ levels.share,
+        "main": np.rint(mean_copies + (median / mean - 1) / spacing),
+    }
+    return _distinct(pl.DataFrame(solutions).sort("score", descending=True, maintain_order=True))
+
+
+def given_scale(segments: pl.DataFrame, scale: Scale) -> pl.DataFrame:
+    """Return the one row of `rank_scales` for a scale that is known."""
+    depth, variance, length = (segments[name].to_numpy() for name in ("depth", "variance", "length"))
+    copies = scale.copies(depth)
+    return pl.DataFrame(
+        {
+            "rank": pl.Series([1], dtype=pl.UInt32),
+            "ploidy": np.average(copies, weights=length),
+            "purity": float(scale.purity),
+            "probability": 1.0,
+            "depth_per_copy": float(scale.depth_per_copy),
+            "fit": np.average(_is_integer(copies, np.sqrt(variance) / scale.spacing), weights=length),
+        }
+    )
+
+
+def _is_integer(copies: Floats, deviation: Floats) -> Flags:
+    return np.abs(copies - np.maximum(np.rint(copies), 0)) < np.maximum(0.2, 2 * deviation)
+
+
+def _spacing(ploidy: Floats, purity: Floats) -> Floats:
+    """The share of the mean depth that one copy adds."""
+    return purity / (purity * ploidy + 2 * (1 - purity))
+
+
+@dataclass(frozen=True)
+class _Levels:
+    """The segments, pooled by their level relative to the mean."""
+
+    level: Floats
+    variance: Floats
+    votes: Floats
+    share: Floats
+
+    @classmethod
+    def gather(cls, level: Floats, variance: Floats, length: Floats) -> "_Levels":
+        votes = np.minimum(length / (_FULL_VOTE_SHARE * length.sum()), 1)
+        votes *= min(1, _VOTES / votes.sum())
+        pool = np.unique(np.rint(np.sqrt(level) * 100), return_inverse=True)[1]
+        total = np.bincount(pool, votes)
+        kept = np.argsort(-total, kind="stable")[:_MOST_LEVELS]
+        level, variance = (
+            np.bincount(pool, votes * values)[kept] / total[kept] for values in (level, variance)
+        )
+        share = np.bincount(pool, length)[kept]
+        return cls(level, variance, total[kept], share / share.sum())
+
+    def log_likelihood(self, spacing: Floats, offset: Floats) -> Floats:
+        """Score the lattices ``offset + spacing × q``. Finer ones pay, as each level has more to choose from."""
+        level = self.level.astype(np.float32)
+        spacing, offset = spacing.astype(np.float32)[..., None], offset.astype(np.float32)[..., None]
+        copies = np.maximum(np.rint((level - offset) / spacing), 0)
+        main = np.rint((weighted_median(self.level, self.share) - offset) / spacing)
+        squares, log_choice = (level - offset - spacing * copies) ** 2, -np.abs(copies - main)
+        outlier = _OUTLIER_SHARE * np.exp(-2 * np.minimum(np.abs(level - 1), 10))
+        scores = []
+        for unevenness in _UNEVENNESS:
+            variance = (self.variance + (unevenness * np.maximum(level, 0.5)) ** 2).astype(np.float32)
+            exponent = np.maximum(log_choice - squares / (2 * variance), -40)
+            density = np.exp(exponent) * (0.46 / np.sqrt(2 * np.pi * variance))
+            scores.append((np.log(density + outlier) * self.votes.astype(np.float32)).sum(axis=-1))
+        return np.asarray(np.logaddexp.reduce(scores, axis=0), np.float64)
+
+    def polish(self, ploidy: Floats, purity: Floats, *, is_purity_known: bool) -> tuple[Floats, Floats]:
+        """Move each solution off the grid, by least squares on the levels that lie near an integer."""
+        precision = self.votes / (self.variance + (_UNEVENNESS[0] * np.maximum(self.level, 0.5)) ** 2)
+        for _ in range(4):
+            normal = 2 * (1 - purity) / purity
+            exact = self.level * (ploidy + normal)[:, None] - normal[:, None]
+            copies = np.maximum(np.rint(exact), 0)
+            weight = precision * np.exp(-((exact - copies) ** 2) / (2 * 0.15**2)) + 1e-12
+            weight /= weight.sum(axis=1, keepdims=True)
+            if not is_purity_known:
+                centred = copies - (weight * copies).sum(axis=1, keepdims=True)
+                spread = (weight * centred**2).sum(axis=1)
+                slope = (weight * centred * self.level).sum(axis=1) / np.maximum(spread, 1e-9)
+                fitted = weight @ self.level / np.maximum(slope, 1e-9) - (weight * copies).sum(axis=1)
+                # With nearly all weight on one level, the purity is free and stays where the prior put it.
+                normal = np.where(spread > 0.01, np.clip(fitted, 0, 2 / MIN_PURITY - 2), normal)
+                purity = 2 / (2 + normal)
+            total = copies + normal[:, None]
+            spacing = (weight * total * self.level).sum(axis=1) / ((weight * total**2).sum(axis=1) + 1e-30)
+            ploidy = np.where(spacing > 0, 1 / np.maximum(spacing, 1e-9) - normal, ploidy)
+        return ploidy, purity
+
+
+def _ploidy_prior(ploidy: Floats, expected: float | None) -> Floats:
+    if expected is not None:
+        return -((np.log(ploidy / expected) / _PLOIDY_SPREAD) ** 2) / 2
+    # Half of all samples are nearly diploid. The rest are aneuploid, and few of those pass five copies.
+    diploid = np.exp(-(((ploidy - 2) / 0.2) ** 2) / 2) / 0.2
+    aneuploid = np.exp(-((np.log(ploidy / 2.7) / 0.3) ** 2) / 2) / (0.3 * ploidy)
+    return np.log(diploid + aneuploid + 1e-30)
+
+
+def _peaks(score: Floats) -> tuple[Ints, Ints]:
+    """The rows and columns of the highest local maxima."""
+    windows = np.lib.stride_tricks.sliding_window_view(np.pad(score, 1, constant_values=-np.inf), (3, 3))
+    row, column = np.nonzero(score >= windows.max(axis=(2, 3)))
+    best = np.argsort(-score[row, column], kind="stable")[: 8 * _MOST_SOLUTIONS]
+    return row[best], column[best]
+
+
+def _distinct(solutions: pl.DataFrame) -> pl.DataFrame:
+    """Of the solutions that give the main level one copy number at about one purity, keep the best."""
+    main, purity = solutions["main"].to_numpy(), solutions["purity"].to_numpy()
+    is_same = (main[:, None] == main) & (np.abs(np.log(purity[:, None] / purity)) < 0.2)
+    odds = (pl.col("score") - pl.col("score").max()).exp()
+    return (
+        solutions.filter(~np.tril(is_same, -1).any(axis=1))
+        .head(_MOST_SOLUTIONS)
+        .with_row_index("rank", offset=1)
+        .select("rank", "ploidy", "purity", (odds / odds.sum()).alias("probability"), "depth_per_copy", "fit")
+    )

@@ -1,0 +1,111 @@
+"""Segments with edges at any base, and the model that they are judged by."""
+
+from dataclasses import dataclass, fields, replace
+from typing import Self
+
+import numpy as np
+
+from depthcall.bulk.axis import Flags, Floats, Ints
+from depthcall.bulk.blocks import Blocks
+from depthcall.bulk.levels import Path
+from depthcall.bulk.noise import Noise
+from depthcall.bulk.sample import Sample
+from depthcall.bulk.scale import Scale
+from depthcall.bulk.steps import EdgePrior, Steps
+
+
+@dataclass(frozen=True)
+class Segments:
+    """Segments in the order of the axis. They run through what is uncallable, which is cut out last.
+
+    Attributes
+    ----------
+    is_first
+        Whether a segment starts its run. Each other starts with an edge, which the next three describe.
+    low, high
+        The interval for the start.
+    step
+        The index of the step at the start, or -1.
+    """
+
+    start: Ints
+    end: Ints
+    copies: Ints
+    is_first: Flags
+    low: Ints
+    high: Ints
+    step: Ints
+
+    def __len__(self) -> int:
+        return len(self.start)
+
+    @property
+    def is_last(self) -> Flags:
+        return np.roll(self.is_first, -1)
+
+    @classmethod
+    def exact(cls, start: Ints, end: Ints, copies: Ints, is_first: Flags) -> Self:
+        return cls(start, end, copies, is_first, start, start, np.full(len(start), -1))
+
+    @classmethod
+    def of_path(cls, path: Path, blocks: Blocks, copy_numbers: Ints) -> Self:
+        first = path.bounds[:-1]
+        start, end = blocks.start[first], blocks.end[path.bounds[1:] - 1]
+        whole = cls.exact(start, end, copy_numbers[path.state], np.isin(first, blocks.runs))
+        return whole.with_starts(start)
+
+    def with_starts(self, start: Ints) -> Self:
+        """Return the segments with their edges moved."""
+        return replace(self, start=start, end=np.where(self.is_last, self.end, np.roll(start, -1)))
+
+    def joined(self) -> Self:
+        """Return the segments without the edges at which the copy number stays the same."""
+        is_kept = self.is_first | (self.copies != np.roll(self.copies, 1))
+        kept = {field.name: getattr(self, field.name)[is_kept] for field in fields(self)}
+        return type(self)(**kept | {"end": self.end[np.roll(is_kept, -1)]})
+
+    def means(self, blocks: Blocks) -> tuple[Floats, Floats]:
+        """Return each segment's mean corrected depth, and its weight."""
+        mean, weight = blocks.means(*blocks.within(self.start, self.end))
+        return mean, np.where(
+            self.end - self.start < blocks.size, np.minimum(weight, self.end - self.start), weight
+        )
+
+
+@dataclass(frozen=True)
+class Model:
+    """All that has been fitted to a sample.
+
+    Attributes
+    ----------
+    main_copies
+        The copy number of the typical depth.
+    jump_prior
+        The user's log-prior for an edge with no step, if any.
+    """
+
+    sample: Sample
+    noise: Noise
+    scale: Scale
+    steps: Steps
+    prior: EdgePrior
+    main_copies: int
+    jump_prior: float | None = None
+
+    @property
+    def blocks(self) -> Blocks:
+        return self.sample.blocks
+
+    @property
+    def edge_width(self) -> float:
+        """The bases over which levels alone leave an edge of one copy open. Its prior is summed over them."""
+        spread = 4 * self.noise.dispersion * self.sample.survey.depth / self.scale.spacing**2
+        return max(self.blocks.size, self.noise.read_length, spread)
+
+    @property
+    def ordinary_prior(self) -> float:
+        """The log-odds of an edge with no step."""
+        return float(self.prior.without_step(self.edge_width)) if self.jump_prior is None else self.jump_prior
+
+    def with_blocks(self, blocks: Blocks) -> Self:
+        return replace(self, sample=replace(self.sample, blocks=blocks))

@@ -1,0 +1,72 @@
+"""The sample's sex, and what it means for X and Y."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from depthcall.bulk.axis import Ints, Stretches, weighted_median
+from depthcall.bulk.blocks import Blocks
+from depthcall.bulk.territory import Territory
+from depthcall.genome.sex import normal_copies, pseudoautosomal, sex_chromosomes
+
+# One Y in a tumour of eight copies still reaches this share of the typical depth. Stray reads do not.
+_PRESENT_LEVEL = 0.12
+# A third of a human Y is mappable, while a female's reads from X cover well under a tenth of it.
+_PRESENT_SHARE = 0.15
+
+
+@dataclass(frozen=True)
+class Karyotype:
+    """What the sex chromosomes look like.
+
+    Attributes
+    ----------
+    sex
+        As given, or else by whether Y has reads. None if the input does not show both X and Y.
+    absent
+        A female's Y, unless it has reads after all.
+    shared
+        Pseudoautosomal regions whose depth is not their copy number, since their reads go to X and Y alike.
+    x_level
+        The median depth of X, as a share of the typical depth. None without data.
+    """
+
+    sex: str | None
+    absent: Stretches
+    shared: Stretches
+    x_level: float | None
+
+    def normal_copies(self, territory: Territory, positions: Ints, autosomal: int = 2) -> Ints:
+        """Return the copies that a normal cell has at each position."""
+        tiles = normal_copies(territory.contigs, self.sex, autosomal=autosomal)
+        start = territory.axis.positions(tiles)[0]
+        order = np.argsort(start)
+        return tiles["copies"].to_numpy()[order[np.searchsorted(start[order], positions, "right") - 1]]
+
+
+def find_karyotype(blocks: Blocks, territory: Territory, typical: float, sex: str | None) -> Karyotype:
+    """Return the karyotype. Only Y makes a male, since a tumour may have lost one X."""
+    x, y = map(territory.whole, sex_chromosomes(territory.contigs))
+    par = territory.axis.stretches(pseudoautosomal(territory.contigs))
+    bounds = blocks.groups(int(np.clip(len(blocks) // 1000, 1, 64)))
+    start, (depth, weight) = blocks.start[bounds[:-1]], blocks.means(bounds[:-1], bounds[1:])
+    is_present = depth > _PRESENT_LEVEL * typical
+
+    def level(region: Stretches) -> float | None:
+        inside = region.holds(start) & (weight > 0)
+        return weighted_median(depth[inside], weight[inside]) / typical if inside.any() else None
+
+    def present_share(region: Stretches) -> float:
+        return float(weight[is_present & region.holds(start)].sum() / max(region.lengths.sum(), 1))
+
+    # Y is compared with X, so that windows cut from both still tell.
+    x_share, y_share = (present_share(whole - par - territory.uncallable) for whole in (x, y))
+    has_y = y_share > _PRESENT_SHARE * x_share
+    if sex is None and len(y) and x_share > 0:
+        sex = "male" if has_y else "female"
+
+    x_par, y_par = par - y, par - x
+    x_par_level, y_par_level = level(x_par), level(y_par)
+    is_unmasked = (y_par_level or 0) > _PRESENT_LEVEL or (x_par_level or 0) < _PRESENT_LEVEL
+    absent = y if sex == "female" and not has_y else y - y
+    return Karyotype(sex, absent, (par if is_unmasked else y_par) - absent, level(x - par))

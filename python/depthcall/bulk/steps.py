@@ -1,0 +1,139 @@
+"""Steps in the depth, and what they say about a change of copy number.
+
+Depth is correlated, but its changes are nearly independent, as each read starts and ends once. At a junction
+the reads of each changed copy stop at one base, which chance almost never makes them do.
+"""
+
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+
+from depthcall import _core
+from depthcall.bulk.axis import Floats, Ints, Stretches
+from depthcall.bulk.blocks import Blocks
+from depthcall.bulk.levels import Sites
+from depthcall.bulk.survey import Survey
+
+# Reads longer than this have indels worth bridging, and ends so rare that a wide cell adds little noise.
+_LONG_READ = 2000
+_LONG_READ_CELL = 16
+_STEP_DEVIATIONS = 4
+# Reads align past a junction as far as its two sides agree, which is seldom more bases than this.
+_MICROHOMOLOGY = 10
+# Aligners clip only reads with enough sequence on one side, so a step falls short of the change in level.
+_SPLIT_SHARE, _SPLIT_SPREAD = 0.9, 0.2
+# Before any call: an edge in a megabase, half of them with split reads. Each has the weight of two edges.
+_BASES_PER_EDGE, _PRIOR_EDGES = 1e6, 2
+# Most edges change the copy number by one or two, so a given change has about this share of them.
+_CHANGE_SHARE = 0.3
+# Sizes within this ratio count as alike.
+_ALIKE = 1.15
+
+
+def _no_values() -> Ints:
+    return np.empty(0, np.int64)
+
+
+@dataclass(frozen=True)
+class Steps:
+    """Sudden changes of depth, in the order of the axis.
+
+    Attributes
+    ----------
+    position, size
+        The first base at the new depth, and the new depth less the old.
+    spread
+        How far from its position a step's junction may be.
+    """
+
+    position: Ints = field(default_factory=_no_values)
+    size: Ints = field(default_factory=_no_values)
+    spread: int = 0
+
+
+def find_steps(track: _core.Track, survey: Survey) -> tuple[Steps, Stretches]:
+    """Return the steps that last, and the spikes: large steps that are undone within the minimum length."""
+    cell = _LONG_READ_CELL if survey.read_length >= _LONG_READ else 1
+    # Over two cells, reads start and end at a rate of depth / read length each.
+    position, size = _core.find_steps(track, cell, _STEP_DEVIATIONS**2 * 4 * cell / survey.read_length)
+    is_lasting = np.ones(len(size), bool)
+    spikes = Stretches(_no_values(), _no_values())
+    for distance in (1, 2, 3):
+        first, second = size[:-distance], size[distance:]
+        is_undone = (
+            (position[distance:] - position[:-distance] < survey.min_length)
+            & (2 * np.abs(first + second) <= np.maximum(np.abs(first), np.abs(second)))
+            & is_lasting[:-distance]
+            & is_lasting[distance:]
+        )
+        is_lasting[:-distance] &= ~is_undone
+        is_lasting[distance:] &= ~is_undone
+        is_spike = is_undone & (np.abs(first) > survey.depth / 2)
+        spikes |= Stretches.merged(position[:-distance][is_spike], position[distance:][is_spike])
+    return Steps(position[is_lasting], size[is_lasting], max(cell, _MICROHOMOLOGY)), spikes
+
+
+@dataclass(frozen=True)
+class EdgePrior:
+    """The odds of an edge, at a step and elsewhere.
+
+    Attributes
+    ----------
+    bases
+        The callable bases.
+    sharp, blurred
+        The expected number of edges with a step, and without.
+    chance_sizes
+        The sorted absolute sizes of the steps that no edge explains.
+    """
+
+    bases: int
+    sharp: float
+    blurred: float
+    chance_sizes: Ints
+
+    @classmethod
+    def initial(cls, steps: Steps, bases: int) -> Self:
+        edges = max(bases / _BASES_PER_EDGE, _PRIOR_EDGES)
+        return cls(bases, edges / 2, edges / 2, np.sort(np.abs(steps.size)))
+
+    def learnt(self, steps: Steps, edge_steps: Ints) -> Self:
+        """Return the prior that a first call implies, given each edge's step or -1."""
+        used = edge_steps[edge_steps >= 0]
+        return replace(
+            self,
+            sharp=len(used) + _PRIOR_EDGES / 2,
+            blurred=len(edge_steps) - len(used) + _PRIOR_EDGES / 2,
+            chance_sizes=np.sort(np.abs(np.delete(steps.size, used))),
+        )
+
+    def without_step(self, width: Floats | float) -> Floats:
+        """Return the log-odds of a given change somewhere in `width` bases."""
+        return np.log(np.minimum(_CHANGE_SHARE * self.blurred * np.asarray(width) / self.bases, 0.1))
+
+    def at_step(self, size: Ints, change: Floats) -> Floats:
+        """Return the log-odds that a step of `size` is an edge at which the level changes by `change`."""
+        expected, height = _SPLIT_SHARE * np.abs(change) + 1e-9, np.maximum(np.abs(size), 1)
+        # The root of a Poisson count is normal, with a variance of 1/4.
+        variance = (1 + _SPLIT_SPREAD**2 * expected) / 4
+        log_density = -((np.sqrt(height) - np.sqrt(expected)) ** 2) / (2 * variance)
+        log_density -= np.log(8 * np.pi * variance * height) / 2
+        low, high = np.ceil(height / _ALIKE), np.floor(height * _ALIKE)
+        alike = np.searchsorted(self.chance_sizes, high, "right") - np.searchsorted(self.chance_sizes, low)
+        by_chance = (alike + 1) / (2 * (high - low + 1))
+        odds = np.log(_CHANGE_SHARE * self.sharp / by_chance) + log_density
+        return np.where(size * change > 0, odds, -np.inf)
+
+    def sites(self, steps: Steps, blocks: Blocks, levels: Floats, ordinary: float) -> Sites:
+        """Return the network's sites: the largest step at each border between blocks."""
+        block = np.searchsorted(blocks.start, steps.position - blocks.size // 2)
+        order = np.lexsort((-np.abs(steps.size), block))
+        block, first = np.unique(block[order], return_index=True)
+        size = steps.size[order[first]]
+        # Large sizes are rounded to within a few percent, which bounds the number of kinds.
+        rounded = np.sign(size) * np.rint(np.exp(np.rint(16 * np.log(np.abs(size))) / 16)).astype(np.int64)
+        sizes, kind = np.unique(rounded, return_inverse=True)
+        odds = self.at_step(sizes[:, None, None], levels[None, :] - levels[:, None])
+        is_useful = (odds.max(axis=(1, 2), initial=-np.inf) > ordinary - 1)[kind]
+        return block[is_useful], kind[is_useful].astype(np.uint32), np.logaddexp(odds, ordinary)

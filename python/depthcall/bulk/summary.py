@@ -1,0 +1,97 @@
+"""What a bulk run says about itself: its fitted parameters, and its notes."""
+
+import logging
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from depthcall.bulk.fitting import Fit
+from depthcall.bulk.options import Options
+from depthcall.genome.sex import sex_chromosomes
+
+_logger = logging.getLogger(__name__)
+
+# The best solution needs this probability to stand alone.
+_CLEAR_PROBABILITY = 0.9
+# With less of the genome than this on an integer, the scale explains little more than chance does.
+_GOOD_FIT = 0.7
+
+
+def autosomal_copies(fit: Fit, options: Options) -> int:
+    """Return the copy number that is no event: 2, unless the sample is haploid or a stated polyploid."""
+    main, is_pure = fit.model.main_copies, fit.model.scale.purity == 1
+    return main if is_pure and (main == 1 or options.ploidy == main) else 2
+
+
+def describe(
+    fit: Fit, segments: pl.DataFrame, options: Options
+) -> tuple[pl.DataFrame, dict[str, Any], list[str]]:
+    """Return the run's solutions, its fitted parameters, and its notes, which are also logged."""
+    model, solutions = fit.model, fit.solutions
+    survey, karyotype = model.sample.survey, model.sample.karyotype
+    notes: list[str] = []
+
+    def note(level: int, text: str) -> None:
+        notes.append(text)
+        _logger.log(level, "%s", text)
+
+    is_baseline = pl.col("chrom").is_in(
+        model.sample.territory.contigs.filter("is_baseline")["chrom"].implode()
+    )
+    called = segments.filter(is_baseline).drop_nulls("copy_number")
+    is_flat = called.filter(pl.col("copy_number") != pl.col("baseline")).is_empty()
+    is_anchored = options.ploidy is not None or options.depth_per_copy is not None
+    is_ambiguous = not is_flat and solutions["probability"][0] < _CLEAR_PROBABILITY
+    if is_flat and options.purity is None and not options.as_published:
+        solutions = solutions.head(1).with_columns(purity=pl.lit(None, pl.Float64), probability=1.0)
+        assumed = "" if is_anchored else f", and the ploidy of {solutions['ploidy'][0]:.0f} is assumed"
+        note(logging.INFO, f"there is no gain or loss, so the purity is undetermined{assumed}.")
+    if is_ambiguous:
+        rivals = " and ".join(
+            f"ploidy {ploidy:.2f} at purity {purity:.2f}"
+            for ploidy, purity in solutions.select("ploidy", "purity").head(2).iter_rows()
+        )
+        note(
+            logging.WARNING,
+            f"depth cannot choose between {rivals}. The first is used; --purity or --ploidy settles it.",
+        )
+    if solutions["fit"][0] < _GOOD_FIT:
+        note(
+            logging.WARNING,
+            f"the fit is poor: only {solutions['fit'][0]:.0%} of the genome lies on a whole copy number. The sample "
+            "may be subclonal or uneven, or its ploidy or purity may be outside what was searched.",
+        )
+    if karyotype.sex is None and karyotype.x_level is not None and karyotype.x_level < 0.7:
+        note(logging.WARNING, "X is low, and the input has no Y to tell a male from a loss. Give --sex.")
+    if model.sample.territory.genome is None:
+        note(
+            logging.INFO, "without --reference, GC is not corrected, and stretches with no reads get no call."
+        )
+
+    x, y = (_main_copies(segments, name) for name in sex_chromosomes(model.sample.territory.contigs))
+    fitted = {
+        "depth_per_copy": model.scale.depth_per_copy,
+        "purity": solutions["purity"][0],
+        "ploidy": solutions["ploidy"][0],
+        "is_ambiguous": is_ambiguous,
+        "sex": karyotype.sex,
+        "x_copies": x,
+        "y_copies": y,
+        "min_length": survey.min_length,
+        "median_depth": survey.depth,
+        "correlation_length": survey.read_length,
+        "dispersion": model.noise.dispersion,
+        "block_size": model.blocks.size,
+    }
+    if fit.table is None:
+        fitted |= {"unevenness": float(np.sqrt(model.noise.waves.max())), "jump_prior": model.ordinary_prior}
+    else:
+        fitted |= {"sigma": fit.table.sigma, "gamma": fit.table.gamma}
+    return solutions, fitted, notes
+
+
+def _main_copies(segments: pl.DataFrame, chrom: str | None) -> int | None:
+    called = segments.filter(pl.col("chrom").eq_missing(chrom)).drop_nulls("copy_number")
+    bases = called.group_by("copy_number").agg(bases=(pl.col("end") - pl.col("start")).sum())
+    return bases.sort("bases", "copy_number")["copy_number"][-1] if len(bases) else None

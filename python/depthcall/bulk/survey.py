@@ -1,0 +1,159 @@
+"""A first look at the depth: how deep it is, how far it is correlated, and whether it is of a whole genome."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from depthcall import _core
+from depthcall.bulk.axis import Floats, base_of, contig_of, weighted_median
+from depthcall.bulk.blocks import Blocks, base_blocks, bin_blocks
+from depthcall.bulk.noise import neighbour_dispersion
+from depthcall.bulk.territory import REPEAT_LENGTH, Territory
+from depthcall.errors import InputError
+from depthcall.inputs.depth import BaseDepth, Depth
+
+# The shortest segment spans this many blocks, so that its length is known before its edges are placed.
+_BLOCKS_PER_SEGMENT = 8
+# This many blocks of a human genome fit beside its packed depth in 3 GB.
+_MAX_BLOCKS = 8_000_000
+# Below this depth, one copy's reads are too few to show as a step.
+_STEP_DEPTH = 8
+# With no step to go by, it takes about this many reads to tell that both copies are gone, or doubled.
+_FEWEST_READS = 40
+# Bins that are off by themselves or in pairs are common in real data, and seldom true.
+_FEWEST_BINS = 3
+_LONGEST_READ = 1 << 17
+_SAMPLED_WINDOWS = 32
+# Capture targets are exons or a few of them. Whole-genome depth has no such islands.
+_TARGET_LENGTH = 10_000
+_FEWEST_TARGETS = 10
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What every later step needs to know about the data.
+
+    Attributes
+    ----------
+    depth
+        The median depth where there are reads.
+    read_length
+        The distance over which depth is correlated. It is 0 for bins that are longer than the reads.
+    min_length
+        The shortest segment, `L`: the user's, or else one that suits the data.
+    """
+
+    depth: float
+    read_length: float
+    min_length: int
+
+
+def survey_depth(depth: Depth, territory: Territory, min_length: int | None) -> tuple[Survey, Blocks]:
+    """Return the survey, and blocks of a size that suits it and the user's `min_length`.
+
+    Raises
+    ------
+    InputError
+        If there are no reads, or they lie in islands as an exome's do.
+    """
+    bases = int(territory.callable.lengths.sum())
+    # A plasmid or a small window is shorter than a repeat allows for.
+    shortest = max(min(REPEAT_LENGTH, bases // 20), 1)
+    if isinstance(depth, BaseDepth):
+        first_size = _block_size(min(shortest, min_length or shortest), bases)
+        blocks = base_blocks(depth.track, territory, first_size)
+        typical = _typical_depth(blocks, territory, depth.source)
+        read_length = _base_correlation(depth.track, blocks)
+        reads = read_length / 4 if typical >= _STEP_DEPTH else _FEWEST_READS * read_length / typical
+        shortest = max(shortest, round(reads))
+        size = _block_size(min(shortest, min_length or shortest), bases)
+        if size > 1.5 * first_size:
+            blocks = base_blocks(depth.track, territory, size)
+    else:
+        blocks = bin_blocks(depth, territory)
+        typical = _typical_depth(blocks, territory, depth.source)
+        read_length = _bin_correlation(blocks, typical)
+        shortest = max(shortest, round(read_length), _FEWEST_BINS * blocks.size)
+    _refuse_targets(blocks, territory, depth.source, read_length)
+    return Survey(typical, read_length, min_length or shortest), blocks
+
+
+def _block_size(shortest: int, bases: int) -> int:
+    return max(shortest // _BLOCKS_PER_SEGMENT, -(-bases // _MAX_BLOCKS))
+
+
+def _typical_depth(blocks: Blocks, territory: Territory, source: str) -> float:
+    bounds = blocks.groups(int(np.clip(len(blocks) // 1000, 1, 256)))
+    means, weights = blocks.means(bounds[:-1], bounds[1:])
+    has_reads = (means > 0) & (weights > 0)
+    if not has_reads.any():
+        raise InputError(
+            f"{source} has a depth of 0 wherever a call could be made.",
+            "check that it holds aligned reads, and that --exclude leaves some.",
+        )
+    is_used = has_reads & territory.is_baseline(blocks.start[bounds[:-1]])
+    is_used = is_used if is_used.any() else has_reads
+    # Stray reads can cover much of a contig that is absent, so windows count by their reads, up to the mean's.
+    means, weights = means[is_used], weights[is_used]
+    return weighted_median(means, weights * np.minimum(means, np.average(means, weights=weights)))
+
+
+def _base_correlation(track: _core.Track, blocks: Blocks) -> float:
+    """Bases `h` apart share all but ``h / R`` of their reads, so they differ by that share of Poisson noise."""
+    with_reads = np.flatnonzero((blocks.depth > 0) & (blocks.bias > 0))
+    starts = np.unique(blocks.start[with_reads[:: 1 + len(with_reads) // _SAMPLED_WINDOWS]])
+    windows = [
+        track.unpack(contig, base, base + _LONGEST_READ)
+        for contig, base in zip(contig_of(starts).tolist(), base_of(starts).tolist(), strict=True)
+    ]
+    for lag in 2 ** np.arange(_LONGEST_READ.bit_length() - 1):
+        stride = 1 + sum(map(len, windows)) // 20_000
+        left = np.concatenate([window[:-lag:stride] for window in windows]).astype(np.float64)
+        right = np.concatenate([window[lag::stride] for window in windows]).astype(np.float64)
+        left, right = left[left + right > 0], right[left + right > 0]
+        if len(left) == 0:
+            break
+        # The cap keeps edges and spikes from counting for more than three standard deviations.
+        share = np.minimum((left - right) ** 2 / (left + right), 9).mean()
+        if share >= 0.4:
+            # Reads would make most pairs differ. If few do, the depth is noiseless and these are its edges.
+            return float(lag / share) if np.mean(left != right) > 0.3 else 1.0
+    return 1.0
+
+
+def _bin_correlation(blocks: Blocks, typical: float) -> float:
+    """Means of neighbouring windows differ most when the windows are about 3/4 of a read long."""
+
+    def difference(count: int) -> float:
+        return neighbour_dispersion(blocks, count, typical) / count
+
+    count = 1
+    while count * blocks.size < _LONGEST_READ / 2 and 64 * count < len(blocks):
+        if difference(2 * count) <= difference(count):
+            break
+        count *= 2
+    return 0.0 if count == 1 else count * blocks.size * 4 / 3
+
+
+def _refuse_targets(blocks: Blocks, territory: Territory, source: str, read_length: float) -> None:
+    """Captured libraries have most of their reads in many short islands, far above the mean depth."""
+    is_baseline = np.repeat(territory.is_baseline(blocks.start[blocks.runs[:-1]]), np.diff(blocks.runs))
+    reads: Floats = blocks.depth * blocks.weight * is_baseline
+    first, last = blocks.runs[:-1], blocks.runs[1:] - 1
+    span = (blocks.end[last] - blocks.start[first])[is_baseline[first]].sum()
+    span -= territory.uncallable.overlap(blocks.start[first], blocks.end[last])[is_baseline[first]].sum()
+    high = np.flatnonzero(is_baseline & (blocks.depth > 4 * float(reads.sum()) / max(span, 1)))
+    if len(high) == 0:
+        return
+    islands = np.flatnonzero(np.append(True, blocks.start[high[1:]] > blocks.end[high[:-1]]))
+    lengths = np.add.reduceat(blocks.end[high] - blocks.start[high], islands)
+    is_target = lengths <= max(_TARGET_LENGTH, 2 * blocks.size)
+    in_targets = np.add.reduceat(reads[high], islands)[is_target]
+    # In a very shallow genome single reads are islands too, but each holds just one read.
+    in_targets = in_targets[in_targets > 5 * read_length]
+    if len(in_targets) >= _FEWEST_TARGETS and (share := in_targets.sum() / reads.sum()) > 0.4:
+        raise InputError(
+            f"{source} looks like an exome or a panel: {share:.0%} of its depth lies in "
+            f"{len(in_targets):,} short islands.",
+            "depthcall needs whole-genome data. For captured libraries use a caller such as CNVkit.",
+        )

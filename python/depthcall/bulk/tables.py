@@ -1,0 +1,136 @@
+"""The tables of a bulk run."""
+
+import numpy as np
+import polars as pl
+
+from depthcall.bulk.axis import Flags, Ints, Stretches, base_of
+from depthcall.bulk.blocks import running_total
+from depthcall.bulk.judging import confidence, is_subclonal
+from depthcall.bulk.segments import Model, Segments
+
+# About as many bins as a figure can show, zoomed in to a chromosome arm.
+_FIGURE_BINS = 200_000
+_BINS_PER_SEGMENT = 4
+
+
+def segment_table(model: Model, segments: Segments, autosomal: int) -> pl.DataFrame:
+    """Return `BulkRun.segments`: rows that tile every contig, with no-calls cut out of the segments."""
+    sample, territory = model.sample, model.sample.territory
+    absent = sample.karyotype.absent - territory.uncallable
+    called = (territory.callable - sample.karyotype.absent) | absent
+    pieces = territory.parts.cut(
+        np.concatenate([called.start, called.end, segments.start[~segments.is_first]])
+    )
+    # A bin may reach a little into the next part of a contig, so a piece goes by its last base.
+    index = np.maximum(np.searchsorted(segments.start, pieces.end) - 1, 0)
+    is_absent = absent.holds(pieces.start)
+    is_called = called.holds(pieces.start) & (pieces.start < segments.end[index]) & ~is_absent
+    is_called &= ~_may_be_gap(model, segments)[index]
+
+    mean = segments.means(model.blocks)[0]
+    lost_copies = 2 - sample.normal_copies(segments.start)
+    values = pl.DataFrame(
+        {
+            "copy_number": pl.Series(segments.copies, dtype=pl.Int32),
+            "confidence": confidence(model, segments),
+            "fractional_copy_number": model.scale.copies(mean),
+            "is_subclonal": is_subclonal(model, segments),
+            "depth": np.maximum(mean - lost_copies * model.scale.normal_share, 0),
+        }
+    )
+    blank = pl.DataFrame(
+        [(None, 0, None, False, None), (0, 255, 0.0, False, 0.0)], values.schema, orient="row"
+    )
+    row = np.where(is_called, index, len(segments) + is_absent)
+    baseline = sample.normal_copies(pieces.start, autosomal)
+
+    # Pieces join where only a bound of the territory parts them.
+    copies = np.append(segments.copies, [-1, 0])[row]
+    is_start = (
+        (base_of(pieces.start) == 0) | (copies != np.roll(copies, 1)) | (baseline != np.roll(baseline, 1))
+    )
+    is_start |= is_called & (pieces.start == segments.start[index]) & ~segments.is_first[index]
+    first = np.flatnonzero(is_start)
+    whole = Stretches(pieces.start[first], pieces.end[np.roll(is_start, -1)])
+    longest = np.lexsort((-pieces.lengths, np.cumsum(is_start)))[first]
+
+    table = pl.concat(
+        [
+            territory.axis.frame(whole.start, whole.end).hstack(pl.concat([values, blank])[row[longest]]),
+            _intervals(whole, segments),
+        ],
+        how="horizontal",
+    ).with_columns(baseline=pl.Series(baseline[first], dtype=pl.Int32))
+    table = table.sort(pl.col("chrom").cast(pl.Enum(territory.contigs["chrom"])), maintain_order=True)
+    return table.select(
+        *(
+            "chrom",
+            "start",
+            "end",
+            "copy_number",
+            "confidence",
+            "start_low",
+            "start_high",
+            "end_low",
+            "end_high",
+        ),
+        *("fractional_copy_number", "is_subclonal", "baseline", "depth"),
+        reference_base=_reference_bases(model, table),
+    )
+
+
+def depth_table(model: Model) -> pl.DataFrame:
+    """Return `BulkRun.depth`. Bins that are wholly masked have no corrected depth."""
+    blocks, survey = model.blocks, model.sample.survey
+    count = max(-(-len(blocks) // _FIGURE_BINS), survey.min_length // (_BINS_PER_SEGMENT * blocks.size))
+    # No bin spans a no-call.
+    bounds = np.union1d(blocks.groups(count), np.flatnonzero(blocks.start[1:] != blocks.end[:-1]) + 1)
+    start, end = blocks.start[bounds[:-1]], blocks.end[bounds[1:] - 1]
+    mean, weight = blocks.means(bounds[:-1], bounds[1:])
+    mean[weight == 0] = np.nan
+    lift = (2 - model.sample.normal_copies(start)) * model.scale.normal_share
+    columns = {
+        "depth": np.add.reduceat(blocks.depth * (blocks.end - blocks.start), bounds[:-1]) / (end - start),
+        "corrected_depth": mean - lift,
+        "fractional_copy_number": model.scale.copies(mean),
+    }
+    frame = model.sample.territory.axis.frame(start, end)
+    return frame.hstack(pl.DataFrame(columns, nan_to_null=True).cast(pl.Float32))
+
+
+def _may_be_gap(model: Model, segments: Segments) -> Flags:
+    """Only a reference tells a stretch with no reads from a gap in the assembly."""
+    territory, blocks = model.sample.territory, model.blocks
+    chrom = territory.axis.frame(segments.start, segments.end)["chrom"]
+    is_doubtful = (segments.copies == 0) & ~chrom.is_in(list(territory.genome_names)).to_numpy()
+    if not is_doubtful.any():
+        return is_doubtful
+    first, last = blocks.within(segments.start, segments.end)
+    with_reads = running_total(blocks.depth > 0)
+    return is_doubtful & (2 * (with_reads[last] - with_reads[first]) < last - first)
+
+
+def _intervals(rows: Stretches, segments: Segments) -> pl.DataFrame:
+    """An edge between two segments has its interval. Any other bound is where it is."""
+
+    def interval(position: Ints) -> tuple[Ints, Ints]:
+        at = np.minimum(np.searchsorted(segments.start, position), len(segments) - 1)
+        is_edge = (segments.start[at] == position) & ~segments.is_first[at]
+        low = np.where(is_edge, np.maximum(segments.low[at], segments.start[at - 1]), position)
+        return base_of(low), base_of(
+            np.where(is_edge, np.minimum(segments.high[at], segments.end[at]), position)
+        )
+
+    bounds = (*interval(rows.start), *interval(rows.end))
+    return pl.DataFrame(dict(zip(("start_low", "start_high", "end_low", "end_high"), bounds, strict=True)))
+
+
+def _reference_bases(model: Model, table: pl.DataFrame) -> pl.Series:
+    territory = model.sample.territory
+    bases = pl.repeat("N", len(table), eager=True)
+    if territory.genome is None:
+        return bases
+    chrom = table["chrom"].replace_strict(territory.genome_names, default=None)
+    known = chrom.is_not_null().arg_true()
+    positions = (table["start"] - 1).clip(lower_bound=0).gather(known)
+    return bases.scatter(known, territory.genome.bases_at(chrom.gather(known).to_list(), positions.to_list()))

@@ -1,0 +1,161 @@
+"""Where a sample has data, and where it can be called."""
+
+import logging
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from depthcall.bulk.axis import Axis, Flags, Ints, Stretches, contig_of
+from depthcall.errors import InputError
+from depthcall.genome.contigs import list_names, mark_baseline, match_contigs
+from depthcall.genome.sequence import Genome
+from depthcall.genome.sex import normal_copies, sex_chromosomes
+from depthcall.inputs.depth import BaseDepth, Depth
+from depthcall.inputs.regions import read_regions
+from depthcall.inputs.text_tables import TableSource
+
+_logger = logging.getLogger(__name__)
+
+REPEAT_LENGTH = 2000
+"""Collapsed repeats and mobile elements, which disturb depth everywhere, are mostly shorter than this."""
+
+
+@dataclass(frozen=True)
+class Territory:
+    """The contigs of a sample, on an axis that starts with those that have data.
+
+    Attributes
+    ----------
+    contigs
+        ``chrom length is_baseline``, in the order of the input.
+    covered
+        Where the input has data.
+    uncallable
+        Assembly gaps, excluded regions and long stretches of ambiguous reads.
+    doubtful
+        Short stretches of ambiguous reads. Their depth is ignored, and segments run through them.
+    genome, genome_names
+        The reference, if given, and its name for each contig.
+    """
+
+    axis: Axis
+    contigs: pl.DataFrame
+    covered: Stretches
+    uncallable: Stretches
+    doubtful: Stretches
+    genome: Genome | None
+    genome_names: dict[str, str]
+
+    @cached_property
+    def callable(self) -> Stretches:
+        return self.covered - self.uncallable
+
+    @cached_property
+    def parts(self) -> Stretches:
+        """The contigs, split where the pseudoautosomal regions end. No segment crosses these bounds."""
+        start, end = self.axis.positions(normal_copies(self.contigs, "male"))
+        return Stretches(np.sort(start), np.sort(end))
+
+    def whole(self, name: str | None) -> Stretches:
+        """Return one contig, or nothing for None."""
+        contig = self.contigs.filter(pl.col("chrom").eq_missing(name))
+        return self.axis.stretches(contig.select("chrom", start=0, end="length").head(len(contig)))
+
+    def is_baseline(self, positions: Ints) -> Flags:
+        """Return whether each position lies on a contig that the scale is fitted on."""
+        names = self.contigs.filter("is_baseline")["chrom"]
+        return self.axis.names.is_in(names.implode()).to_numpy()[contig_of(positions)]
+
+
+def map_territory(depth: Depth, genome: Genome | None, exclude: TableSource | None) -> Territory:
+    """Return the territory of `depth`.
+
+    Raises
+    ------
+    InputError
+        If `depth` does not fit the reference, or nothing is left to call.
+    """
+    rows = data_rows(depth)
+    reach = rows.group_by(pl.col("chrom").cast(pl.String), maintain_order=True).agg(pl.col("end").max())
+    contigs, genome_names = _list_contigs(depth, reach, genome)
+    empty = contigs.join(reach, on="chrom", how="anti", maintain_order="left")["chrom"]
+    axis = Axis([*reach["chrom"], *empty])
+
+    ambiguous = axis.stretches(depth.ambiguous if isinstance(depth, BaseDepth) else None)
+    is_long = ambiguous.lengths >= REPEAT_LENGTH
+    uncallable = ambiguous.where(is_long)
+    if genome is not None:
+        own_name = (
+            pl.col("chrom")
+            .cast(pl.String)
+            .replace_strict({theirs: ours for ours, theirs in genome_names.items()}, default=None)
+        )
+        uncallable |= axis.stretches(genome.gaps.with_columns(own_name))
+    if exclude is not None:
+        uncallable |= axis.stretches(read_regions(exclude, contigs))
+
+    contigs = mark_baseline(contigs)
+    covered = axis.stretches(rows)
+    left = axis.names.gather(np.unique(contig_of((covered - uncallable).start)))
+    if left.is_empty():
+        raise InputError(
+            f"{depth.source} has no depth outside gaps, excluded regions and reads of MAPQ 0.",
+            "check the reference, --exclude and the alignment.",
+        )
+    is_left = pl.col("chrom").is_in(left.implode())
+    if contigs.filter(is_left, "is_baseline").is_empty():
+        contigs = contigs.with_columns(is_baseline=is_left)
+    _warn_of_empty_contigs(depth.source, contigs, empty)
+    return Territory(axis, contigs, covered, uncallable, ambiguous.where(~is_long), genome, genome_names)
+
+
+def data_rows(depth: Depth) -> pl.DataFrame:
+    """Return ``chrom start end`` of each bin, or of each contig's span of per-base depth."""
+    if isinstance(depth, BaseDepth):
+        schema = {"chrom": pl.String, "start": pl.Int64, "end": pl.Int64}
+        return pl.DataFrame(depth.track.spans(), schema=schema, orient="row")
+    return depth.bins
+
+
+def _list_contigs(
+    depth: Depth, reach: pl.DataFrame, genome: Genome | None
+) -> tuple[pl.DataFrame, dict[str, str]]:
+    """Lengths come from the header, or else the reference, or else the last row."""
+    unknown = reach.select("chrom", length=pl.lit(None, pl.Int64))
+    contigs = unknown if depth.contigs is None else depth.contigs.select("chrom", "length")
+    contigs = contigs.cast({"chrom": pl.String, "length": pl.Int64})
+    contigs = contigs.join(reach, on="chrom", how="left", maintain_order="left")
+    names: dict[str, str] = {}
+    if genome is not None:
+        names = match_contigs(contigs, genome.contigs, source=depth.source, other_source="the reference")
+        lengths = dict(genome.contigs.select("chrom", "length").iter_rows())
+        if depth.contigs is None:
+            # Text has no row for a contig without reads, as a female's Y is.
+            present = {*names.values(), *contigs["chrom"]}
+            absent = [name for name in lengths if name not in present]
+            names |= {name: name for name in absent}
+            contigs = pl.concat([contigs, pl.Series("chrom", absent, pl.String).to_frame()], how="diagonal")
+        known = pl.Series([lengths.get(names.get(name, "")) for name in contigs["chrom"]], dtype=pl.Int64)
+        contigs = contigs.with_columns(pl.col("length").fill_null(known))
+    # A last bin may keep its full width, so only its start has to be on the contig.
+    last = reach if isinstance(depth, BaseDepth) else depth.bins.select("chrom", end=pl.col("start") + 1)
+    beyond = last.cast({"chrom": pl.String}).join(contigs.drop("end"), on="chrom")
+    for chrom, end, length in beyond.filter(pl.col("end") > pl.col("length")).head(1).iter_rows():
+        raise InputError(
+            f'{depth.source} has depth at base {end:,} of "{chrom}", which has only {length:,} bases.',
+            "use the very reference that the reads were aligned to.",
+        )
+    return contigs.select("chrom", length=pl.coalesce("length", "end")), names
+
+
+def _warn_of_empty_contigs(source: str, contigs: pl.DataFrame, empty: pl.Series) -> None:
+    y = sex_chromosomes(contigs)[1]
+    missed = contigs.filter(
+        "is_baseline", pl.col("chrom").is_in(empty.implode()), pl.col("chrom").ne_missing(y)
+    )
+    if len(missed):
+        _logger.warning(
+            "%s has no data on %s, which get no call.", source, list_names(missed["chrom"].to_list())
+        )
