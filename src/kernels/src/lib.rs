@@ -1,8 +1,8 @@
 //! The numerical kernels of depthcall: slices in, values out, with no I/O and no Python.
 
 pub mod bulk;
-pub mod mappability;
 pub mod cells;
+pub mod mappability;
 pub mod network;
 pub mod sequence;
 pub mod simd;

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use pulp::Arch;
+use pulp::{Arch, WithSimd};
 
 static PORTABLE: AtomicBool = AtomicBool::new(false);
 
@@ -16,6 +16,12 @@ pub fn use_portable_path(portable: bool) {
 /// Only inlined code is compiled anew, so mark the closure and what it calls `#[inline(always)]`.
 #[inline(always)]
 pub fn vectorised<T>(work: impl FnOnce() -> T) -> T {
+    dispatch(work)
+}
+
+/// Like [`vectorised`], for work that is written with pulp's vector types.
+#[inline(always)]
+pub fn dispatch<W: WithSimd>(work: W) -> W::Output {
     let arch = if PORTABLE.load(Ordering::Relaxed) { Arch::Scalar } else { Arch::new() };
     arch.dispatch(work)
 }

@@ -1,7 +1,5 @@
 //! The unit of packing: a stretch of depth that unpacks on its own.
 
-use std::array;
-
 use bitpacking::{BitPacker, BitPacker8x};
 
 /// Bases in a page. Unpacked, a page still fits a core's own cache.
@@ -26,11 +24,12 @@ impl Page {
         let mut payload = [0; 4 * FRAME_BASES];
         let mut previous = depth[0];
         for frame in depth.as_chunks::<FRAME_BASES>().0 {
-            let bits = change_bits(previous, frame);
-            let slope = slope(bits);
-            let rising: [u32; FRAME_BASES] =
-                array::from_fn(|i| frame[i].wrapping_add(slope.wrapping_mul(i as u32 + 1)));
-            let size = packer.compress_sorted(previous, &rising, &mut payload, bits);
+            let mut changes = [zigzag(frame[0].wrapping_sub(previous)); FRAME_BASES];
+            for base in 1..FRAME_BASES {
+                changes[base] = zigzag(frame[base].wrapping_sub(frame[base - 1]));
+            }
+            let bits = packer.num_bits(&changes);
+            let size = packer.compress(&changes, &mut payload, bits);
             bytes.push(bits);
             bytes.extend_from_slice(&payload[..size]);
             previous = frame[FRAME_BASES - 1];
@@ -43,13 +42,17 @@ impl Page {
         let (mut previous, mut bytes) = (self.first, &self.bytes[..]);
         for frame in depth.as_chunks_mut::<FRAME_BASES>().0 {
             let bits = bytes[0];
-            bytes = &bytes[1 + packer.decompress_sorted(previous, &bytes[1..], frame, bits)..];
-            let (slope, mut lift) = (slope(bits), 0u32);
-            for value in frame.iter_mut() {
-                lift = lift.wrapping_add(slope);
-                *value = value.wrapping_sub(lift);
+            if bits == 0 {
+                bytes = &bytes[1..];
+                frame.fill(previous);
+                continue;
             }
-            previous = frame[FRAME_BASES - 1];
+            bytes = &bytes[1 + packer.decompress(&bytes[1..], frame, bits)..];
+            frame.iter_mut().for_each(|change| *change = unzigzag(*change));
+            for value in frame {
+                previous = previous.wrapping_add(*value);
+                *value = previous;
+            }
         }
     }
 
@@ -58,17 +61,11 @@ impl Page {
     }
 }
 
-/// The bits that hold every change in the frame as a signed number.
-fn change_bits(previous: u32, frame: &[u32; FRAME_BASES]) -> u8 {
-    let zigzag = |from: u32, to: u32| {
-        let change = to.wrapping_sub(from) as i32;
-        ((change << 1) ^ (change >> 31)) as u32
-    };
-    let all = frame.windows(2).fold(zigzag(previous, frame[0]), |all, pair| all | zigzag(pair[0], pair[1]));
-    (u32::BITS - all.leading_zeros()) as u8
+/// Maps 0, -1, 1, -2 … to 0, 1, 2, 3 …, so that a small change of either sign takes few bits.
+fn zigzag(change: u32) -> u32 {
+    (change << 1) ^ ((change as i32 >> 31) as u32)
 }
 
-/// Tilting a frame by this much a base makes it rise, so the packer's SIMD deltas apply.
-fn slope(bits: u8) -> u32 {
-    ((1u64 << bits) >> 1) as u32
+fn unzigzag(code: u32) -> u32 {
+    (code >> 1) ^ (code & 1).wrapping_neg()
 }

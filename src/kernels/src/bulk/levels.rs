@@ -25,16 +25,20 @@ impl Scores for LevelScores<'_> {
         self.lines.len()
     }
 
-    #[inline(always)]
-    fn rows<const LANES: usize>(&self) -> impl Iterator<Item = [f32; LANES]> {
+    fn reader<const LANES: usize>(&self) -> impl FnMut(usize, &mut [[f32; LANES]]) {
         let [slopes, offsets]: [[f32; LANES]; 2] =
             [0, 1].map(|part| array::from_fn(|state| self.lines.get(state).map_or(0.0, |line| line[part])));
-        self.depths.iter().zip(self.weights).map(
-            #[inline(always)]
-            move |(&depth, &weight)| {
-                array::from_fn(|state| weight * (depth * slopes[state] - offsets[state]))
-            },
-        )
+        #[inline(always)]
+        move |first, rows| {
+            let (slopes, offsets) = (slopes, offsets);
+            for (row, (&depth, &weight)) in
+                rows.iter_mut().zip(self.depths[first..].iter().zip(&self.weights[first..]))
+            {
+                for state in 0..LANES {
+                    row[state] = weight * (depth * slopes[state] - offsets[state]);
+                }
+            }
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! Deforester's greedy search.
 
-use crate::network::{Jumps, MAX_STATES, Scores, Segment};
+use crate::network::{Jumps, MAX_STATES, Scores, Segment, for_each_chunk};
 use crate::simd::vectorised;
 use crate::{Error, require};
 
@@ -22,36 +22,35 @@ pub fn scan(scores: &impl Scores, jumps: &impl Jumps, length: usize) -> Result<V
 }
 
 fn scan_lanes<const LANES: usize>(scores: &impl Scores, jumps: &impl Jumps, length: usize) -> Vec<Segment> {
-    vectorised(
-        #[inline(always)]
-        || {
-            let (length, states) = (length.min(scores.positions()), scores.states());
-            let mut window: [f64; LANES] =
-                std::array::from_fn(|state| if state < states { 0.0 } else { f64::NEG_INFINITY });
-            let mut trailing = scores.rows::<LANES>();
-            let mut path: Vec<Segment> = Vec::new();
-            let (mut current, mut next_test) = (0, 0);
-            for (position, row) in scores.rows::<LANES>().enumerate() {
-                for state in 0..LANES {
-                    window[state] += f64::from(row[state]);
-                }
-                let Some(start) = (position + 1).checked_sub(length) else { continue };
-                if start >= next_test {
-                    let sums = window;
+    let (length, states) = (length.min(scores.positions()), scores.states());
+    let mut window: [f64; LANES] =
+        std::array::from_fn(|state| if state < states { 0.0 } else { f64::NEG_INFINITY });
+    let mut path: Vec<Segment> = Vec::new();
+    let (mut current, mut next_test) = (0, length.saturating_sub(1));
+    for_each_chunk::<LANES>(scores, length, |first, newest, oldest| {
+        vectorised(
+            #[inline(always)]
+            || {
+                for step in 0..newest.len().min(oldest.len()) {
+                    let mut sums = window;
+                    for state in 0..LANES {
+                        sums[state] += f64::from(newest[step][state]);
+                        window[state] = sums[state] - f64::from(oldest[step][state]);
+                    }
+                    if first + step < next_test {
+                        continue;
+                    }
+                    let start = first + step + 1 - length;
                     let bar = sums[current % LANES] - jumps.at(start);
                     if start == 0 || sums.iter().fold(false, |any, &sum| any | (sum > bar)) {
                         current =
                             (0..LANES).fold(0, |best, at| if sums[at] > sums[best] { at } else { best });
                         path.push(Segment { start, state: current });
-                        next_test = if start == 0 { 1 } else { start + length };
+                        next_test = first + step + if start == 0 { 1 } else { length };
                     }
                 }
-                let oldest = trailing.next().unwrap_or([0.0; LANES]);
-                for state in 0..LANES {
-                    window[state] -= f64::from(oldest[state]);
-                }
-            }
-            path
-        },
-    )
+            },
+        );
+    });
+    path
 }

@@ -1,6 +1,5 @@
 //! The likelihood table as the network's source of scores, for each base or for bins.
 
-use std::array;
 use std::ops::Range;
 
 use depthcall_track::{PAGE_BASES, PackedDepth};
@@ -31,9 +30,11 @@ impl Table {
     }
 
     #[inline(always)]
-    fn row<const LANES: usize>(&self, depth: u32) -> [f32; LANES] {
-        let first = ((depth >> self.shift) as usize).min(self.last_row) * self.states;
-        self.values[first..].first_chunk().copied().unwrap_or([0.0; LANES])
+    fn look_up<const LANES: usize>(&self, depths: &[u32], rows: &mut [[f32; LANES]]) {
+        let (values, states, last_row, shift) = (&self.values[..], self.states, self.last_row, self.shift);
+        for (row, &depth) in rows.iter_mut().zip(depths) {
+            row.copy_from_slice(&values[((depth >> shift) as usize).min(last_row) * states..][..LANES]);
+        }
     }
 }
 
@@ -56,19 +57,20 @@ impl Scores for PackedScores<'_> {
         self.table.states
     }
 
-    #[inline(always)]
-    fn rows<const LANES: usize>(&self) -> impl Iterator<Item = [f32; LANES]> {
-        let mut page = Box::new([0; PAGE_BASES]);
-        self.depth.unpack_page(self.bases.start / PAGE_BASES, &mut page);
-        self.bases.clone().map(
-            #[inline(always)]
-            move |base| {
-                if base % PAGE_BASES == 0 {
+    fn reader<const LANES: usize>(&self) -> impl FnMut(usize, &mut [[f32; LANES]]) {
+        let (mut page, mut unpacked) = (Box::new([0; PAGE_BASES]), None);
+        #[inline(always)]
+        move |first, rows| {
+            let mut done = 0;
+            while done < rows.len() {
+                let base = self.bases.start + first + done;
+                if unpacked.replace(base / PAGE_BASES) != Some(base / PAGE_BASES) {
                     self.depth.unpack_page(base / PAGE_BASES, &mut page);
                 }
-                self.table.row(page[base % PAGE_BASES])
-            },
-        )
+                self.table.look_up(&page[base % PAGE_BASES..], &mut rows[done..]);
+                done += PAGE_BASES - base % PAGE_BASES;
+            }
+        }
     }
 }
 
@@ -91,14 +93,13 @@ impl Scores for BinScores<'_> {
         self.table.states
     }
 
-    #[inline(always)]
-    fn rows<const LANES: usize>(&self) -> impl Iterator<Item = [f32; LANES]> {
-        self.depths.iter().zip(self.widths).map(
-            #[inline(always)]
-            |(&depth, &width)| {
-                let row = self.table.row::<LANES>(depth);
-                array::from_fn(|state| width * row[state])
-            },
-        )
+    fn reader<const LANES: usize>(&self) -> impl FnMut(usize, &mut [[f32; LANES]]) {
+        #[inline(always)]
+        |first, rows| {
+            self.table.look_up(&self.depths[first..], rows);
+            for (row, width) in rows.iter_mut().zip(&self.widths[first..]) {
+                row.iter_mut().for_each(|score| *score *= width);
+            }
+        }
     }
 }

@@ -32,14 +32,19 @@ pub fn decode(cell: Cell<'_>, contigs: &[usize], model: &Model) -> Result<Vec<(u
     let (states, guide) = (model.copies.len(), &model.guide);
     require(model.gains.len() == states && model.costs.len() == states, "each state needs its scores")?;
     let is_tiling = guide.first().is_some_and(|first| first.0 == 0) && guide.is_sorted_by(|a, b| a.0 < b.0);
-    require(is_tiling && guide.iter().all(|step| step.1 < states), "the guide must tile the bins with states")?;
+    require(
+        is_tiling && guide.iter().all(|step| step.1 < states),
+        "the guide must tile the bins with states",
+    )?;
     let mut path = Vec::new();
     for (start, bins) in cell.split(contigs)? {
         let first = guide.partition_point(|step| step.0 <= start) - 1;
         let guide = &guide[first..guide.partition_point(|step| step.0 < start + bins.counts.len())];
         let sites = guide[1..].iter().map(|step| step.0 - start).collect();
         let contig = Contig { bins, model, guide, sites };
-        path.extend(best_path(&contig, &contig, 1)?.iter().map(|segment| (start + segment.start, segment.state)));
+        path.extend(
+            best_path(&contig, &contig, 1)?.iter().map(|segment| (start + segment.start, segment.state)),
+        );
     }
     Ok(path)
 }
@@ -60,25 +65,27 @@ impl Scores for Contig<'_> {
         self.model.copies.len()
     }
 
-    #[inline(always)]
-    fn rows<const LANES: usize>(&self) -> impl Iterator<Item = [f32; LANES]> {
-        let lanes = |values: &[f32]| -> [f32; LANES] { array::from_fn(|lane| values.get(lane).copied().unwrap_or(0.0)) };
-        let anchor = |state: usize| -> [f32; LANES] { array::from_fn(|lane| if lane == state { self.model.anchor } else { 0.0 }) };
+    fn reader<const LANES: usize>(&self) -> impl FnMut(usize, &mut [[f32; LANES]]) {
+        let lanes = |values: &[f32]| -> [f32; LANES] {
+            array::from_fn(|lane| values.get(lane).copied().unwrap_or(0.0))
+        };
         let (gains, costs) = (lanes(&self.model.gains), lanes(&self.model.costs));
-        let (opening, closing) = (anchor(self.guide[0].1), anchor(self.guide[self.guide.len() - 1].1));
-        let last = self.positions() - 1;
-        self.bins.counts.iter().zip(self.bins.expected).enumerate().map(
-            #[inline(always)]
-            move |(bin, (count, expected))| {
-                let (opens, closes) = (f32::from(bin == 0), f32::from(bin == last));
-                let mut row = [0.0; LANES];
+        let ends = [(0, self.guide[0].1), (self.positions() - 1, self.guide[self.guide.len() - 1].1)];
+        #[inline(always)]
+        move |first, rows| {
+            let (gains, costs) = (gains, costs);
+            let bins = self.bins.counts[first..].iter().zip(&self.bins.expected[first..]);
+            for (row, (&count, &expected)) in rows.iter_mut().zip(bins) {
                 for lane in 0..LANES {
-                    row[lane] = count * gains[lane] - expected * costs[lane]
-                        + (opens * opening[lane] + closes * closing[lane]);
+                    row[lane] = count * gains[lane] - expected * costs[lane];
                 }
-                row
-            },
-        )
+            }
+            for (bin, state) in ends {
+                if let Some(row) = rows.get_mut(bin.wrapping_sub(first)) {
+                    row[state] += self.model.anchor;
+                }
+            }
+        }
     }
 }
 

@@ -1,7 +1,5 @@
 //! Scores and jump priors that are held in plain arrays.
 
-use std::array;
-
 use super::{Jumps, Scores};
 use crate::{Error, require};
 
@@ -30,10 +28,13 @@ impl Scores for DenseScores<'_> {
         self.states
     }
 
-    #[inline(always)]
-    fn rows<const LANES: usize>(&self) -> impl Iterator<Item = [f32; LANES]> {
-        let rows = self.values.chunks_exact(self.states);
-        rows.map(|row| array::from_fn(|state| row.get(state).copied().unwrap_or(0.0)))
+    fn reader<const LANES: usize>(&self) -> impl FnMut(usize, &mut [[f32; LANES]]) {
+        #[inline(always)]
+        |first, rows| {
+            for (row, scores) in rows.iter_mut().zip(self.values.chunks_exact(self.states).skip(first)) {
+                row[..self.states].copy_from_slice(scores);
+            }
+        }
     }
 }
 

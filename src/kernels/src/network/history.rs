@@ -4,7 +4,7 @@ use std::collections::BinaryHeap;
 
 use super::{MAX_STATES, Segment};
 
-/// A segment in one word, so that it fills a vector lane beside its score.
+/// A segment in one word, ordered by its start.
 pub(super) type Tag = u64;
 
 #[inline(always)]
@@ -31,14 +31,17 @@ impl<'a> History<'a> {
     const SMALLEST_PRUNE: usize = if cfg!(test) { 4 } else { 1 << 16 };
 
     pub fn new(sites: &'a [usize], states: usize) -> Self {
-        Self { leaders: Vec::new(), site_origins: Vec::new(), sites, states, prune_at: Self::SMALLEST_PRUNE }
+        Self {
+            leaders: vec![(0, tag(0, 0))],
+            site_origins: Vec::new(),
+            sites,
+            states,
+            prune_at: Self::SMALLEST_PRUNE,
+        }
     }
 
-    /// Notes a new leader, and says whether it is time to [`History::prune`].
-    #[inline(always)]
-    pub fn push_leader(&mut self, position: usize, leader: Tag) -> bool {
-        self.leaders.push((position, leader));
-        self.leaders.len() >= self.prune_at
+    pub fn push_leaders(&mut self, leaders: &[(usize, Tag)]) {
+        self.leaders.extend_from_slice(leaders);
     }
 
     pub fn push_site(&mut self, origins: &[Tag]) {
@@ -48,12 +51,14 @@ impl<'a> History<'a> {
     /// Forgets the leaders that no path can lead back to. On noisy data that is nearly all of them.
     ///
     /// `open` has each state's last segment. Jumps from `pending` on have not landed yet.
-    #[cold]
-    pub fn prune(&mut self, open: &[Tag], pending: usize) {
+    pub fn prune_if_due(&mut self, open: impl Iterator<Item = Tag>, pending: usize) {
+        if self.leaders.len() < self.prune_at {
+            return;
+        }
         let first_pending = self.leader_index(pending);
         let first_site = self.sites.partition_point(|&site| site < pending);
         let mut is_kept: Vec<bool> = (0..self.leaders.len()).map(|index| index >= first_pending).collect();
-        let mut wanted: BinaryHeap<Tag> = (open.iter().copied())
+        let mut wanted: BinaryHeap<Tag> = open
             .chain(self.leaders[first_pending..].iter().map(|&(_, leader)| leader))
             .chain(self.site_origins.iter().skip(first_site * self.states).copied())
             .collect();

@@ -7,15 +7,16 @@
 //!
 //! States are indices. What copy number each stands for is up to the caller, so they may be sparse.
 
+mod chunks;
 mod dense;
 mod history;
 #[cfg(test)]
 mod tests;
 mod walk;
 
+pub(crate) use chunks::for_each_chunk;
 pub use dense::{DenseJumps, DenseScores};
 
-use crate::simd::vectorised;
 use crate::{Error, require};
 
 /// The most states that a network can have.
@@ -29,11 +30,12 @@ pub trait Scores {
     /// The number of states.
     fn states(&self) -> usize;
 
-    /// One row of finite scores for each position, in order. Lanes past the states need only be finite.
+    /// A function that writes the finite scores of consecutive positions, from the one given, into rows.
+    /// It is called on rising positions. It may leave the lanes past the states as they are.
     ///
-    /// The walk reads the rows twice, `min_length` apart, so that it stores none. Both readings have to
-    /// agree. Inline the iterator, and it is vectorised with the walk.
-    fn rows<const LANES: usize>(&self) -> impl Iterator<Item = [f32; LANES]>;
+    /// The walk uses two readers, `min_length` apart, so that it stores no rows. Mark the closure
+    /// `#[inline(always)]`, and it is vectorised.
+    fn reader<const LANES: usize>(&self) -> impl FnMut(usize, &mut [[f32; LANES]]);
 }
 
 /// The log-prior of a jump. A jump "at" a position makes that position the first of the new segment.
@@ -81,22 +83,11 @@ pub fn best_path(scores: &impl Scores, jumps: &impl Jumps, min_length: usize) ->
     require(min_length > 0, "the minimum length must be at least 1")?;
     require(jumps.sites().is_sorted_by(|a, b| a < b), "jump sites must be strictly rising")?;
     match scores.states() {
-        1..=8 => Ok(walk_lanes::<8>(scores, jumps, min_length)),
-        9..=16 => Ok(walk_lanes::<16>(scores, jumps, min_length)),
-        17..=32 => Ok(walk_lanes::<32>(scores, jumps, min_length)),
-        33..=64 => Ok(walk_lanes::<64>(scores, jumps, min_length)),
-        65..=MAX_STATES => Ok(walk_lanes::<MAX_STATES>(scores, jumps, min_length)),
+        1..=8 => Ok(walk::walk::<8>(scores, jumps, min_length)),
+        9..=16 => Ok(walk::walk::<16>(scores, jumps, min_length)),
+        17..=32 => Ok(walk::walk::<32>(scores, jumps, min_length)),
+        33..=64 => Ok(walk::walk::<64>(scores, jumps, min_length)),
+        65..=MAX_STATES => Ok(walk::walk::<MAX_STATES>(scores, jumps, min_length)),
         states => Err(Error(format!("a network has 1 to {MAX_STATES} states, not {states}"))),
     }
-}
-
-fn walk_lanes<const LANES: usize>(
-    scores: &impl Scores,
-    jumps: &impl Jumps,
-    min_length: usize,
-) -> Vec<Segment> {
-    vectorised(
-        #[inline(always)]
-        || walk::walk::<LANES>(scores, jumps, min_length),
-    )
 }

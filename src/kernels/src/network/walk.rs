@@ -6,105 +6,206 @@
 
 use std::array;
 use std::collections::VecDeque;
+use std::hint::cold_path;
 
+use pulp::{Simd, WithSimd};
+
+use super::chunks::{CHUNK_ROWS, for_each_chunk};
 use super::history::{History, Tag, tag};
 use super::{Jumps, Scores, Segment};
+use crate::simd::dispatch;
 
 const IMPOSSIBLE: f64 = f64::NEG_INFINITY;
 
-#[inline(always)]
 pub(super) fn walk<const LANES: usize>(
     scores: &impl Scores,
     jumps: &impl Jumps,
     min_length: usize,
 ) -> Vec<Segment> {
-    let (positions, states, sites) = (scores.positions(), scores.states(), jumps.sites());
-    if positions == 0 {
+    if scores.positions() == 0 {
         return Vec::new();
     }
-    let min_length = min_length.min(positions);
-    let mut best: [f64; LANES] = array::from_fn(|state| if state < states { 0.0 } else { IMPOSSIBLE });
-    let mut window = best;
-    let mut tags: [Tag; LANES] = array::from_fn(|state| tag(0, state));
-
-    let mut offers = vec![IMPOSSIBLE; min_length];
-    let mut site_offers: VecDeque<[f64; LANES]> = VecDeque::new();
-    let site_at = |index: usize| sites.get(index).copied().unwrap_or(usize::MAX);
-    let (mut sites_left, mut sites_landed) = (0, 0);
-
-    let mut history = History::new(sites, states);
-    let (mut leader, mut leader_tag, mut top) = (0, tag(0, 0), IMPOSSIBLE);
-    history.push_leader(0, leader_tag);
-
-    let mut trailing = scores.rows::<LANES>();
-    let mut slot = 0;
-    for (position, row) in (0..positions).zip(scores.rows::<LANES>()) {
-        offers[slot] = top + to_fixed_point(jumps.at(position));
-        slot = if slot + 1 == min_length { 0 } else { slot + 1 };
-        if position == site_at(sites_left) {
-            let (offer, origins) = leave_site(jumps, sites_left, states, best, tags);
-            site_offers.push_back(if position > 0 { offer } else { [IMPOSSIBLE; LANES] });
-            history.push_site(&origins);
-            sites_left += 1;
+    let min_length = min_length.min(scores.positions());
+    let mut walk = Walk::<LANES>::new(scores.states(), jumps.sites(), min_length);
+    let mut priors = [0.0; CHUNK_ROWS];
+    for_each_chunk(scores, min_length, |first, newest, oldest| {
+        let end = first + newest.len();
+        (first..end)
+            .zip(&mut priors)
+            .for_each(|(position, prior)| *prior = to_fixed_point(jumps.at(position)));
+        while walk.position < end {
+            let rows = walk.position - first..walk.pass_sites(jumps).min(end) - first;
+            walk.advance(&priors[rows.clone()], &newest[rows.clone()], &oldest[rows]);
         }
-
-        for state in 0..LANES {
-            let score = to_fixed_point(row[state].into());
-            best[state] += score;
-            window[state] += score;
-        }
-
-        if let Some(start) = (position + 1).checked_sub(min_length) {
-            let mut offer = [offers[slot]; LANES];
-            if start == site_at(sites_landed) {
-                offer = site_offers.pop_front().unwrap_or(offer);
-                sites_landed += 1;
-            }
-            let oldest = trailing.next().unwrap_or([0.0; LANES]);
-            for state in 0..LANES {
-                let jumped = offer[state] + window[state];
-                let is_better = jumped > best[state];
-                tags[state] = if is_better { tag(start, state) } else { tags[state] };
-                best[state] = if is_better { jumped } else { best[state] };
-                window[state] -= to_fixed_point(oldest[state].into());
-            }
-        }
-
-        top = highest(best);
-        // Copies are indexed, so that the arrays themselves can stay in registers.
-        let (best_now, tags_now) = (best, tags);
-        if best_now[leader % LANES] != top {
-            leader = best_now.iter().position(|&score| score == top).unwrap_or(0);
-        }
-        if tags_now[leader % LANES] != leader_tag {
-            leader_tag = tags_now[leader % LANES];
-            if history.push_leader(position + 1, leader_tag) {
-                history.prune(&tags_now[..states], (position + 1).saturating_sub(min_length));
-            }
-        }
-    }
-    history.trace(leader_tag)
+    });
+    walk.history.trace(walk.last_segment(walk.leader))
 }
 
-/// For each state, the best score with which a jump at `site` can enter it, and the segment left.
-#[inline(always)]
-fn leave_site<const LANES: usize>(
-    jumps: &impl Jumps,
-    site: usize,
+struct Walk<'a, const LANES: usize> {
+    /// The next position.
+    position: usize,
     states: usize,
     best: [f64; LANES],
-    tags: [Tag; LANES],
-) -> ([f64; LANES], [Tag; LANES]) {
-    let (mut offer, mut origins) = ([IMPOSSIBLE; LANES], [0; LANES]);
-    for from in 0..states {
-        for to in (0..states).filter(|&to| to != from) {
-            let score = best[from] + to_fixed_point(jumps.at_site(site, from, to));
-            if score > offer[to] {
-                (offer[to], origins[to]) = (score, tags[from]);
-            }
+    window: [f64; LANES],
+    /// Where the last segment of each state's best path starts.
+    starts: [f64; LANES],
+    /// The state with the best path of all, and its score.
+    leader: usize,
+    top: f64,
+    min_length: usize,
+    /// A ring of past positions' offers. Its size is a power of two, so that a mask finds the slot.
+    offers: Vec<f64>,
+    sites_ahead: &'a [usize],
+    /// The jumps from sites that are under way: where they land, and each state's offer.
+    site_offers: VecDeque<(usize, [f64; LANES])>,
+    /// Those offers, if a jump from a site lands at this position.
+    landing: Option<[f64; LANES]>,
+    history: History<'a>,
+    /// Room for the changes of the leading segment within one chunk.
+    changes: [(usize, Tag); CHUNK_ROWS],
+}
+
+impl<'a, const LANES: usize> Walk<'a, LANES> {
+    fn new(states: usize, sites: &'a [usize], min_length: usize) -> Self {
+        let empty = array::from_fn(|state| if state < states { 0.0 } else { IMPOSSIBLE });
+        Self {
+            position: 0,
+            states,
+            best: empty,
+            window: empty,
+            starts: [0.0; LANES],
+            leader: 0,
+            top: IMPOSSIBLE,
+            min_length,
+            offers: vec![IMPOSSIBLE; min_length.next_power_of_two()],
+            sites_ahead: sites,
+            site_offers: VecDeque::new(),
+            landing: None,
+            history: History::new(sites, states),
+            changes: [(0, 0); CHUNK_ROWS],
         }
     }
-    (offer, origins)
+
+    fn last_segment(&self, state: usize) -> Tag {
+        tag(self.starts[state] as usize, state)
+    }
+
+    /// Starts and lands the jumps of sites at this position. Returns the position where it is due again.
+    fn pass_sites(&mut self, jumps: &impl Jumps) -> usize {
+        if let Some(later) = self.sites_ahead.strip_prefix(&[self.position]) {
+            let site = jumps.sites().len() - self.sites_ahead.len();
+            let (mut offers, mut origins) = ([IMPOSSIBLE; LANES], [0; LANES]);
+            for from in (0..self.states).filter(|_| self.position > 0) {
+                for to in (0..self.states).filter(|&to| to != from) {
+                    let score = self.best[from] + to_fixed_point(jumps.at_site(site, from, to));
+                    if score > offers[to] {
+                        (offers[to], origins[to]) = (score, self.last_segment(from));
+                    }
+                }
+            }
+            self.history.push_site(&origins);
+            self.site_offers.push_back((self.position + self.min_length - 1, offers));
+            self.sites_ahead = later;
+        }
+        let next_landing = self.site_offers.front().map_or(usize::MAX, |&(position, _)| position);
+        if next_landing == self.position {
+            self.landing = self.site_offers.pop_front().map(|(_, offers)| offers);
+            return self.position + 1;
+        }
+        self.landing = None;
+        next_landing.min(self.sites_ahead.first().copied().unwrap_or(usize::MAX))
+    }
+
+    fn advance(&mut self, priors: &[f64], newest: &[[f32; LANES]], oldest: &[[f32; LANES]]) {
+        let changes = dispatch(Advance { walk: self, priors, newest, oldest });
+        self.history.push_leaders(&self.changes[..changes]);
+        let open = (0..self.states).map(|state| tag(self.starts[state] as usize, state));
+        self.history.prune_if_due(open, self.position.saturating_sub(self.min_length));
+    }
+}
+
+/// Walks some positions, and returns how often the leading segment changed.
+struct Advance<'a, 'b, const LANES: usize> {
+    walk: &'b mut Walk<'a, LANES>,
+    priors: &'b [f64],
+    newest: &'b [[f32; LANES]],
+    oldest: &'b [[f32; LANES]],
+}
+
+impl<const LANES: usize> WithSimd for Advance<'_, '_, LANES> {
+    type Output = usize;
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) -> usize {
+        let Self { walk, priors, newest, oldest } = self;
+        // Local copies, which stay in registers.
+        let (mut best, mut window, mut starts, landing) = (walk.best, walk.window, walk.starts, walk.landing);
+        let (mut leader, mut top, mut position, mut changes) = (walk.leader, walk.top, walk.position, 0);
+        let (offers, lag) = (&mut walk.offers[..], walk.min_length - 1);
+        let Some(mask) = offers.len().checked_sub(1) else { return 0 };
+        let mut start = simd.splat_f64s(position as f64 - lag as f64);
+
+        for step in 0..priors.len().min(newest.len()).min(oldest.len()) {
+            offers[position & mask] = top + priors[step];
+            let offer = landing.unwrap_or([offers[position.wrapping_sub(lag) & mask]; LANES]);
+            let (entering, leaving) = (widen(&newest[step]), widen(&oldest[step]));
+            let mut tops = simd.splat_f64s(IMPOSSIBLE);
+            for index in 0..LANES / S::F64_LANES {
+                let sum = simd.add_f64s(get::<S>(&window, index), get::<S>(&entering, index));
+                let stayed = simd.add_f64s(get::<S>(&best, index), get::<S>(&entering, index));
+                let jumped = simd.add_f64s(get::<S>(&offer, index), sum);
+                let is_better = simd.greater_than_f64s(jumped, stayed);
+                let since = simd.select_f64s(is_better, start, get::<S>(&starts, index));
+                let better = simd.max_f64s(jumped, stayed);
+                tops = if index == 0 { better } else { simd.max_f64s(tops, better) };
+                set::<S>(&mut window, index, simd.sub_f64s(sum, get::<S>(&leaving, index)));
+                set::<S>(&mut starts, index, since);
+                set::<S>(&mut best, index, better);
+            }
+            start = simd.add_f64s(start, simd.splat_f64s(1.0));
+            position += 1;
+
+            // Mostly the leader just stays, which one comparison shows.
+            top += to_fixed_point(newest[step][leader % LANES].into());
+            if any_above(simd, tops, top) {
+                cold_path();
+                (walk.best, walk.starts, top) = (best, starts, simd.reduce_max_f64s(tops));
+                if walk.best[leader % LANES] != top {
+                    leader = walk.best.iter().position(|&score| score == top).unwrap_or(0);
+                }
+                walk.changes[changes % CHUNK_ROWS] =
+                    (position, tag(walk.starts[leader % LANES] as usize, leader));
+                changes += 1;
+            }
+        }
+        (walk.best, walk.window, walk.starts) = (best, window, starts);
+        (walk.leader, walk.top, walk.position) = (leader, top, position);
+        changes
+    }
+}
+
+#[inline(always)]
+fn any_above<S: Simd>(simd: S, scores: S::f64s, bar: f64) -> bool {
+    simd.first_true_m64s(simd.greater_than_f64s(scores, simd.splat_f64s(bar))) < S::F64_LANES
+}
+
+#[inline(always)]
+fn get<S: Simd>(values: &[f64], index: usize) -> S::f64s {
+    S::as_simd_f64s(values).0[index]
+}
+
+#[inline(always)]
+fn set<S: Simd>(values: &mut [f64], index: usize, vector: S::f64s) {
+    S::as_mut_simd_f64s(values).0[index] = vector;
+}
+
+#[inline(always)]
+fn widen<const LANES: usize>(row: &[f32; LANES]) -> [f64; LANES] {
+    let mut wide = [0.0; LANES];
+    for lane in 0..LANES {
+        wide[lane] = to_fixed_point(row[lane].into());
+    }
+    wide
 }
 
 /// Rounds to a multiple of 2⁻¹⁶, which is the last bit of an `f64` as large as the shift.
@@ -112,17 +213,4 @@ fn leave_site<const LANES: usize>(
 fn to_fixed_point(score: f64) -> f64 {
     const SHIFT: f64 = (3u64 << 35) as f64;
     (score + SHIFT) - SHIFT
-}
-
-/// The maximum, taken by halves so that it vectorises.
-#[inline(always)]
-fn highest<const LANES: usize>(scores: [f64; LANES]) -> f64 {
-    #[inline(always)]
-    fn higher<const N: usize>(a: &[f64], b: &[f64]) -> [f64; N] {
-        array::from_fn(|lane| if a[lane] > b[lane] { a[lane] } else { b[lane] })
-    }
-    let eight = scores.as_chunks::<8>().0.iter().copied().reduce(|a, b| higher(&a, &b)).unwrap_or_default();
-    let four: [f64; 4] = higher(&eight[..4], &eight[4..]);
-    let two: [f64; 2] = higher(&four[..2], &four[2..]);
-    higher::<1>(&two[..1], &two[1..])[0]
 }
