@@ -67,29 +67,30 @@ class Intervals:
     def names(self) -> list[str]: ...
     def take_columns(
         self,
-    ) -> tuple[NDArray[np.uint32], NDArray[np.int64], NDArray[np.int64], NDArray[np.float64]]:
+    ) -> tuple[NDArray[np.uint32], NDArray[np.uint64], NDArray[np.uint64], NDArray[np.float64]]:
         """Give up each row's index into `names`, its start, its end and its value."""
 
-def read_intervals(
-    path: str, advance: Callable[[int], None] | None = None
-) -> tuple[Intervals, list[tuple[str, int]] | None]:
+def peek_stdin() -> bytes:
+    """Return the first bytes of standard input, which only the readers in Rust will see again."""
+
+def read_intervals(path: str) -> tuple[Intervals, list[tuple[str, int]] | None]:
     """Return the rows of a bedGraph, WIG or bigWig, and the contig lengths if it has them."""
 
-def read_depth(
-    path: str, layout: str | None, sample: str | None, advance: Callable[[int], None] | None = None
+def read_depth_track(
+    path: str, input_format: str | None, sample: str | None, advance: Callable[[int], None]
 ) -> tuple[Track | Intervals, list[tuple[str, int]] | None]:
     """Return depth for each base or in bins, and the contig lengths if the file has them."""
 
 def depth_from_rows(
     source: str,
-    layout: str | None,
+    input_format: str | None,
     names: Sequence[str],
     contigs: NDArray[np.uint32],
     starts: NDArray[np.uint64],
     ends: NDArray[np.uint64],
     depths: NDArray[np.float64],
 ) -> Track | Intervals:
-    """Like `read_depth`, for rows in memory."""
+    """Like `read_depth_track`, for rows in memory."""
 
 # Alignments
 

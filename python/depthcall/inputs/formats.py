@@ -12,19 +12,20 @@ from typing import IO, cast
 
 import polars as pl
 
+from depthcall import _core
 from depthcall.errors import InputError, UsageError
 from depthcall.inputs.format_names import COUNTS_FORMATS, DEPTH_FORMATS
 
 from depthcall.staging import PathLike
 
 _HEAD_BYTES = 1 << 16
+_GZIP_MAGIC = b"\x1f\x8b"
 _MAGIC = {
     b"BAM\1": "alignments",
     b"CRAM": "alignments",
     b"PAR1": "parquet",
     b"\x89HDF": "hdf5",
     b"\x26\xfc\x8f\x88": "bigwig",
-    b"\x88\x8f\xfc\x26": "bigwig",
     b">": "fasta",
 }
 _SAM = re.compile(rb"@(HD|SQ|RG|PG|CO)\t|\S+\t\d+\t\S+\t\d+\t\d+\t(\*|(\d+[MIDNSHP=X])+)\t")
@@ -49,14 +50,15 @@ def detect_format(path: PathLike, input_format: str | None = None) -> str:
         return "table"
     with reading(path), open_inflated(path) as file:
         head = file.read(_HEAD_BYTES)
-    for magic, name in _MAGIC.items():
-        if head.startswith(magic):
-            return name
-    if _SAM.match(head):
-        return "alignments"
-    if _WIG.search(head):
-        return "wig"
-    return "bed" if _holds_reads(head) or (not head and ".bed" in Path(path).suffixes) else "table"
+    return "bed" if not head and ".bed" in Path(path).suffixes else _format_of(head)
+
+
+def stdin_holds_alignments() -> bool:
+    """Whether standard input starts as BAM, CRAM or SAM does. After this, only a reader in Rust may read it."""
+    head = _core.peek_stdin()
+    with reading("standard input"):
+        head = zlib.decompressobj(31).decompress(head, _HEAD_BYTES) if head.startswith(_GZIP_MAGIC) else head
+    return _format_of(head) == "alignments"
 
 
 def is_stream(path: PathLike) -> bool:
@@ -73,7 +75,7 @@ def is_parquet(path: PathLike) -> bool:
 def open_inflated(path: PathLike) -> IO[bytes]:
     """Open a file, or standard input for ``-``, inflating it if it is gzipped."""
     file = open(0, "rb", closefd=False) if str(path) == "-" else Path(path).open("rb")  # noqa: SIM115
-    return cast(IO[bytes], _OwningGzipFile(file)) if file.peek(2).startswith(b"\x1f\x8b") else file
+    return cast(IO[bytes], _OwningGzipFile(file)) if file.peek(2).startswith(_GZIP_MAGIC) else file
 
 
 @contextmanager
@@ -97,6 +99,17 @@ class _OwningGzipFile(gzip.GzipFile):
         super().__init__(fileobj=file)
         # The base class closes this with itself.
         self.myfileobj = cast(io.FileIO, file)
+
+
+def _format_of(head: bytes) -> str:
+    for magic, name in _MAGIC.items():
+        if head.startswith(magic):
+            return name
+    if _SAM.match(head):
+        return "alignments"
+    if _WIG.search(head):
+        return "wig"
+    return "bed" if _holds_reads(head) else "table"
 
 
 def _holds_reads(head: bytes) -> bool:

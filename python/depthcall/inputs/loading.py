@@ -124,7 +124,7 @@ def load_depth(
         return source
     column = None if sample is None else str(sample)
     if isinstance(source, pl.DataFrame | pl.LazyFrame) or detect_format(source) == "parquet":
-        return frame_depth(source, layout=input_format, sample=column)
+        return frame_depth(source, input_format=input_format, sample=column)
     match detect_format(source, input_format):
         case "alignments":
             from depthcall.inputs.alignment_depth import alignment_depth
@@ -135,7 +135,7 @@ def load_depth(
                 f"{source} is in the {other} format, which holds no depth.", "give alignments or depth."
             )
         case _:
-            return track_depth(source, layout=input_format, sample=column)
+            return track_depth(source, input_format=input_format, sample=column)
 
 
 def _holds_reads(path: PathLike, input_format: str | None) -> bool:

@@ -21,21 +21,21 @@ def read_track(path: PathLike) -> tuple[pl.DataFrame, pl.DataFrame | None]:
     return _frame(intervals, "value"), _contigs(lengths)
 
 
-def track_depth(path: PathLike, *, layout: str | None, sample: str | None) -> Depth:
+def track_depth(path: PathLike, *, input_format: str | None, sample: str | None) -> Depth:
     """Return the depth in text, WIG or bigWig."""
     with progress.task("Reading depth", None if is_stream(path) else Path(path).stat().st_size) as advance:
-        values, lengths = _core.read_depth(str(path), layout, sample, advance)
+        values, lengths = _core.read_depth_track(str(path), input_format, sample, advance)
     return _depth("standard input" if str(path) == "-" else str(path), values, _contigs(lengths))
 
 
-def frame_depth(source: TableSource, *, layout: str | None, sample: str | None) -> Depth:
+def frame_depth(source: TableSource, *, input_format: str | None, sample: str | None) -> Depth:
     """Return the depth in a frame or Parquet file of ``chrom start end depth``, or ``chrom pos depth`` from 1."""
     table = read_table(source, _DEPTH_COLUMNS, required=["chrom"])
     if "start" in table.frame and "end" in table.frame:
         start, end = table.integers("start"), table.integers("end")
         table.require(end > start, "end", "is not after the start", "rows are 0-based and half-open.")
     elif "pos" in table.frame:
-        end = table.integers("pos") + (layout == "genomecov-dz")
+        end = table.integers("pos") + (input_format == "genomecov-dz")
         table.require(end > 0, "pos", "is before the first base", "positions count from 1.")
         start = end - 1
     else:
@@ -48,7 +48,9 @@ def frame_depth(source: TableSource, *, layout: str | None, sample: str | None) 
     contig = chrom.cast(pl.Enum(names)).to_physical().cast(pl.UInt32)
     rows = pl.DataFrame({"contig": contig, "start": start, "end": end, "depth": depth})
     rows = rows.cast({"start": pl.UInt64, "end": pl.UInt64}).sort("contig", "start")
-    values = _core.depth_from_rows(table.source, layout, names.to_list(), *(part.to_numpy() for part in rows))
+    values = _core.depth_from_rows(
+        table.source, input_format, names.to_list(), *(part.to_numpy() for part in rows)
+    )
     return _depth(table.source, values, None)
 
 
@@ -64,16 +66,18 @@ def _depth_column(table: Table, sample: str | None) -> str:
     raise UsageError(f"{table.source} has the columns {', '.join(names[:10])}.", "choose one with --sample.")
 
 
-def _depth(source: str, values: "_core.Track | _core.Intervals", contigs: pl.DataFrame | None) -> Depth:
+def _depth(source: str, values: _core.Track | _core.Intervals, contigs: pl.DataFrame | None) -> Depth:
     if isinstance(values, _core.Track):
         return BaseDepth(source, values, contigs)
     return BinnedDepth(source, _frame(values, "depth"), contigs)
 
 
-def _frame(intervals: "_core.Intervals", value_name: str) -> pl.DataFrame:
+def _frame(intervals: _core.Intervals, value_name: str) -> pl.DataFrame:
     contigs, starts, ends, values = intervals.take_columns()
     chrom = pl.Series(intervals.names(), dtype=pl.String).gather(contigs)
-    return pl.DataFrame({"chrom": chrom, "start": starts, "end": ends, value_name: values})
+    return pl.DataFrame(
+        {"chrom": chrom, "start": starts.view("i8"), "end": ends.view("i8"), value_name: values}
+    )
 
 
 def _contigs(lengths: list[tuple[str, int]] | None) -> pl.DataFrame | None:

@@ -87,7 +87,9 @@ fn cell_dispersions(
     edges_and_windows: Vec<(Vec<usize>, Vec<usize>)>,
 ) -> Result<Vec<Vec<f64>>> {
     let batch = batch(&counts, &expected)?;
-    Ok(py.detach(|| batch.map(&edges_and_windows, |cell, (edges, windows)| noise::dispersions(cell, edges, windows)))?)
+    Ok(py.detach(|| {
+        batch.map(&edges_and_windows, |cell, (edges, windows)| noise::dispersions(cell, edges, windows))
+    })?)
 }
 
 #[pyfunction]
@@ -98,7 +100,10 @@ fn clip_spikes(
     dispersions: Vec<f32>,
 ) -> Result<()> {
     let bins = counts.shape()[1];
-    require(bins > 0 && counts.shape() == expected.shape(), "counts and expected counts must have one shape")?;
+    require(
+        bins > 0 && counts.shape() == expected.shape(),
+        "counts and expected counts must have one shape",
+    )?;
     let rows = counts.as_slice_mut()?.par_chunks_mut(bins).zip(expected.as_slice()?.par_chunks(bins));
     py.detach(|| rows.zip(dispersions).for_each(|((x, e), dispersion)| noise::clip_spikes(x, e, dispersion)));
     Ok(())
@@ -135,9 +140,12 @@ fn ploidy_likelihoods<'py>(
     ploidies: Vec<f32>,
     lattices: Vec<[f32; 3]>,
 ) -> Result<Arrays<'py, f64>> {
-    let cells = cells.iter().map(|levels| Ok(levels.as_slice()?.as_chunks().0)).collect::<Result<Vec<&[Level]>>>()?;
+    let cells =
+        cells.iter().map(|levels| Ok(levels.as_slice()?.as_chunks().0)).collect::<Result<Vec<&[Level]>>>()?;
     let lattices = lattices.iter().map(|&[unevenness, outliers, odd]| Lattice { unevenness, outliers, odd });
-    let work = |levels| lattices.clone().flat_map(|lattice| scale::log_likelihoods(levels, &ploidies, lattice)).collect();
+    let work = |levels| {
+        lattices.clone().flat_map(|lattice| scale::log_likelihoods(levels, &ploidies, lattice)).collect()
+    };
     Ok(arrays(py, py.detach(|| cells.into_par_iter().map(work).collect())))
 }
 
@@ -154,13 +162,26 @@ fn decode_cells(
 ) -> Result<Vec<(Vec<usize>, Vec<usize>)>> {
     let batch = batch(&counts, &expected)?;
     let models: Vec<_> = (models.into_iter())
-        .map(|Model(copies, gains, costs, guide, jump, follow, anchor)| decode::Model { copies, gains, costs, guide, jump, follow, anchor })
+        .map(|Model(copies, gains, costs, guide, jump, follow, anchor)| decode::Model {
+            copies,
+            gains,
+            costs,
+            guide,
+            jump,
+            follow,
+            anchor,
+        })
         .collect();
-    Ok(py.detach(|| batch.map(&models, |cell, model| Ok(decode::decode(cell, &contigs, model)?.into_iter().unzip())))?)
+    Ok(py.detach(|| {
+        batch.map(&models, |cell, model| Ok(decode::decode(cell, &contigs, model)?.into_iter().unzip()))
+    })?)
 }
 
 #[pyfunction]
-fn profile_distances<'py>(py: Python<'py>, profiles: PyReadonlyArray2<'_, u8>) -> Result<Bound<'py, PyArray1<f64>>> {
+fn profile_distances<'py>(
+    py: Python<'py>,
+    profiles: PyReadonlyArray2<'_, u8>,
+) -> Result<Bound<'py, PyArray1<f64>>> {
     let (rows, width, profiles) = (profiles.shape()[0], profiles.shape()[1], profiles.as_slice()?);
     let distances = PyArray1::zeros(py, rows * rows.saturating_sub(1) / 2, false);
     let mut writable = distances.readwrite();

@@ -8,6 +8,7 @@ mod fasta;
 mod job;
 mod network;
 mod track;
+mod tracks;
 
 use pyo3::prelude::*;
 
@@ -21,5 +22,6 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     alignments::register(module)?;
     network::register(module)?;
     track::register(module)?;
+    tracks::register(module)?;
     Ok(())
 }

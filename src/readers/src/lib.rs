@@ -4,6 +4,8 @@ pub mod alignments;
 mod error;
 pub mod fasta;
 mod source;
+mod stream;
+pub mod tracks;
 mod watch;
 
 pub use error::{Error, Result};

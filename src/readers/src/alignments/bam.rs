@@ -7,8 +7,8 @@ use memchr::memchr;
 use noodles_bam::RecordRef;
 
 use super::batch::{Batch, Detail, Read};
-use super::fault::{Decoded, Fault};
 use super::header::{Header, MAX_HEADER_BYTES};
+use crate::stream::fault::{Decoded, Fault};
 
 pub(super) const MAGIC: &[u8] = b"BAM\x01";
 const FIXED_BYTES: usize = 32;

@@ -1,9 +1,9 @@
 //! BED with one read a row: `chrom start end`, and optionally the read's name and MAPQ.
 
 use super::batch::{Batch, Flags, Read};
-use super::fault::{Decoded, Fault};
 use super::header::{text, whole_number};
 use super::sam::for_each_line;
+use crate::stream::fault::{Decoded, Fault};
 
 pub(super) const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 

@@ -6,8 +6,8 @@ use std::sync::{Mutex, PoisonError};
 use depthcall_track::{Contig, PAGE_BASES, Track};
 use noodles_bgzf::io::writer::{Builder, CompressionLevel};
 
-use super::relay::{Relay, run_workers};
 use crate::Watch;
+use crate::stream::relay::{Relay, run_workers};
 
 /// A piece's text stays in a core's own cache.
 const PIECE_PAGES: usize = 8;

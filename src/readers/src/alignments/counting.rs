@@ -3,9 +3,9 @@
 use std::mem;
 
 use super::batch::{Batch, Detail, Flags, MAX_LABEL_BYTES, Read};
-use super::fault::{Decoded, Fault};
 use super::file::{Alignments, Format};
 use super::header::{Names, text};
+use crate::stream::fault::{Decoded, Fault};
 use crate::{Result, Watch};
 
 /// The lowest mapping quality that counts: at most one such read in a thousand is misplaced.

@@ -8,12 +8,12 @@ use std::{io, mem};
 use memchr::memrchr;
 
 use super::batch::{Batch, Detail};
-use super::chunks::{Chunk, Chunks};
-use super::fault::{Decoded, Fault};
 use super::header::Header;
-use super::relay::{Relay, run_workers};
 use super::{bam, bed, cram, sam};
 use crate::source::open_unwatched;
+use crate::stream::chunks::{Chunk, Chunks};
+use crate::stream::fault::{Decoded, Fault};
+use crate::stream::relay::{Relay, run_workers};
 use crate::{Error, Result, Watch};
 
 /// Ten times the record of the longest nanopore read, with its tags.

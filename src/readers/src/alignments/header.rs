@@ -7,7 +7,7 @@ use std::io::{BufRead, Read};
 use foldhash::fast::RandomState;
 use indexmap::IndexSet;
 
-use super::fault::{Decoded, Fault};
+use crate::stream::fault::{Decoded, Fault};
 
 /// Ten million scaffolds with their checksums fit in this.
 pub(super) const MAX_HEADER_BYTES: u64 = 1 << 30;

@@ -8,14 +8,11 @@ mod batch;
 mod bed;
 mod bedgraph;
 mod checksums;
-pub(crate) mod chunks;
 mod counting;
 mod cram;
 mod depth;
-pub(crate) mod fault;
 mod file;
 mod header;
-pub(crate) mod relay;
 mod sam;
 
 pub use bedgraph::write_bedgraph;

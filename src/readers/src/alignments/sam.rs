@@ -6,8 +6,8 @@ use memchr::memchr_iter;
 use noodles_sam as sam;
 
 use super::batch::{Batch, Detail, Flags, Read};
-use super::fault::{Decoded, Fault};
 use super::header::{Header, text};
+use crate::stream::fault::{Decoded, Fault};
 
 /// Whether text that starts like this is SAM. Without a header, it shows by its 11 fields and its CIGAR.
 pub(super) fn is_sam(start: &[u8]) -> bool {

@@ -9,7 +9,7 @@ use noodles_cram::io::reader::Container;
 
 use super::numbers::{byte, itf8, length, spell_itf8, take};
 use super::sizes::{self, Budget};
-use crate::alignments::fault::{Decoded, Fault};
+use crate::stream::fault::{Decoded, Fault};
 
 const RAW: u8 = 0;
 const SLICE_HEADER: u8 = 2;

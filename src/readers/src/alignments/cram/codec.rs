@@ -8,7 +8,7 @@ use memchr::memchr;
 
 use super::block::Source;
 use super::numbers::{byte, counted, itf8, length, non_negative, take};
-use crate::alignments::fault::{Decoded, Fault};
+use crate::stream::fault::{Decoded, Fault};
 
 /// The blocks that a container's codecs refer to by index. The core block comes first.
 pub type Sources = IndexSet<Source, RandomState>;

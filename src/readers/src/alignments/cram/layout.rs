@@ -7,7 +7,7 @@ use super::block::Source;
 use super::codec::{Codec, Sources};
 use super::numbers::{byte, counted, itf8, length, take};
 use crate::alignments::batch::Detail;
-use crate::alignments::fault::{Decoded, Fault};
+use crate::stream::fault::{Decoded, Fault};
 
 /// The fields of a read, in the order of `KEYS`.
 #[derive(Clone, Copy)]

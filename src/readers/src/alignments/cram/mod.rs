@@ -19,8 +19,8 @@ use self::numbers::{itf8, length, skip_ltf8};
 use self::records::Slice;
 use self::sizes::Budget;
 use super::batch::{Batch, Detail};
-use super::fault::{Decoded, Fault};
 use super::header::Header;
+use crate::stream::fault::{Decoded, Fault};
 
 const DEFINITION_BYTES: usize = 26;
 /// A container of long reads takes some tens of megabytes.

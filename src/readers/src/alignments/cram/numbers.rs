@@ -2,7 +2,7 @@
 
 use std::io::Read;
 
-use crate::alignments::fault::{Decoded, Fault};
+use crate::stream::fault::{Decoded, Fault};
 
 #[inline]
 pub fn byte(stream: &mut impl Read) -> Decoded<u8> {

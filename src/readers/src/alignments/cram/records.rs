@@ -10,8 +10,8 @@ use super::layout::Layout;
 use super::sizes::Budget;
 use crate::alignments::bam::label;
 use crate::alignments::batch::{Batch, Detail, Flags, MAX_LABEL_BYTES, Read};
-use crate::alignments::fault::{Decoded, Fault};
 use crate::alignments::header::Header;
+use crate::stream::fault::{Decoded, Fault};
 
 const MANY_CONTIGS: i32 = -2;
 

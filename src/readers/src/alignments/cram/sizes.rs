@@ -1,7 +1,7 @@
 //! Bounds what a container may take to decode, as a few bytes can declare billions of values.
 
 use super::numbers::{byte, take};
-use crate::alignments::fault::{Decoded, Fault};
+use crate::stream::fault::{Decoded, Fault};
 
 /// The needed fields of a container take about a megabyte, and some tens for long reads.
 const MAX_DECODED_BYTES: usize = 1 << 29;

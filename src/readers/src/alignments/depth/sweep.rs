@@ -8,8 +8,8 @@ use depthcall_track::PAGE_BASES;
 
 use super::pages::Edges;
 use crate::alignments::batch::{Batch, Flags, Read};
-use crate::alignments::fault::{Decoded, Fault};
 use crate::alignments::header::Header;
+use crate::stream::fault::{Decoded, Fault};
 
 const PAGE: u64 = PAGE_BASES as u64;
 

@@ -1,4 +1,4 @@
-//! What can be wrong with a file of reads, before the file's name is known.
+//! What can be wrong with a file, before the file's name is known.
 
 use std::io;
 use std::path::Path;
@@ -36,7 +36,7 @@ impl Fault {
             (Self::Truncated, _) => Error::in_file(
                 path,
                 "the file is truncated: it stops within a record, or lacks its end-of-file marker",
-                "copy or make the file again; its missing reads would look like deletions",
+                "copy or make the file again; what is missing would look like deletions",
             ),
             (Self::Malformed(cause), Some(line)) => {
                 Error::on_line(path, line, cause, "mend the line, or make the file again")

@@ -1,0 +1,86 @@
+//! Splits a line into fields, and reads numbers as R, pandas and spreadsheets write them.
+
+use super::{Checked, flaw};
+
+/// Stands for any run of spaces and tabs.
+pub(super) const BLANKS: u8 = b' ';
+
+/// The fields of `line` with no padding or quotes, up to the last that is not empty.
+pub(super) fn split(line: &[u8], separator: u8) -> impl Iterator<Item = &[u8]> {
+    let end = line.iter().rposition(|&byte| byte != separator && !byte.is_ascii_whitespace());
+    (line[..end.map_or(0, |last| last + 1)])
+        .split(move |&byte| byte == separator || (separator == BLANKS && byte == b'\t'))
+        .filter(move |field| separator != BLANKS || !field.is_empty())
+        .map(|field| match field.trim_ascii() {
+            [b'"', inner @ .., b'"'] => inner.trim_ascii(),
+            bare => bare,
+        })
+}
+
+/// Whether a line is blank, a comment, or a genome browser's setting.
+pub(super) fn is_ignored(line: &[u8]) -> bool {
+    let is_word = |word: &[u8]| matches!(line.strip_prefix(word), Some([] | [b' ' | b'\r', ..]));
+    line.starts_with(b"#")
+        || line.iter().all(|byte| b" \t\r,;|\"".contains(byte))
+        || is_word(b"track")
+        || is_word(b"browser")
+}
+
+/// A whole number that is not negative, such as `100000`, `100000.0` or R's `1e+05`.
+pub(super) fn position(field: &[u8]) -> Checked<u64> {
+    let is_whole = |number: &f64| (0.0..1e18).contains(number) && number.fract() == 0.0;
+    // 20.000 may be twenty thousand, and a spreadsheet's 1.23E+08 has lost digits.
+    let is_doubtful =
+        || is_grouped(field, b'.') || (field.contains(&b'.') && field.windows(2).any(|pair| pair == b"E+"));
+    match digits(field)
+        .or_else(|| float(field).filter(is_whole).filter(|_| !is_doubtful()).map(|number| number as u64))
+    {
+        Some(position) => Ok(position),
+        None => {
+            flaw(format!("{} is not a position", shown(field)), "write it as plain digits, such as 20000")
+        }
+    }
+}
+
+/// A number. `1,234` is one only in a file that plainly has decimal commas.
+pub(super) fn number(field: &[u8], has_decimal_commas: bool) -> Checked<f64> {
+    let parsed = match digits(field) {
+        Some(whole) => Some(whole as f64),
+        None if !has_decimal_commas && is_grouped(field, b',') => None,
+        None if has_decimal_commas && is_grouped(field, b'.') => None,
+        None => float(field),
+    };
+    match parsed {
+        Some(number) => Ok(number),
+        None => flaw(
+            format!("{} is not a plain number", shown(field)),
+            "write numbers with a decimal point and no thousands separator; leave out rows with no value",
+        ),
+    }
+}
+
+/// Whether a field is a number whose comma can only be a decimal one.
+pub(super) fn has_decimal_comma(field: &[u8]) -> bool {
+    field.contains(&b',') && !is_grouped(field, b',') && float(field).is_some()
+}
+
+/// A finite number, with a decimal point or comma.
+pub(super) fn float(field: &[u8]) -> Option<f64> {
+    let text = str::from_utf8(field).ok()?;
+    text.parse().or_else(|_| text.replace(',', ".").parse()).ok().filter(|number: &f64| number.is_finite())
+}
+
+/// A field in quotes, cut short, for a message.
+pub(super) fn shown(field: &[u8]) -> String {
+    format!("\"{}\"", String::from_utf8_lossy(&field[..field.len().min(60)]))
+}
+
+fn digits(field: &[u8]) -> Option<u64> {
+    let append = |number: u64, byte: &u8| byte.is_ascii_digit().then(|| number * 10 + u64::from(byte - b'0'));
+    (1..=18).contains(&field.len()).then(|| field.iter().try_fold(0, append))?
+}
+
+/// Whether `mark` stands where a thousands separator would.
+fn is_grouped(field: &[u8], mark: u8) -> bool {
+    (5..=7).contains(&field.len()) && field[0] != b'0' && field[field.len() - 4] == mark
+}
