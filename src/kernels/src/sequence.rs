@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use crate::simd::vectorised;
 
 /// Up to 64 bases, first in the lowest bit, as two planes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug)]
 pub struct Bases {
     /// Which are G or C.
     pub strong: u64,
@@ -23,24 +23,31 @@ impl Bases {
         Self { strong: reverse(self.strong), keto: reverse(!self.keto) }
     }
 
-    /// The number of places at which two stretches differ.
+    /// These bases without their first `count`.
     #[inline(always)]
-    pub fn mismatches(self, other: Self) -> u32 {
-        ((self.strong ^ other.strong) | (self.keto ^ other.keto)).count_ones()
+    pub fn skip(self, count: u32) -> Self {
+        Self { strong: self.strong >> count, keto: self.keto >> count }
+    }
+
+    /// A bit for each place at which two stretches differ.
+    #[inline(always)]
+    pub fn differences(self, other: Self) -> u64 {
+        (self.strong ^ other.strong) | (self.keto ^ other.keto)
     }
 }
 
-/// Contigs laid end to end, as the planes of [`Bases`] for each 64 of them. Past the end it reads as A.
+/// Contigs laid end to end, as the planes of [`Bases`] for each 64 of them. Past either end it reads as A.
 #[derive(Clone, Copy)]
 pub struct Sequence<'a>(pub &'a [[u64; 2]]);
 
 impl Sequence<'_> {
     /// The `count` bases from `start`, for a `count` of 1 to 64.
     #[inline(always)]
-    pub fn bases(self, start: u64, count: u64) -> Bases {
-        let word = |index: u64| self.0.get(index as usize).copied().unwrap_or_default();
-        let (low, high) = (word(start / 64), word(start / 64 + 1));
-        let plane = |plane: usize| straddling(low[plane], high[plane], start % 64) & u64::MAX >> (64 - count);
+    pub fn bases(self, start: i64, count: u64) -> Bases {
+        let word = |index: i64| self.0.get(index as usize).copied().unwrap_or_default();
+        let (low, high) = (word(start >> 6), word((start >> 6) + 1));
+        let plane =
+            |plane: usize| straddling(low[plane], high[plane], start as u64) & u64::MAX >> (64 - count);
         Bases { strong: plane(0), keto: plane(1) }
     }
 
@@ -64,7 +71,7 @@ impl Sequence<'_> {
             #[inline(always)]
             || {
                 for (count, start) in counts.iter_mut().zip(range.clone().step_by(block as usize)) {
-                    *count = self.bases(start, block.min(range.end - start)).strong.count_ones() as u8;
+                    *count = self.bases(start as i64, block.min(range.end - start)).strong.count_ones() as u8;
                 }
             },
         );
@@ -75,13 +82,13 @@ impl Sequence<'_> {
     fn gc(self, range: Range<u64>) -> u64 {
         let mut count = 0;
         for start in range.clone().step_by(64) {
-            count += u64::from(self.bases(start, 64.min(range.end - start)).strong.count_ones());
+            count += u64::from(self.bases(start as i64, 64.min(range.end - start)).strong.count_ones());
         }
         count
     }
 }
 
-/// The 64 bits that start at bit `shift` of `low` and go on into `high`.
+/// The 64 bits that start at bit `shift % 64` of `low` and go on into `high`.
 #[inline(always)]
 pub(crate) fn straddling(low: u64, high: u64, shift: u64) -> u64 {
     ((u128::from(high) << 64 | u128::from(low)) >> (shift % 64)) as u64

@@ -1,92 +1,146 @@
-//! Compares the reads that share a seed, to find the probes that have a near copy.
+//! Compares the places that share a seed, to find the reads that fit two of them.
 
-use super::Shape;
+use std::cmp::Ordering;
+
+use super::bitmap::Bitmap;
+use super::sampling::SEED;
+use super::scoring::{Distances, Scoring};
 use super::seeds::SeedCopy;
 use crate::sequence::{Bases, Sequence};
+use crate::simd::vectorised;
 
-/// A probe is compared with this many reads on each side, so that a family of a million takes linear time.
-/// Larger families are sorted first, which puts near copies side by side.
-const NEIGHBOURS: usize = 32;
+/// In a family of up to this many places, every pair is compared.
+const SMALL_FAMILY: usize = 16;
+/// A larger one is sorted by each flank, which puts near copies side by side, and each place is compared with
+/// this many that follow. A read has several seeds, so a rival that one misses is mostly found by another.
+const NEIGHBOURS: usize = 3;
+/// Nearly all gaps between copies that cost less than the margin are this short.
+const LONGEST_GAP: u32 = 3;
 
-/// A read that begins with the shared seed.
-pub struct Read {
-    /// Its leftmost base.
-    start: u64,
-    is_leftward: bool,
-    /// Whether it is a probe for which no rival has been found.
-    is_open: bool,
-    far_seed: Bases,
+/// Where a seed lies, seen along the seed's own strand.
+#[derive(Clone, Copy)]
+pub struct Place {
+    centre: i64,
+    is_reversed: bool,
+    /// The 64 bases to the left and to the right of the centre, each read outward.
+    flanks: [Bases; 2],
+    /// Which of the reads around the centre have a rival.
+    ambiguous: u64,
 }
 
-/// Calls `mark` with the start of each probe that begins at one of `copies` and has a rival at another.
-pub fn find_ambiguous(
+impl Place {
+    /// The 64 bases of a flank from `offset` away from the centre.
+    #[inline(always)]
+    fn beyond(&self, genome: Sequence<'_>, side: usize, offset: i64) -> Bases {
+        outward(genome, self.centre, self.is_reversed != (side == 1), offset)
+    }
+}
+
+/// Marks the start of each read at one of `copies` that has a rival at another.
+pub fn mark_ambiguous(
     genome: Sequence<'_>,
-    shape: Shape,
+    scoring: Scoring,
     copies: &[SeedCopy],
-    reads: &mut Vec<Read>,
-    mark: impl Fn(u64),
+    places: &mut Vec<Place>,
+    starts: &Bitmap,
 ) {
-    // Reads leave the seed by either of its ends.
-    for side in [false, true] {
-        let is_leftward = |copy: &SeedCopy| copy.is_reversed() != side;
-        if !copies.iter().any(|copy| copy.starts_probe(is_leftward(copy))) {
-            continue;
-        }
-        reads.clear();
-        reads.extend(copies.iter().filter_map(|copy| {
-            let is_leftward = is_leftward(copy);
-            let start = copy.position().checked_sub(if is_leftward { shape.stride() } else { 0 })?;
-            let far_seed = read_bases(genome, shape, (start, is_leftward), shape.stride(), shape.seed);
-            Some(Read { start, is_leftward, is_open: copy.starts_probe(is_leftward), far_seed })
-        }));
-        if reads.len() <= NEIGHBOURS {
-            compare_neighbours(genome, shape, reads, &mark);
-            continue;
-        }
-        // One mismatch leaves one half of the far seed intact.
-        let first_half = (1 << (shape.seed / 2)) - 1;
-        for half in [first_half, !first_half] {
-            reads.sort_unstable_by_key(|Read { far_seed, start, .. }| {
-                (far_seed.strong & half, far_seed.keto & half, *far_seed, *start)
-            });
-            compare_neighbours(genome, shape, reads, &mark);
-        }
-    }
-}
-
-fn compare_neighbours(genome: Sequence<'_>, shape: Shape, reads: &mut [Read], mark: impl Fn(u64)) {
-    for index in 0..reads.len() {
-        let probe = &reads[index];
-        if !probe.is_open {
-            continue;
-        }
-        let before = reads[..index].iter().rev().take(NEIGHBOURS);
-        let mut neighbours = before.chain(reads[index + 1..].iter().take(NEIGHBOURS));
-        if neighbours.any(|other| are_rivals(genome, shape, probe, other)) {
-            mark(probe.start);
-            reads[index].is_open = false;
-        }
-    }
+    vectorised(
+        #[inline(always)]
+        || {
+            places.clear();
+            for copy in copies {
+                let (centre, is_reversed) = ((copy.position() + SEED / 2) as i64, copy.is_reversed());
+                let flanks =
+                    [outward(genome, centre, is_reversed, 0), outward(genome, centre, !is_reversed, 0)];
+                places.push(Place { centre, is_reversed, flanks, ambiguous: 0 });
+            }
+            let is_small = places.len() <= SMALL_FAMILY;
+            for side in 0..if is_small { 1 } else { 2 } {
+                if !is_small {
+                    places.sort_unstable_by(|a, b| {
+                        order(a.flanks[side], b.flanks[side]).then(a.centre.cmp(&b.centre))
+                    });
+                }
+                compare_following(genome, scoring, places, if is_small { SMALL_FAMILY } else { NEIGHBOURS });
+            }
+            for place in places.iter().filter(|place| place.ambiguous != 0) {
+                if place.is_reversed {
+                    starts.set(place.centre - scoring.last_end(), place.ambiguous.reverse_bits());
+                } else {
+                    starts.set(place.centre + scoring.first_read(), place.ambiguous);
+                }
+            }
+        },
+    );
 }
 
 #[inline(always)]
-fn are_rivals(genome: Sequence<'_>, shape: Shape, a: &Read, b: &Read) -> bool {
-    let mut mismatches = a.far_seed.mismatches(b.far_seed);
-    let mut offset = 0;
-    while mismatches <= 1 && offset < shape.stride() {
-        let count = (shape.stride() - offset).min(64);
-        let bases = |read: &Read| read_bases(genome, shape, (read.start, read.is_leftward), offset, count);
-        mismatches += bases(a).mismatches(bases(b));
-        offset += count;
+fn compare_following(genome: Sequence<'_>, scoring: Scoring, places: &mut [Place], following: usize) {
+    for index in 0..places.len() {
+        for other in index + 1..places.len().min(index + 1 + following) {
+            let (a, b) = (&places[index], &places[other]);
+            if a.ambiguous & b.ambiguous != u64::MAX {
+                let reads = compare(genome, scoring, a, b);
+                places[index].ambiguous |= reads;
+                places[other].ambiguous |= reads;
+            }
+        }
     }
-    mismatches <= 1
 }
 
-/// The `count` bases that lie `offset` into a read, in its own direction.
+/// Which of the reads around the centre fit both places.
 #[inline(always)]
-fn read_bases(genome: Sequence<'_>, shape: Shape, read: (u64, bool), offset: u64, count: u64) -> Bases {
-    match read {
-        (start, false) => genome.bases(start + offset, count),
-        (start, true) => genome.bases(start + shape.length - offset - count, count).reverse_complement(count),
+fn compare(genome: Sequence<'_>, scoring: Scoring, a: &Place, b: &Place) -> u64 {
+    let sides = [mismatches(genome, scoring, a, b, 0), mismatches(genome, scoring, a, b, 1)];
+    let mut reads = scoring.ambiguous(&sides[0], &sides[1]);
+    for (side, distances) in sides.iter().enumerate() {
+        // Past a gap, most bases differ.
+        let (first, most) = (distances[0], scoring.mismatches());
+        if reads == u64::MAX || distances[most] - first > 3 * most as i64 {
+            continue;
+        }
+        let (rest_of_a, rest_of_b) = (a.beyond(genome, side, first), b.beyond(genome, side, first));
+        for length in 1..=LONGEST_GAP {
+            let run = |x: Bases, y: Bases| x.skip(length).differences(y).trailing_zeros().min(64 - length);
+            let mut extent = [sides[0][0], sides[1][0]];
+            extent[side] += i64::from(run(rest_of_a, rest_of_b).max(run(rest_of_b, rest_of_a)));
+            reads |= scoring.ambiguous_across_gap(-extent[0]..extent[1], length.into());
+        }
     }
+    reads
+}
+
+/// Where two places differ on one side. It looks no further than the reads around the centre reach.
+#[inline(always)]
+fn mismatches(genome: Sequence<'_>, scoring: Scoring, a: &Place, b: &Place, side: usize) -> Distances {
+    let (mut distances, reach) = (Distances::default(), -scoring.first_read());
+    let (mut differing, mut offset) = (a.flanks[side].differences(b.flanks[side]), 0);
+    for distance in &mut distances[..=scoring.mismatches()] {
+        while differing == 0 && offset + 64 < reach {
+            offset += 64;
+            differing = a.beyond(genome, side, offset).differences(b.beyond(genome, side, offset));
+        }
+        *distance = offset + i64::from(differing.trailing_zeros());
+        differing &= differing.wrapping_sub(1);
+    }
+    distances
+}
+
+/// The 64 bases from `offset` away from `centre`, on the strand that runs away from it.
+#[inline(always)]
+fn outward(genome: Sequence<'_>, centre: i64, is_rightward: bool, offset: i64) -> Bases {
+    if is_rightward {
+        genome.bases(centre + offset, 64)
+    } else {
+        genome.bases(centre - offset - 64, 64).reverse_complement(64)
+    }
+}
+
+/// The order of a dictionary: by the first base that differs.
+#[inline(always)]
+fn order(a: Bases, b: Bases) -> Ordering {
+    let differing = a.differences(b);
+    let first = differing & differing.wrapping_neg();
+    let code = |bases: Bases| u8::from(bases.strong & first != 0) + 2 * u8::from(bases.keto & first != 0);
+    code(a).cmp(&code(b))
 }

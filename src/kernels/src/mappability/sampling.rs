@@ -7,86 +7,73 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::{Shape, Stretch};
+use super::Stretch;
+use super::bitmap::masks;
 use crate::sequence::{Sequence, straddling};
 
+/// Long enough to be unique by chance in any genome, and short enough to fit between a read's mismatches.
+pub const SEED: u64 = 24;
 /// The seeds are sorted in this many parts, one after the other, to save memory.
 pub const PARTS: u64 = 4;
 
 /// For each bit of the hash, how far from the ends its pairs lie: two on the keto plane, which is balanced in
 /// any genome, and one on the strong plane. A seed that is its own reverse complement hashes to zero.
-const SAMPLING_BITS: [[u64; 3]; 3] = [[0, 3, 4], [1, 5, 6], [2, 7, 0]];
-const PART_BITS: [[u64; 3]; 2] = [[4, 6, 1], [0, 7, 3]];
+const SAMPLING_BITS: [[u64; 3]; 3] = [[0, 3, 4], [1, 9, 6], [2, 7, 11]];
+const PART_BITS: [[u64; 3]; 2] = [[4, 10, 1], [5, 8, 3]];
 
 /// The positions at which a sampled seed starts.
 pub struct Sample<'a> {
     pub genome: Sequence<'a>,
-    pub shape: Shape,
     words: Vec<u64>,
 }
 
 impl<'a> Sample<'a> {
-    pub fn new(genome: Sequence<'a>, stretches: &[Stretch], shape: Shape) -> Self {
+    pub fn new(genome: Sequence<'a>, stretches: &[Stretch]) -> Self {
         let mut words = vec![0; genome.0.len()];
-        for Stretch { bases, .. } in stretches {
-            for (word, mask) in masks(bases.start..(bases.end + 1).saturating_sub(shape.seed)) {
-                words[word as usize] |= mask;
-            }
+        for (word, mask) in stretches.iter().flat_map(|stretch| masks(seed_starts(&stretch.bases))) {
+            words[word] |= mask;
         }
         words.par_iter_mut().enumerate().for_each(|(word, bits)| {
-            *bits &= SAMPLING_BITS.iter().fold(!0, |all, &bit| all & hash_bit(genome, word, shape.seed, bit));
+            *bits &= SAMPLING_BITS.iter().fold(!0, |all, &bit| all & hash_bit(genome, word, bit));
         });
-        Self { genome, shape, words }
-    }
-
-    /// Whether a sampled seed starts at each of the 64 positions from `start`.
-    #[inline(always)]
-    pub fn at(&self, start: i64) -> u64 {
-        let word = |index: i64| self.words.get(index as usize).copied().unwrap_or(0);
-        straddling(word(start >> 6), word((start >> 6) + 1), start as u64)
+        Self { genome, words }
     }
 
     /// The sampled seeds of one part, among the positions of one word.
     #[inline(always)]
     pub fn in_part(&self, word: usize, part: u64) -> u64 {
         PART_BITS.iter().enumerate().fold(self.words[word], |seeds, (place, &bit)| {
-            seeds & (hash_bit(self.genome, word, self.shape.seed, bit) ^ (part >> place & 1).wrapping_neg())
+            seeds & (hash_bit(self.genome, word, bit) ^ (part >> place & 1).wrapping_neg())
         })
     }
 
-    /// Those of `starts` at which a read has both of its seeds sampled.
-    pub fn probes(&self, starts: Range<u64>) -> impl Iterator<Item = u64> {
-        masks(starts).flat_map(|(word, mask)| {
-            let both = self.words[word as usize] & self.at((word * 64 + self.shape.stride()) as i64);
-            set_bits(both & mask).map(move |bit| word * 64 + bit)
+    /// The runs of over 128 positions in `bases` with no sampled seed.
+    ///
+    /// Chance leaves hardly any. They are tandem repeats with so few different seeds that none was sampled.
+    pub fn seedless(&self, bases: &Range<u64>) -> impl Iterator<Item = Range<u64>> {
+        let starts = seed_starts(bases);
+        let filled = masks(starts.clone()).map(|(word, mask)| (word as u64 * 64, self.words[word] & mask));
+        let spans = filled.filter(|&(_, seeds)| seeds != 0).map(|(first, seeds)| {
+            first + u64::from(seeds.trailing_zeros())..first + 64 - u64::from(seeds.leading_zeros())
+        });
+        let mut from = starts.start;
+        spans.chain(iter::once(starts.end..starts.end)).filter_map(move |span| {
+            let between = from..span.start;
+            from = span.end;
+            (between.end > between.start + 128).then_some(between)
         })
     }
 }
 
-/// The places of the ones in `bits`, from the lowest.
-#[inline(always)]
-pub fn set_bits(mut bits: u64) -> impl Iterator<Item = u64> {
-    iter::from_fn(move || {
-        let place = (bits != 0).then_some(u64::from(bits.trailing_zeros()));
-        bits &= bits.wrapping_sub(1);
-        place
-    })
+fn seed_starts(bases: &Range<u64>) -> Range<u64> {
+    bases.start..(bases.end + 1).saturating_sub(SEED)
 }
 
 #[inline(always)]
-fn hash_bit(genome: Sequence<'_>, word: usize, seed: u64, [first, second, strong]: [u64; 3]) -> u64 {
+fn hash_bit(genome: Sequence<'_>, word: usize, [first, second, strong]: [u64; 3]) -> u64 {
     let (low, high) = (genome.0[word], genome.0.get(word + 1).copied().unwrap_or_default());
     let pair = |plane: usize, depth: u64| {
-        straddling(low[plane], high[plane], depth) ^ straddling(low[plane], high[plane], seed - 1 - depth)
+        straddling(low[plane], high[plane], depth) ^ straddling(low[plane], high[plane], SEED - 1 - depth)
     };
     pair(1, first) ^ pair(1, second) ^ pair(0, strong)
-}
-
-/// Each word that `range` touches, and its bits that are inside.
-fn masks(range: Range<u64>) -> impl Iterator<Item = (u64, u64)> {
-    let words = if range.is_empty() { 0..0 } else { range.start / 64..range.end.div_ceil(64) };
-    words.map(move |word| {
-        let from = |position: u64| u64::MAX.unbounded_shl(position.saturating_sub(word * 64).min(64) as u32);
-        (word, from(range.start) & !from(range.end))
-    })
 }

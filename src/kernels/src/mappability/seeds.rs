@@ -2,17 +2,17 @@
 
 use rayon::prelude::*;
 
-use super::sampling::{PARTS, Sample, set_bits};
+use super::sampling::{PARTS, SEED, Sample};
 use crate::simd::vectorised;
 
 const POSITION_BITS: u32 = 37;
 pub const MAX_BASES: u64 = 1 << POSITION_BITS;
-const FINGERPRINT_SHIFT: u32 = POSITION_BITS + 3;
+const FINGERPRINT_SHIFT: u32 = POSITION_BITS + 1;
 /// Few enough to scatter into quickly, and enough that a bucket of a human genome is sorted in cache.
 const BUCKETS: usize = 1 << 10;
 const WORDS_BETWEEN_REPORTS: usize = 1 << 14;
 
-/// One copy of a seed. From the top: 24 bits of hash, three flags, and the position.
+/// One copy of a seed. From the top: 26 bits of hash, the strand, and the position.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct SeedCopy(u64);
 
@@ -24,11 +24,6 @@ impl SeedCopy {
     /// Whether the genome has the other strand of the seed here.
     pub fn is_reversed(self) -> bool {
         self.0 >> POSITION_BITS & 1 == 1
-    }
-
-    /// Whether the read that starts at this seed, and runs leftward or rightward, is a probe.
-    pub fn starts_probe(self, is_leftward: bool) -> bool {
-        self.0 >> (POSITION_BITS + 1 + u32::from(is_leftward)) & 1 == 1
     }
 }
 
@@ -79,18 +74,15 @@ pub fn for_each_repeated<Scratch: Default>(
 
 #[inline(always)]
 fn push_copies(sample: &Sample<'_>, word: usize, part: u64, buckets: &mut [Vec<SeedCopy>]) {
-    let (first, stride, seed) = (word as i64 * 64, sample.shape.stride() as i64, sample.shape.seed);
-    let (rightward, leftward) = (sample.at(first + stride), sample.at(first - stride));
-    for bit in set_bits(sample.in_part(word, part)) {
-        let position = first as u64 + bit;
-        let forward = sample.genome.bases(position, seed);
-        let reverse = forward.reverse_complement(seed);
-        let [forward_hash, reverse_hash] =
-            [forward, reverse].map(|bases| mix(mix(bases.strong) ^ bases.keto));
-        let hash = mix(forward_hash.min(reverse_hash));
-        let flags =
-            u64::from(reverse_hash < forward_hash) | (rightward >> bit & 1) << 1 | (leftward >> bit & 1) << 2;
-        let copy = hash >> FINGERPRINT_SHIFT << FINGERPRINT_SHIFT | flags << POSITION_BITS | position;
+    let mut seeds = sample.in_part(word, part);
+    while seeds != 0 {
+        let position = word as u64 * 64 + u64::from(seeds.trailing_zeros());
+        seeds &= seeds - 1;
+        let bases = sample.genome.bases(position as i64, SEED);
+        let [forward, reverse] =
+            [bases, bases.reverse_complement(SEED)].map(|seed| seed.strong << SEED | seed.keto);
+        let (hash, strand) = (mix(mix(forward.min(reverse))), u64::from(reverse < forward));
+        let copy = hash >> FINGERPRINT_SHIFT << FINGERPRINT_SHIFT | strand << POSITION_BITS | position;
         buckets[hash as usize % BUCKETS].push(SeedCopy(copy));
     }
 }
