@@ -13,7 +13,7 @@ from depthcall.errors import UsageError
 # Cells of one library differ in depth by a factor of a few, and background barcodes have a hundredth or less.
 CELL_SHARE = 0.1
 
-_EXTENSIONS = re.compile(r"(?<=.)(\.(bam|cram|sam|bed|gz|bgz))+$", re.IGNORECASE)
+_EXTENSIONS = re.compile(r"(?<=.)(\.(bam|cram|sam|bed|wig|parquet|csv|tsv|h5|h5ad|gz|bgz))+$", re.IGNORECASE)
 
 
 def least_cell_reads(reads: NDArray[np.int64]) -> int:

@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 
 from depthcall import progress
 from depthcall.errors import InputError
+from depthcall.genome.bins import MAX_BINS
 from depthcall.inputs.counts_file import ParquetFile, write_counts
 from depthcall.inputs.spool import Spool, Values, narrowed
 from depthcall.staging import PathLike, staged_file
 
 BIN_COLUMNS = ("chrom", "start", "end", "gc", "mappability", "n_fraction")
 MAX_CELLS = 100_000
-MAX_BINS = 50_000_000
 MAX_VALUES = 20_000_000_000
 MAX_COUNT = 2**32 - 1
 

@@ -8,7 +8,8 @@ import numpy as np
 import polars as pl
 
 from depthcall.errors import DepthcallError, InputError
-from depthcall.inputs.counts import MAX_BINS, Counts, check_size, make_counts
+from depthcall.genome.bins import MAX_BINS
+from depthcall.inputs.counts import Counts, check_size, make_counts
 from depthcall.inputs.counts_checks import BIN_ALIASES, checked_counts, sorted_bins, unusable_rows
 from depthcall.inputs.formats import reading
 from depthcall.inputs.spool import Spool, Values

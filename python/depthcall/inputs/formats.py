@@ -15,7 +15,6 @@ import polars as pl
 from depthcall import _core
 from depthcall.errors import InputError, UsageError
 from depthcall.inputs.format_names import COUNTS_FORMATS, DEPTH_FORMATS
-
 from depthcall.staging import PathLike
 
 _HEAD_BYTES = 1 << 16

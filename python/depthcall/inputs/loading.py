@@ -2,20 +2,23 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from depthcall.errors import InputError, UsageError
+from depthcall.inputs.alignment_depth import alignment_depth
+from depthcall.inputs.annotation import annotated
+from depthcall.inputs.barcodes import file_cell_names
+from depthcall.inputs.counting import count_cells
 from depthcall.inputs.counts import Counts, make_counts
 from depthcall.inputs.counts_checks import checked_counts
 from depthcall.inputs.counts_tables import frame_counts, parquet_counts, text_counts
 from depthcall.inputs.depth import BaseDepth, BinnedDepth, Depth
-from depthcall.inputs.formats import detect_format, is_stream
-from depthcall.inputs.merging import merge_counts, rebin
-from depthcall.inputs.text_tables import TableSource, source_name
+from depthcall.inputs.formats import detect_format, is_stream, stdin_holds_alignments
+from depthcall.inputs.lists import read_barcodes
+from depthcall.inputs.merging import merge_counts, select_cells
+from depthcall.inputs.text_tables import TableSource
 from depthcall.inputs.tracks import frame_depth, read_track, track_depth
 from depthcall.staging import PathLike
 
@@ -46,14 +49,15 @@ def read_counts(source: CountsSource, *, input_format: str | None = None) -> Cou
             return hdf5_counts(source)
         case other:
             raise InputError(
-                f"{source} is in the {other} format, not a table of counts.", "give reads or counts."
+                f"{source} is in the {other} format, not a table of counts.",
+                "give counts with a header, or reads; to use both together, count the reads first.",
             )
 
 
 def load_counts(
     sources: CountsSource | Sequence[CountsSource],
     *,
-    reference: PathLike | pl.DataFrame | None = None,
+    reference: TableSource | None = None,
     barcodes: PathLike | Sequence[str] | None = None,
     barcode_tag: str = "CB",
     bin_size: int | None = None,
@@ -80,25 +84,26 @@ def load_counts(
     parts = [sources] if isinstance(sources, str) or not isinstance(sources, Sequence) else list(sources)
     if not parts:
         raise UsageError("no input was given.")
-    reads = [
-        part for part in parts if isinstance(part, str | os.PathLike) and _holds_reads(part, input_format)
-    ]
-    if len(reads) == len(parts):
-        from depthcall.inputs.counting import count_cells
-
+    paths = [os.fspath(part) for part in parts if isinstance(part, str | os.PathLike)]
+    if len(paths) == len(parts) and all(_holds_reads(path, input_format) for path in paths):
         return count_cells(
-            reads, reference=reference, barcodes=barcodes, barcode_tag=barcode_tag, bin_size=bin_size
+            paths,
+            reference=reference,
+            barcodes=barcodes,
+            barcode_tag=barcode_tag,
+            bin_size=bin_size,
+            mappability=mappability,
         )
     tables = (read_counts(part, input_format=input_format) for part in parts)
-    counts = next(tables) if len(parts) == 1 else merge_counts(tables)
-    if bin_size is not None:
-        counts = rebin(counts, bin_size)
-    if reference is not None:
-        from depthcall.inputs.reference import annotate_bins
-
-        bins = annotate_bins(counts.bins, reference, mappability=mappability, source="the counts")
-        counts = replace(counts, bins=bins)
-    return counts.loaded()
+    if len(parts) == 1:
+        counts = next(tables)
+    else:
+        counts = merge_counts(tables, names=file_cell_names(paths) if len(paths) == len(parts) else None)
+    source = paths[0] if paths else "the counts"
+    if barcodes is not None:
+        listed = read_barcodes(barcodes) if isinstance(barcodes, str | os.PathLike) else barcodes
+        counts = select_cells(counts, listed, source=source)
+    return annotated(counts, reference, bin_size=bin_size, mappability=mappability, source=source).loaded()
 
 
 def load_depth(
@@ -125,10 +130,14 @@ def load_depth(
     column = None if sample is None else str(sample)
     if isinstance(source, pl.DataFrame | pl.LazyFrame) or detect_format(source) == "parquet":
         return frame_depth(source, input_format=input_format, sample=column)
+    if str(source) == "-" and input_format is None and stdin_holds_alignments():
+        input_format = "alignments"
     match detect_format(source, input_format):
+        case "alignments" if sample is not None:
+            raise UsageError(
+                f"{source} holds alignments, which have no columns to choose.", "leave out --sample."
+            )
         case "alignments":
-            from depthcall.inputs.alignment_depth import alignment_depth
-
             return alignment_depth(source, reference=reference)
         case "fasta" | "hdf5" as other:
             raise InputError(
@@ -145,6 +154,6 @@ def _holds_reads(path: PathLike, input_format: str | None) -> bool:
 def _wig_counts(path: PathLike) -> Counts:
     """Return the one cell of a WIG from HMMcopy's readCounter, named after its file."""
     bins, _ = read_track(path)
-    cell = Path(path).name.removesuffix(".gz").removesuffix(".wig")
+    cell = file_cell_names([os.fspath(path)])[0]
     values = checked_counts(bins["value"].to_numpy(), cell, np.False_, lambda row: f"{path}, bin {row + 1}")
-    return make_counts(bins, [cell], values[np.newaxis], source=source_name(path))
+    return make_counts(bins, [cell], values[np.newaxis], source=str(path))

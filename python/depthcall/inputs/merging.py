@@ -1,14 +1,14 @@
-"""Merges counts: neighbouring bins into larger ones, and the cells of several tables into one."""
+"""Reshapes counts: merges bins into larger ones, joins the cells of several tables, or keeps some cells."""
 
 import logging
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 import polars as pl
 
 from depthcall.errors import InputError, UsageError
-from depthcall.genome.contigs import match_names
+from depthcall.genome.contigs import list_names, match_names
+from depthcall.inputs.barcodes import distinct_names
 from depthcall.inputs.counts import Counts, make_counts
 from depthcall.inputs.counts_checks import SortedBins, checked_counts
 from depthcall.inputs.spool import Spool, Values
@@ -70,27 +70,50 @@ def merge_counts(parts: Iterable[Counts], *, names: Sequence[str] | None = None)
     each becomes ``part:cell``, by its part's name in `names` or else its number.
     """
     spool, first = Spool(), None
-    cells: list[tuple[str, str]] = []
-    tallies = []
+    cells: list[str] = []
+    owners, tallies = [], []
     for index, part in enumerate(parts):
         name = names[index] if names else str(index + 1)
         first = first or part
         bins = _aligned(part, first, name, names[0] if names else "1")
         for cell, values in zip(part.cells, part.arrays(range(len(part.cells))), strict=True):
             spool.append(len(cells), bins.arrange(values)[np.newaxis])
-            cells.append((name, cell))
+            cells.append(cell)
+            owners.append(name)
         tallies.append(part.tallies)
     if first is None:
         raise UsageError("there are no counts to merge.")
-    uses = Counter(cell for _, cell in cells)
-    distinct = [cell if uses[cell] == 1 else f"{name}:{cell}" for name, cell in cells]
-    if shared := [new for new in distinct if new not in uses]:
+    distinct = distinct_names(cells, owners)
+    if shared := [new for new, old in zip(distinct, cells, strict=True) if new != old]:
         _logger.warning('%d cells share their names, and are kept apart as in "%s".', len(shared), shared[0])
     known = [frame for frame in tallies if frame is not None]
     joined = None
     if len(known) == len(tallies):
         joined = pl.concat(known, how="vertical_relaxed").with_columns(cell=pl.Series(distinct))
     return make_counts(first.bins, distinct, spool, contigs=first.contigs, tallies=joined)
+
+
+def select_cells(counts: Counts, cells: Sequence[str], *, source: str) -> Counts:
+    """Return the counts of the listed `cells`, in their order in `counts`."""
+    listed, present = set(cells), set(counts.cells)
+    kept = [index for index, cell in enumerate(counts.cells) if cell in listed]
+    if not kept:
+        raise InputError(
+            f"no listed barcode is a cell of {source}: the list has {list_names(cells, shown=1)}, "
+            f"and the counts have {list_names(counts.cells, shown=1)}.",
+            'check that both are of one sample, and agree on a suffix such as "-1".',
+        )
+    if absent := [cell for cell in cells if cell not in present]:
+        _logger.warning("%s lacks the listed barcodes %s.", source, list_names(absent))
+    if len(kept) == len(counts.cells):
+        return counts
+    return make_counts(
+        counts.bins,
+        [counts.cells[index] for index in kept],
+        lambda batch: counts.arrays([kept[cell] for cell in batch]),
+        contigs=counts.contigs,
+        tallies=None if counts.tallies is None else counts.tallies[kept],
+    )
 
 
 def _aligned(part: Counts, first: Counts, name: str, first_name: str) -> SortedBins:

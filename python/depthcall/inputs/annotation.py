@@ -1,0 +1,63 @@
+"""Brings ready-made counts to the bin size, GC and mappability that the user asks for."""
+
+from dataclasses import replace
+
+import polars as pl
+
+from depthcall.genome.bins import implied_contigs, usual_width
+from depthcall.genome.contigs import match_names
+from depthcall.genome.sequence import open_genome
+from depthcall.inputs.counts import Counts
+from depthcall.inputs.mappability_track import track_mappability
+from depthcall.inputs.merging import rebin
+from depthcall.inputs.reference import annotate_bins, as_fasta, load_bins
+from depthcall.inputs.text_tables import TableSource
+from depthcall.staging import PathLike
+
+
+def annotated(
+    counts: Counts,
+    reference: TableSource | None,
+    *,
+    bin_size: int | None,
+    mappability: PathLike | None,
+    source: str,
+) -> Counts:
+    """Return `counts` with the reference's GC, mappability and contig lengths, merged to `bin_size`."""
+    if reference is not None:
+        if fasta := as_fasta(reference):
+            contigs = open_genome(fasta).contigs
+        else:
+            reference = load_bins(reference)
+            contigs = implied_contigs(reference)
+            # Otherwise merging comes last, so that it allows for the bins that are missing.
+            if bin_size is not None and usual_width(reference) > usual_width(counts.bins):
+                counts = rebin(counts, bin_size)
+        bins = annotate_bins(
+            _clipped(counts.bins, contigs), reference, mappability=mappability, source=source
+        )
+        if counts.bins["gc"].gt(0).any():
+            # A bin that the table marks as unusable may have no true counts.
+            bins = bins.with_columns(gc=pl.when(counts.bins["gc"] > 0).then("gc"))
+        lengths = pl.coalesce(_length_in(contigs, counts.contigs), "length")
+        counts = replace(counts, bins=bins, contigs=counts.contigs.with_columns(length=lengths))
+    elif mappability is not None:
+        track = track_mappability(mappability, counts.bins, source=source)
+        counts = replace(counts, bins=counts.bins.with_columns(track))
+    return counts if bin_size is None else rebin(counts, bin_size)
+
+
+def _clipped(bins: pl.DataFrame, contigs: pl.DataFrame) -> pl.DataFrame:
+    """End each full last bin with its contig, as 10x and HMMcopy let it hang over."""
+    length, is_full = _length_in(contigs, bins), pl.col("end") - pl.col("start") == usual_width(bins)
+    return bins.with_columns(
+        end=pl.when(is_full & length.is_between("start", "end", "none")).then(length).otherwise("end")
+    )
+
+
+def _length_in(contigs: pl.DataFrame, rows: pl.DataFrame) -> pl.Expr:
+    """The length that `contigs` gives for each row's contig, or null."""
+    lengths = dict(contigs["chrom", "length"].iter_rows())
+    names = match_names(rows["chrom"].unique(), lengths)
+    known = {name: lengths[other] for name, other in names.items()}
+    return pl.col("chrom").replace_strict(known, default=None, return_dtype=pl.Int64)
