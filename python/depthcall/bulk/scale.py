@@ -110,9 +110,17 @@ def rank_scales(
         "score": score,
         "depth_per_copy": mean * spacing / share,
         "fit": _is_integer(copies, np.sqrt(levels.variance) / spacing[:, None]) @ levels.share,
-        "main": np.rint(mean_copies + (median / mean - 1) / spacing),
     }
-    return _distinct(pl.DataFrame(solutions).sort("score", descending=True, maintain_order=True))
+    order = np.argsort(-score, kind="stable")
+    # Of the solutions that give nearly all segments the same copy numbers, only the best stays.
+    called = np.maximum(np.rint(copies[order]), 0)
+    is_repeat = np.tril((called[:, None] != called) @ levels.votes < 0.5, -1).any(axis=1)
+    odds = (pl.col("score") - pl.col("score").max()).exp()
+    return (
+        pl.DataFrame(solutions)[order[~is_repeat][:_MOST_SOLUTIONS]]
+        .with_row_index("rank", offset=1)
+        .select("rank", "ploidy", "purity", (odds / odds.sum()).alias("probability"), "depth_per_copy", "fit")
+    )
 
 
 def given_scale(segments: pl.DataFrame, scale: Scale) -> pl.DataFrame:
@@ -216,16 +224,3 @@ def _peaks(score: Floats) -> tuple[Ints, Ints]:
     row, column = np.nonzero(score >= windows.max(axis=(2, 3)))
     best = np.argsort(-score[row, column], kind="stable")[: 8 * _MOST_SOLUTIONS]
     return row[best], column[best]
-
-
-def _distinct(solutions: pl.DataFrame) -> pl.DataFrame:
-    """Of the solutions that give the main level one copy number at about one purity, keep the best."""
-    main, purity = solutions["main"].to_numpy(), solutions["purity"].to_numpy()
-    is_same = (main[:, None] == main) & (np.abs(np.log(purity[:, None] / purity)) < 0.2)
-    odds = (pl.col("score") - pl.col("score").max()).exp()
-    return (
-        solutions.filter(~np.tril(is_same, -1).any(axis=1))
-        .head(_MOST_SOLUTIONS)
-        .with_row_index("rank", offset=1)
-        .select("rank", "ploidy", "purity", (odds / odds.sum()).alias("probability"), "depth_per_copy", "fit")
-    )

@@ -18,11 +18,13 @@ from depthcall.bulk.survey import Survey
 # Reads longer than this have indels worth bridging, and ends so rare that a wide cell adds little noise.
 _LONG_READ = 2000
 _LONG_READ_CELL = 16
-_STEP_DEVIATIONS = 4
+_STEP_DEVIATIONS = 3.5
 # Reads align past a junction as far as its two sides agree, which is seldom more bases than this.
 _MICROHOMOLOGY = 10
 # Aligners clip only reads with enough sequence on one side, so a step falls short of the change in level.
 _SPLIT_SHARE, _SPLIT_SPREAD = 0.9, 0.2
+# At this share of junctions any part of the reads is clipped, as the rest align on with mismatches.
+_PARTIAL_SHARE = 0.2
 # Before any call: an edge in a megabase, half of them with split reads. Each has the weight of two edges.
 _BASES_PER_EDGE, _PRIOR_EDGES = 1e6, 2
 # Most edges change the copy number by one or two, so a given change has about this share of them.
@@ -55,8 +57,9 @@ class Steps:
 def find_steps(track: _core.Track, survey: Survey) -> tuple[Steps, Stretches]:
     """Return the steps that last, and the spikes: large steps that are undone within the minimum length."""
     cell = _LONG_READ_CELL if survey.read_length >= _LONG_READ else 1
-    # Over two cells, reads start and end at a rate of depth / read length each.
-    position, size = _core.find_steps(track, cell, _STEP_DEVIATIONS**2 * 4 * cell / survey.read_length)
+    # Reads start and end at a rate of depth / read length each, over one base or over two cells.
+    span = 2 * cell if cell > 1 else 1
+    position, size = _core.find_steps(track, cell, _STEP_DEVIATIONS**2 * 2 * span / survey.read_length)
     is_lasting = np.ones(len(size), bool)
     spikes = Stretches(_no_values(), _no_values())
     for distance in (1, 2, 3):
@@ -67,9 +70,11 @@ def find_steps(track: _core.Track, survey: Survey) -> tuple[Steps, Stretches]:
             & is_lasting[:-distance]
             & is_lasting[distance:]
         )
+        is_spike = is_undone & (np.minimum(np.abs(first), np.abs(second)) > survey.depth / 2)
+        # Short reads make so many small steps by chance that one would often undo a true one.
+        is_undone = is_undone if cell > 1 else is_spike
         is_lasting[:-distance] &= ~is_undone
         is_lasting[distance:] &= ~is_undone
-        is_spike = is_undone & (np.abs(first) > survey.depth / 2)
         spikes |= Stretches.merged(position[:-distance][is_spike], position[distance:][is_spike])
     return Steps(position[is_lasting], size[is_lasting], max(cell, _MICROHOMOLOGY)), spikes
 
@@ -119,6 +124,8 @@ class EdgePrior:
         variance = (1 + _SPLIT_SPREAD**2 * expected) / 4
         log_density = -((np.sqrt(height) - np.sqrt(expected)) ** 2) / (2 * variance)
         log_density -= np.log(8 * np.pi * variance * height) / 2
+        partial = np.where(height < expected, np.log(_PARTIAL_SHARE / expected), -np.inf)
+        log_density = np.logaddexp(np.log1p(-_PARTIAL_SHARE) + log_density, partial)
         low, high = np.ceil(height / _ALIKE), np.floor(height * _ALIKE)
         alike = np.searchsorted(self.chance_sizes, high, "right") - np.searchsorted(self.chance_sizes, low)
         by_chance = (alike + 1) / (2 * (high - low + 1))

@@ -14,8 +14,8 @@ _logger = logging.getLogger(__name__)
 
 # The best solution needs this probability to stand alone.
 _CLEAR_PROBABILITY = 0.9
-# With less of the genome than this on an integer, the scale explains little more than chance does.
-_GOOD_FIT = 0.7
+# Chance puts half of the genome within a quarter of a copy of an integer. A scale has to do clearly better.
+_WHOLE, _GOOD_FIT = 0.25, 0.7
 
 
 def autosomal_copies(fit: Fit, options: Options) -> int:
@@ -56,10 +56,12 @@ def describe(
             logging.WARNING,
             f"depth cannot choose between {rivals}. The first is used; --purity or --ploidy settles it.",
         )
-    if solutions["fit"][0] < _GOOD_FIT:
+    lengths = called["end"] - called["start"]
+    is_whole = (called["fractional_copy_number"].clip(lower_bound=0) - called["copy_number"]).abs() < _WHOLE
+    if (share := lengths.filter(is_whole).sum() / max(lengths.sum(), 1)) < _GOOD_FIT and len(called):
         note(
             logging.WARNING,
-            f"the fit is poor: only {solutions['fit'][0]:.0%} of the genome lies on a whole copy number. The sample "
+            f"the fit is poor: only {share:.0%} of the genome lies on a whole copy number. The sample "
             "may be subclonal or uneven, or its ploidy or purity may be outside what was searched.",
         )
     if karyotype.sex is None and karyotype.x_level is not None and karyotype.x_level < 0.7:

@@ -30,13 +30,12 @@ pub struct Step {
 /// The steps, in order, with `|size| ≥ 1.5 + √(threshold × the higher depth)` and no larger one beside them.
 ///
 /// # Errors
-/// If `width`, the bases in a cell, is not 1, 4 or 16.
+/// If `width`, the bases in a cell, is not 1 or 16.
 pub fn find_steps(track: &Track, width: usize, threshold: f32) -> Result<Vec<Step>, Error> {
     let find = match width {
         1 => steps_in::<1>,
-        4 => steps_in::<4>,
         16 => steps_in::<16>,
-        _ => return Err(Error(format!("a cell has 1, 4 or 16 bases, not {width}"))),
+        _ => return Err(Error(format!("a cell has 1 or 16 bases, not {width}"))),
     };
     let tasks: Vec<(usize, usize)> = (track.contigs.iter().enumerate())
         .flat_map(|(index, contig)| {
@@ -66,27 +65,32 @@ fn steps_in<const WIDTH: usize>(depth: &[u32], origin: i64, threshold: f32) -> V
                 *top = cell.iter().fold(0, |top, &value| top.max(value));
             }
             let tops = if WIDTH > 1 { &maxima[..] } else { depth };
-            let size_at = |cell: usize| i64::from(tops[cell + 1]) - i64::from(tops[cell - 1]);
+            // A step within a cell shows between the two around it. A single base has no inside.
+            let ahead = usize::from(WIDTH > 1);
+            let size_at = |cell: usize| i64::from(tops[cell + ahead]) - i64::from(tops[cell - 1]);
 
             let mut steps = Vec::new();
             let end = tops.len().saturating_sub(MARGIN);
             for first in (MARGIN..end).step_by(GROUP) {
                 let last = end.min(first + GROUP);
                 let mut has_step = false;
-                for (&before, &after) in tops[first - 1..last - 1].iter().zip(&tops[first + 1..=last]) {
+                for (&before, &after) in
+                    tops[first - 1..last - 1].iter().zip(&tops[first + ahead..last + ahead])
+                {
                     has_step |= is_large(before, after, threshold);
                 }
                 if !has_step {
                     continue;
                 }
-                for cell in (first..last).filter(|&cell| is_large(tops[cell - 1], tops[cell + 1], threshold))
+                for cell in
+                    (first..last).filter(|&cell| is_large(tops[cell - 1], tops[cell + ahead], threshold))
                 {
                     let size = size_at(cell);
                     let rival = |other: usize| size_at(other) * size.signum();
                     if rival(cell - 2).max(rival(cell - 1)) < size.abs()
                         && rival(cell + 1).max(rival(cell + 2)) <= size.abs()
                     {
-                        let around = (cell - 1) * WIDTH..(cell + 2) * WIDTH;
+                        let around = (cell - 1) * WIDTH..(cell + ahead + 1) * WIDTH;
                         let base = around.start + sharpest(&depth[around], size > 0);
                         steps.push(Step { position: origin + base as i64, size });
                     }

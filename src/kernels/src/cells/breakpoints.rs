@@ -17,7 +17,12 @@ use crate::{Error, require};
 ///
 /// # Errors
 /// If `window` is 0, `threshold` is not positive, or the contigs do not tile the bins.
-pub fn segment(cell: Cell<'_>, contigs: &[usize], window: usize, threshold: f64) -> Result<Vec<usize>, Error> {
+pub fn segment(
+    cell: Cell<'_>,
+    contigs: &[usize],
+    window: usize,
+    threshold: f64,
+) -> Result<Vec<usize>, Error> {
     require(window > 0 && threshold > 0.0, "the window and the threshold must be positive")?;
     let (mut sums, mut ratios, mut edges) = (Sums::default(), Vec::new(), vec![0]);
     for (start, contig) in cell.split(contigs)? {
@@ -106,7 +111,8 @@ impl Sums {
     #[inline(always)]
     fn best_cut(&self, left: usize, right: usize, threshold: f64, fits: &mut [f64]) -> Option<usize> {
         let (counts, expected) = (&self.counts[left + 1..right], &self.expected[left + 1..right]);
-        let (x0, x1, e0, e1) = (self.counts[left], self.counts[right], self.expected[left], self.expected[right]);
+        let (x0, x1, e0, e1) =
+            (self.counts[left], self.counts[right], self.expected[left], self.expected[right]);
         let fits = &mut fits[..counts.len()];
         for ((both, x), e) in fits.iter_mut().zip(counts).zip(expected) {
             *both = fit(x - x0, e - e0) + fit(x1 - x, e1 - e);
@@ -125,7 +131,8 @@ impl Sums {
 /// The local maxima above `threshold`, between the first and the last position.
 fn peaks(ratios: &[f64], threshold: f64) -> Vec<usize> {
     let last = ratios.len() - 1;
-    let is_peak = |&at: &usize| ratios[at] > threshold && ratios[at] > ratios[at - 1] && ratios[at] >= ratios[at + 1];
+    let is_peak =
+        |&at: &usize| ratios[at] > threshold && ratios[at] > ratios[at - 1] && ratios[at] >= ratios[at + 1];
     [0].into_iter().chain((1..last).filter(is_peak)).chain([last]).collect()
 }
 
@@ -135,7 +142,9 @@ fn prune(sums: &Sums, cuts: &[usize], threshold: f64) -> Vec<usize> {
     let mut before: Vec<usize> = (0..=last).map(|index| index.saturating_sub(1)).collect();
     let mut after: Vec<usize> = (1..=last + 1).collect();
     // The bits of floats that are not negative sort as the floats do.
-    let strength = |left: usize, at: usize, right: usize| sums.ratio(cuts[left], cuts[at], cuts[right]).max(0.0).to_bits();
+    let strength = |left: usize, at: usize, right: usize| {
+        sums.ratio(cuts[left], cuts[at], cuts[right]).max(0.0).to_bits()
+    };
     let mut queue: BTreeSet<(u64, usize)> = (1..last).map(|at| (strength(at - 1, at, at + 1), at)).collect();
     while let Some((_, weakest)) = queue.pop_first().filter(|&(bits, _)| f64::from_bits(bits) < threshold) {
         let (left, right) = (before[weakest], after[weakest]);

@@ -17,7 +17,12 @@ const ONES: [f32; PIECE] = [1.0; PIECE];
 ///
 /// # Errors
 /// If the shapes do not fit.
-pub fn expect(exposure: &[f32], terms: &[f32], coefficients: &[f64], expected: &mut [f32]) -> Result<(), Error> {
+pub fn expect(
+    exposure: &[f32],
+    terms: &[f32],
+    coefficients: &[f64],
+    expected: &mut [f32],
+) -> Result<(), Error> {
     let bins = exposure.len();
     require(bins > 0 && !terms.is_empty() && terms.len().is_multiple_of(bins), "each term needs every bin")?;
     let width = terms.len() / bins;
@@ -88,7 +93,13 @@ struct Moments {
 impl Moments {
     fn new(width: usize) -> Self {
         let zeros = |length| vec![0.0; length];
-        Self { reads: 0.0, exposure: 0.0, observed: zeros(width), first: zeros(width), second: zeros(width * width) }
+        Self {
+            reads: 0.0,
+            exposure: 0.0,
+            observed: zeros(width),
+            first: zeros(width),
+            second: zeros(width * width),
+        }
     }
 
     #[inline(always)]
@@ -111,7 +122,8 @@ impl Moments {
                     *product = expected * value;
                 }
                 for (column, other) in terms[..=row].iter().enumerate() {
-                    self.second[row * terms.len() + column] += dot(&weighted[..size], &other[start..start + size]);
+                    self.second[row * terms.len() + column] +=
+                        dot(&weighted[..size], &other[start..start + size]);
                 }
             }
         }

@@ -18,8 +18,16 @@ const BARS: usize = 150;
 ///
 /// # Errors
 /// If `window` is 0, or there is not one offset for each bin.
-pub fn entropies(cell: Cell<'_>, offsets: &[f32], window: usize, curves: &[[f32; 2]]) -> Result<Vec<f64>, Error> {
-    require(window > 0 && offsets.len() == cell.counts.len(), "the entropy needs a window and each bin's GC")?;
+pub fn entropies(
+    cell: Cell<'_>,
+    offsets: &[f32],
+    window: usize,
+    curves: &[[f32; 2]],
+) -> Result<Vec<f64>, Error> {
+    require(
+        window > 0 && offsets.len() == cell.counts.len(),
+        "the entropy needs a window and each bin's GC",
+    )?;
     let windows: Vec<[f32; 3]> = (cell.counts.chunks(window).zip(cell.expected.chunks(window)))
         .zip(offsets.chunks(window))
         .map(|((counts, expected), offsets)| {

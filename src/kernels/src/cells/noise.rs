@@ -61,7 +61,9 @@ pub fn clip_spikes(counts: &mut [f32], expected: &[f32], dispersion: f32) {
             for ((level, count), expected) in levels[1..].iter_mut().zip(&*counts).zip(expected) {
                 *level = (count / expected).max(1.0);
             }
-            for ((count, expected), (left, right)) in counts.iter_mut().zip(expected).zip(levels.iter().zip(&levels[2..])) {
+            for ((count, expected), (left, right)) in
+                counts.iter_mut().zip(expected).zip(levels.iter().zip(&levels[2..]))
+            {
                 let mean = expected * left.max(*right);
                 *count = count.min(2.0 * mean + 4.0 * (dispersion * mean.max(1.0)).sqrt());
             }
