@@ -29,6 +29,11 @@ def lumped(edges: Ints, least: float) -> Ints:
     return edges[np.r_[True, is_long[:-1] | is_long[1:], True]]
 
 
+def is_among(positions: Ints, edges: Ints) -> Flags:
+    """Return which `positions`, none past the last edge, are edges."""
+    return np.asarray(edges[edges.searchsorted(positions)] == positions)
+
+
 def moving_sums(values: Floats, width: int) -> Floats:
     """Return the sum of the odd `width` values around each one, or of those that there are."""
     totals = np.cumsum(np.pad(values, (width // 2 + 1, width // 2)))

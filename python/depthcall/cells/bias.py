@@ -78,9 +78,10 @@ class BiasPrior:
         reach = min(4, layout.bins_in(SMALL_BIN))
         if layout.bin_size >= SMALL_BIN or len(layout) < 4 * reach:
             return np.zeros(len(layout), bool)
-        ratio = (tally.observed + 1) / (tally.expected + 1)
+        expected = tally.expected * tally.observed.sum() / tally.expected.sum()
+        ratio = (tally.observed + 1) / (expected + 1)
         around = np.median(sliding_window_view(np.pad(ratio, reach, mode="reflect"), 2 * reach + 1), axis=1)
-        noise = self.dispersions[0] / (around * (tally.expected + 1))
+        noise = self.dispersions[0] / (around * (expected + 1))
         # The square root makes Poisson noise the same on both sides.
         z = 2 * (np.sqrt(ratio / around) - 1) / np.sqrt(noise + self.variances[0])
         return np.asarray(

@@ -9,6 +9,7 @@ from depthcall.cells.clustering import Clustering
 from depthcall.cells.fitting import expected_counts, segment_cells
 from depthcall.cells.integers import Call, call_fitted
 from depthcall.cells.layout import Layout
+from depthcall.cells.scales import modal_share
 from depthcall.cells.settings import Settings
 from depthcall.cells.survey import Survey
 from depthcall.inputs.counts import Counts
@@ -66,20 +67,19 @@ def call_clones(
     A pool is called under the bias that the other pools show, never its own, which would absorb its small
     events. The flattest goes first, since normal cells show the bias best.
     """
-    if prior is None:
-        return [_call_pool(pool, 1.0, layout, settings) for pool in pools], layout
-    total = sum(pools, Tally.empty(len(layout)))
-    is_kept = ~prior.outliers(
-        Tally(total.observed, total.expected * total.observed.sum() / total.expected.sum()), layout
-    )
-    layout = layout.keeping(is_kept)
-    pools = [Tally(pool.observed[is_kept], pool.expected[is_kept]) for pool in pools]
-
+    if prior is not None:
+        total = sum(pools, Tally.empty(len(layout)))
+        is_kept = ~prior.outliers(total, layout)
+        layout = layout.keeping(is_kept)
+        pools = [Tally(pool.observed[is_kept], pool.expected[is_kept]) for pool in pools]
     calls = [_call_pool(pool, 1.0, layout, settings) for pool in pools]
+    if prior is None:
+        return calls, layout
+
     total = Tally.empty(len(layout))
     shares = [total] * len(pools)
-    order = np.argsort([len(call.fractional) for call in calls], kind="stable")
-    for clone in np.tile(order, _SWEEPS if len(pools) > 1 else 1):
+    flatness = [modal_share(call.fractional, np.diff(call.profile.edges).astype(float)) for call in calls]
+    for clone in np.tile(np.argsort(flatness, kind="stable")[::-1], _SWEEPS if len(pools) > 1 else 1):
         pool, others = pools[clone], total - shares[clone]
         if len(pools) > 1:
             calls[clone] = _call_pool(pool, prior.shrunk(others), layout, settings)

@@ -11,7 +11,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from depthcall.cells.arrays import Flags, Floats, Ints, Matrix, divided, evenly, exact, lumped
+from depthcall.cells.arrays import Flags, Floats, Ints, Matrix, divided, evenly, exact, lumped, sums
 from depthcall.cells.decoding import Model, Profile, decode, flat_guide, jump_cost
 from depthcall.cells.noise import Noise
 
@@ -23,6 +23,10 @@ _LEVEL_ERROR = 0.04
 _EVENT_KINDS = 3.5
 # What a clone has to gain beyond the cost of describing one event.
 _OPENING_COST = 6.0
+# A block that straddles an edge fits no integer, so shorter differences than this tell no clones apart.
+_SHORTEST_DIFFERENCE = 3
+# Waves are measured in this many stretches, each about as long as a small arm.
+_STRETCHES = 80
 _SEEDS, _ROUNDS, _FOUNDERS = 48, 8, 5
 _SHARES = 2.0 ** -np.arange(0.5, 16)
 
@@ -64,10 +68,17 @@ class _Cells:
             ]
             level = np.maximum(self.own[rows], 1)
             dispersion = np.array([[own.dispersion] for own in noise[rows]])
-            weights = exact(1 / (dispersion * level / per_copy + (_LEVEL_ERROR * level) ** 2), 2**-14)
+            precisions = 1 / (dispersion * level / per_copy + (_LEVEL_ERROR * level) ** 2)
+            weights = exact(precisions / self._waviness(copies - self.own[rows], precisions), 2**-14)
             self.weights[rows], self.weighted[rows] = weights, exact(weights * copies, 2**-14)
             misfit = self.own[rows] * (weights * self.own[rows] / 2 - self.weighted[rows])
             self.own_misfit[rows] = np.add.reduceat(misfit, self.chunk_edges[:-1], axis=1)
+
+    def _waviness(self, residuals: Floats, precisions: Floats) -> Floats:
+        """Return how many times more each cell's residuals vary over long stretches than their blocks predict."""
+        edges = divided(self.chunk_edges, residuals.shape[1] / _STRETCHES)
+        squares = sums(residuals * precisions, edges) ** 2 / sums(precisions, edges)
+        return np.asarray(np.maximum(squares.mean(axis=1, keepdims=True), 1))
 
     def misfits(self, profiles: Ints, cells: Ints) -> Iterator[tuple[slice, Floats]]:
         """Yield some of `cells` × chunks × `profiles`: how much worse a profile fits than the cell's own."""
@@ -156,6 +167,13 @@ def find_clones(
     )
 
 
+def _essence(profile: Ints, other: Ints) -> Ints:
+    """Return `other` with only the long differences of `profile`."""
+    sign = np.sign(profile - other)
+    run = np.cumsum(np.r_[0, np.diff(sign) != 0])
+    return np.where(np.bincount(run)[run] >= _SHORTEST_DIFFERENCE, profile, other)
+
+
 def _mixture(costs: Floats) -> tuple[Floats, Floats]:
     """Return each cell's cost under the best mixture of the clones, and the clones' shares."""
     least = costs.min(axis=1)
@@ -188,7 +206,7 @@ def _new_clones(
         for own in gains:
             size = (own > -np.log(_worth(own, fewest)[1])).sum() if step else founders
             groups.append(good[np.argsort(-own, kind="stable")[: max(size, fewest)]])
-        candidates = cells.consensus(groups, parents)
+        candidates = np.array(list(map(_essence, cells.consensus(groups, parents), parents)))
     offered = cells.costs(candidates, good, event_cost).T
     born: list[Ints] = []
     for candidate in np.argsort([-_worth(current - own, fewest)[0] for own in offered], kind="stable"):
@@ -209,10 +227,13 @@ def _settled(cells: _Cells, good: Ints, profiles: Ints, event_cost: float, fewes
         is_kept = np.ones(len(kept), bool)
         for clone in np.argsort(_mixture(costs)[1], kind="stable"):
             is_kept[clone] = False
-            is_kept[clone] = not is_kept.any() or (
-                _worth(_mixture(costs[:, is_kept])[0] - costs[:, clone], fewest)[0]
-                > event_cost + _OPENING_COST
-            )
+            if is_kept.any():
+                others = profiles[is_kept]
+                essence = _essence(profiles[clone], others[(others != profiles[clone]).sum(axis=1).argmin()])
+                gains = _mixture(costs[:, is_kept])[0] - cells.costs(essence[None], good, event_cost)[:, 0]
+                is_kept[clone] = _worth(gains, fewest)[0] > event_cost + _OPENING_COST
+            else:
+                is_kept[clone] = True
         profiles = profiles[is_kept]
     return profiles
 

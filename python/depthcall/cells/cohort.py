@@ -56,7 +56,9 @@ def study_cohort(
     ploidies = np.array(
         [refined_ploidy(own, best.ploidies[0]) for own, best in zip(survey.segments, solutions, strict=True)]
     )
-    is_misfit = np.array(list(map(quality.is_poor_fit, survey.segments, ploidies, survey.noise)))
+    is_misfit = quality.is_poor_fit(
+        np.array(list(map(quality.off_integer_share, survey.segments, ploidies, survey.noise)))
+    )
     is_good = ~(is_thin | is_uneven | is_misfit)
 
     clustering = find_clones(

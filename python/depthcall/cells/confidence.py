@@ -1,46 +1,10 @@
-"""The probability that a segment's copy number is wrong."""
+"""The published confidence of a segment."""
 
 import numpy as np
 
-from depthcall.cells.arrays import Floats, Ints, Matrix, sums
-from depthcall.cells.decoding import Model, Profile
+from depthcall.cells.arrays import Floats, Matrix, sums
+from depthcall.cells.decoding import Profile
 from depthcall.cells.fitting import Segments
-
-# However many reads it has, a segment's level is known no better than this.
-_LEVEL_ERROR = 0.03
-# The prior mass of a jump is spread over the places where the edge might be, so the best path understates it.
-_FALSE_EVENT_SHARE = 1.0
-
-
-def posterior_log_errors(profile: Profile, segments: Segments, model: Model, contig_edges: Ints) -> Floats:
-    """Return the log-probability that a segment has one copy more or less, or that of a neighbour."""
-    copies = profile.copies
-    tempering = 1 + _LEVEL_ERROR**2 * segments.observed / model.noise.dispersion
-
-    def score(of: Ints) -> Floats:
-        gains, costs = model.scores(of)
-        return (segments.observed * gains - segments.expected * costs) / tempering
-
-    own = score(copies)
-    is_guided = copies == model.guide.at((profile.edges[:-1] + profile.edges[1:]) // 2)
-    support = np.where(is_guided, model.follow, 0)
-    rivals = [score(copies + 1) - support, np.where(copies > 0, score(copies - 1) - support, -np.inf)]
-
-    is_inner = ~np.isin(profile.edges, contig_edges)
-    edge_costs = (
-        np.where(np.isin(profile.edges, model.guide.edges), -model.follow, model.jump_cost) * is_inner
-    )
-    left, right = np.roll(copies, 1), np.roll(copies, -1)
-    is_blip = (left == right) & is_inner[:-1] & is_inner[1:]
-    for neighbour, has_one, saved, other in (
-        (left, is_inner[:-1], edge_costs[:-1], edge_costs[1:]),
-        (right, is_inner[1:], edge_costs[1:], edge_costs[:-1]),
-    ):
-        rivals.append(
-            np.where(has_one, score(neighbour) + _FALSE_EVENT_SHARE * (saved + other * is_blip), -np.inf)
-        )
-    against = np.logaddexp.reduce(rivals, axis=0)
-    return np.asarray(against - np.logaddexp(against, own))
 
 
 def published_log_errors(profile: Profile, segments: Segments, counts: Matrix, ploidy: float) -> Floats:

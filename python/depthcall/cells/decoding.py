@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from depthcall import _core
-from depthcall.cells.arrays import Flags, Floats, Ints, Matrix
+from depthcall.cells.arrays import Floats, Ints, Matrix, is_among
 from depthcall.cells.noise import Noise
 
 # Mismapped reads give a deleted region about this many copies.
@@ -31,15 +31,18 @@ class Profile:
         """Return the copy numbers of those bins."""
         return self.copies[np.searchsorted(self.edges, bins, side="right") - 1]
 
+    def neighbours(self, contig_edges: Ints) -> tuple[Ints, Ints]:
+        """Return the copy numbers before and after each segment. At a contig's end, that is its own."""
+        is_inner = ~is_among(self.edges, contig_edges)
+        padded = np.r_[0, self.copies, 0]
+        return np.where(is_inner[:-1], padded[:-2], self.copies), np.where(
+            is_inner[1:], padded[2:], self.copies
+        )
+
     def merged(self, contig_edges: Ints) -> "Profile":
         """Return this profile with equal neighbours joined, within each contig."""
         edges = np.union1d(self.edges[1:-1][np.diff(self.copies) != 0], contig_edges)
         return Profile(edges, self.at(edges[:-1]))
-
-    def keeping(self, is_kept: Flags) -> "Profile":
-        """Return this profile on only those bins."""
-        edges = np.r_[0, np.cumsum(is_kept)][self.edges]
-        return Profile(np.unique(edges), self.copies[np.diff(edges) > 0])
 
 
 @dataclass(frozen=True, eq=False)

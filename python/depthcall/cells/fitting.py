@@ -30,6 +30,11 @@ class Segments:
         """Each segment's coverage, relative to the cell's mean."""
         return self.observed / np.maximum(self.expected, 1e-30)
 
+    def joined(self, edges: Ints) -> "Segments":
+        """Return the sums between `edges`, which are some of these segments' own."""
+        kept = self.edges.searchsorted(edges)
+        return Segments(edges, sums(self.observed, kept), sums(self.expected, kept))
+
 
 @dataclass(frozen=True, eq=False)
 class Fit:

@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from depthcall.cells.arrays import Floats
-from depthcall.cells.confidence import posterior_log_errors, published_log_errors
+from depthcall.cells.confidence import published_log_errors
 from depthcall.cells.decoding import Model, Profile, decode, flat_guide, jump_cost, states_for
 from depthcall.cells.fitting import Fit, Segments
 from depthcall.cells.layout import Layout
+from depthcall.cells.review import review
 from depthcall.cells.settings import Settings
 
 # A false event in a pool would be passed on to all its cells, so a pool's jumps cost more.
@@ -58,9 +60,10 @@ def call_fitted(
     profiles = decode(fit.counts, fit.expected, layout.contig_edges, models)
     calls = []
     for cell, (profile, model) in enumerate(zip(profiles, models, strict=True)):
-        segments = fit.between(cell, profile.edges)
-        log_errors = posterior_log_errors(profile, segments, model, layout.contig_edges)
-        calls.append(Call(profile, segments.levels * model.ploidy, log_errors))
+        kept, segments, log_errors = review(
+            profile, partial(fit.between, cell), model, layout, is_pooled=is_pooled
+        )
+        calls.append(Call(kept, segments.levels * model.ploidy, log_errors))
     return calls
 
 

@@ -14,6 +14,8 @@ SMALL_BIN = 200_000
 
 # Cells are compared in about this many blocks: 1 Mb in a human, near the smallest event that a cell shows.
 _BLOCKS = 3000
+# A bin is well mappable at this share of the median, which depends on the length of the reads.
+_CLEAN = 0.92
 # Replication timing and chromatin follow the GC of the surrounding megabase, beyond that of the bin.
 _REGION = 1_000_000
 # Prior precisions of the response to regional GC, and of the departure from mappability as a plain factor.
@@ -94,6 +96,12 @@ class Layout:
     def bases(self) -> Ints:
         """The usable bases before each bin, and after the last."""
         return np.r_[0, np.cumsum(self.column("end") - self.column("start"))].astype(np.int64)
+
+    @cached_property
+    def clean_bins(self) -> Ints:
+        """The well mappable bins before each bin, and after the last."""
+        mappability = self.column("mappability")
+        return np.r_[0, np.cumsum(mappability >= _CLEAN * np.median(mappability))].astype(np.int64)
 
     @cached_property
     def exposure(self) -> Matrix:

@@ -13,6 +13,8 @@ from depthcall.cells.layout import SMALL_BIN, Layout
 _COUNTING_READS = 20
 # Telling one copy in three or four takes about this many windows of Poisson reads.
 _EVENT_WINDOWS = 3
+# Wider windows would take changes of copy number for noise.
+_WIDEST_WINDOW = 10_000_000
 # A window has to fit in the genome this often for its variance to be known.
 _FEWEST_WINDOWS = 40
 
@@ -48,7 +50,7 @@ def dispersions(counts: Matrix, expected: Matrix, edges: Sequence[Ints], windows
 def event_windows(mean_counts: Floats, layout: Layout, window_reads: float, dispersion: Floats) -> Ints:
     """Return the bins in the smallest events that cells with that dispersion can show."""
     by_reads = windows_of(_EVENT_WINDOWS * window_reads * dispersion, mean_counts, len(layout))
-    return np.maximum(by_reads, layout.bins_in(SMALL_BIN))
+    return np.clip(by_reads, layout.bins_in(SMALL_BIN), layout.bins_in(_WIDEST_WINDOW))
 
 
 def measure_noise(

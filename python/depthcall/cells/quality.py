@@ -16,12 +16,11 @@ FEWEST_READS = 15
 _SMALL_CHROMOSOME, _WINDOW_READS = 50_000_000, 200
 # Replication domains are about this long.
 _WAVE_BASES = 1_000_000
-# A cell is uneven at this many times its sample's median, but never below or above these limits.
-_UNEVEN_RATIO, _UNEVEN_LIMITS = 2.5, (0.08, 0.3)
-# A few cells are no standard for each other, so some ordinary ones are added to the median.
-_ORDINARY = [0.05] * 4
-# A poor fit has this share of its well measured genome over this far from an integer.
-_POOR_SHARE, _OFF_INTEGER = 0.2, 0.3
+# A cell is noisy at this many times its sample's median, but never below and always above the limits.
+_OUTLIER_RATIO = 2.5
+_UNEVEN_LIMITS = (0.08, 0.3)
+# Levels that lie anywhere are this far from an integer 40% of the time.
+_OFF_INTEGER, _POOR_LIMITS = 0.3, (0.2, 0.35)
 _MAPD_BASES = 500_000
 
 
@@ -41,15 +40,25 @@ def unevenness(counts: Matrix, expected: Matrix, layout: Layout) -> Floats:
 
 def is_uneven(values: Floats) -> Flags:
     """Return which cells' `unevenness` stands out."""
-    return np.asarray(values > np.clip(_UNEVEN_RATIO * np.median([*values, *_ORDINARY]), *_UNEVEN_LIMITS))
+    return _stands_out(values, 0.05, _UNEVEN_LIMITS)
 
 
-def is_poor_fit(segments: Segments, ploidy: float, noise: Noise) -> bool:
-    """Return whether much of a cell lies between integers, as in a doublet or at the wrong scale."""
+def off_integer_share(segments: Segments, ploidy: float, noise: Noise) -> float:
+    """Return the share of a cell that surely lies between integers, as in a doublet or at the wrong scale."""
     copies = segments.levels * ploidy
     error = ploidy * np.sqrt(noise.dispersion * segments.levels / segments.expected)
     is_off = np.abs(copies - np.rint(copies)) > np.maximum(_OFF_INTEGER, 2.5 * error)
-    return bool(np.average(is_off, weights=np.diff(segments.edges)) > _POOR_SHARE)
+    return float(np.average(is_off, weights=np.diff(segments.edges)))
+
+
+def is_poor_fit(shares: Floats) -> Flags:
+    """Return which cells' `off_integer_share` stands out."""
+    return _stands_out(shares, 0.05, _POOR_LIMITS)
+
+
+def _stands_out(values: Floats, ordinary: float, limits: tuple[float, float]) -> Flags:
+    # A few cells are no standard for each other, so some ordinary ones join the median.
+    return np.asarray(values > np.clip(_OUTLIER_RATIO * np.median([*values, *[ordinary] * 4]), *limits))
 
 
 def mapds(counts: Matrix, expected: Matrix, layout: Layout) -> Floats:
