@@ -33,23 +33,30 @@ def bin_reads(reads: pl.DataFrame | pl.LazyFrame, bins: pl.DataFrame) -> pl.Data
 
 
 class Binner:
-    """Lays the contigs end to end, so that one sorted search finds the bin of a read on any of them."""
+    """Finds each read's bin: by division if the bins tile evenly, and else by a search along all contigs."""
 
     def __init__(self, bins: pl.DataFrame) -> None:
         reach = bins.group_by("chrom", maintain_order=True).agg(pl.col("end").max())
         self.contigs: Mapping[str, int] = {name: index for index, name in enumerate(reach["chrom"])}
         self.no_contig = len(reach)
         self._reach = pl.concat([reach["end"], pl.Series("end", [0])])
-        self._offsets = self._reach.cum_sum() - self._reach
-        offsets = self._offsets[bins["chrom"].replace_strict(self.contigs, return_dtype=pl.UInt32)]
-        self._starts, self._ends = bins["start"] + offsets, bins["end"] + offsets
-        is_orderly = (bins["start"] >= 0) & (self._starts < self._ends)
-        is_orderly &= self._starts >= self._ends.shift(fill_value=0)
+        offsets = self._reach.cum_sum() - self._reach
+        bin_offsets = offsets.gather(bins["chrom"].replace_strict(self.contigs).cast(pl.UInt32))
+        starts, ends = bins["start"] + bin_offsets, bins["end"] + bin_offsets
+        is_orderly = (bins["start"] >= 0) & (starts < ends) & (starts >= ends.shift(fill_value=0))
         if bins.is_empty() or not is_orderly.all(ignore_nulls=False):
             raise InputError(
                 "the bins are missing, out of order or overlapping.",
                 "group them by contig and sort them by start, with each start below its end.",
             )
+        width, position = (ends - starts).max(), pl.col("position")
+        is_tiling = (starts == ends.shift(fill_value=0)).all() and (bins["start"] % width == 0).all()
+        if is_tiling:
+            self._bin = _of_contig(ends.search_sorted(offsets, side="right")) + position // width
+        else:
+            place = _of_contig(offsets) + position
+            row = pl.lit(ends).search_sorted(place, side="right")
+            self._bin = pl.when(pl.lit(starts).gather(row) <= place).then(row)
 
     def number(self, names: Iterable[str | None]) -> list[int]:
         """Return the index of each contig, as `count` takes it."""
@@ -57,15 +64,10 @@ class Binner:
 
     def count(self, reads: pl.DataFrame) -> pl.DataFrame:
         """Return ``cell bin count`` in no order, for reads as ``cell contig position``."""
-        contig, position = pl.col("contig"), pl.col("position")
-        place = pl.col("place")
-        return (
-            reads.lazy()
-            .filter(position < pl.lit(self._reach).gather(contig))
-            .select("cell", place=pl.lit(self._offsets).gather(contig) + position)
-            .with_columns(bin=pl.lit(self._ends).search_sorted(place, side="right"))
-            .filter(pl.lit(self._starts).gather("bin") <= place)
-            .group_by("cell", "bin")
-            .agg(count=pl.len())
-            .collect()
-        )
+        inside = reads.filter(pl.col("position") < _of_contig(self._reach))
+        placed = inside.select("cell", bin=self._bin.cast(pl.UInt32)).drop_nulls("bin")
+        return placed.group_by("cell", "bin").len("count")
+
+
+def _of_contig(values: pl.Series) -> pl.Expr:
+    return pl.lit(values).gather(pl.col("contig"))

@@ -45,7 +45,7 @@ class Census:
         self._tallies: list[NDArray[np.int64]] = []
         self._totals = np.zeros(len(_COLUMNS), np.int64)
         self._untagged_reads = 0
-        self._examples: list[str] = []
+        self._example = ""
         self._is_barcoded = False
 
     def add_file(self, source: str, name: str, barcodes: list[str], flat_tallies: NDArray[np.uint64]) -> None:
@@ -57,7 +57,7 @@ class Census:
             self._untagged_reads += int(tallies[_UNTAGGED, :-1].sum())
         names = [name, *barcodes[1:]]
         candidates = range(1, len(names)) or [_UNTAGGED]
-        self._examples = self._examples or [names[max(candidates, key=tallies[:, _COUNTED].__getitem__)]]
+        self._example = self._example or names[candidates[tallies[candidates[0] :, _COUNTED].argmax()]]
         if self._listed is not None:
             cells = [index for index in candidates if names[index] in self._listed]
         else:
@@ -132,7 +132,7 @@ class Census:
             )
             raise InputError(
                 f"no listed barcode is in {self._source}: the list has {list_names(list(listed), shown=1)}, but "
-                f'the input {has} such as "{self._examples[0]}".',
+                f'the input {has} such as "{self._example}".',
                 'check that the list is of this library, that both have the same suffix (such as "-1"), and '
                 "--barcode-tag.",
             )

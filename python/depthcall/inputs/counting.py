@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from depthcall import _core, progress
-from depthcall.errors import InputError, UsageError
+from depthcall.errors import UsageError
 from depthcall.inputs.alignment_file import AlignmentFile, stored_bytes
 from depthcall.inputs.barcodes import file_cell_names
 from depthcall.inputs.cell_census import DEFAULT_TAG, Census
@@ -114,10 +114,11 @@ class _Inputs:
         self.stored_bytes = None if self._pipes else sum(filter(None, sizes))
         self.source = sources[0] if len(paths) == 1 else f"{sources[0]} and {len(paths) - 1:,} more"
         if not self.headers and not has_bed:
-            raise InputError(
-                f"{self.source}: the header has no contigs, so all reads are unmapped.",
-                "align the reads to a reference first, and keep the header.",
-            )
+            # No read can be aligned without a contig, so this raises, with the number of reads.
+            self._open(paths[0]).read_depth(None, past_ends=False)
+
+    def _open(self, path: str) -> AlignmentFile:
+        return self._pipes.get(path) or AlignmentFile(path)
 
     def streams(
         self, tag: str, reference: CramReference
@@ -128,7 +129,7 @@ class _Inputs:
         started: deque[tuple[AlignmentFile, _core.ReadStream]] = deque()
         try:
             for path in self._paths:
-                file = self._pipes.get(path) or AlignmentFile(path)
+                file = self._open(path)
                 if file.reader.format == "CRAM":
                     reference.check(file)
                 started.append((file, file.reader.stream(tag.encode(), threads // at_once)))

@@ -90,8 +90,11 @@ class ReadBins:
     def named(self) -> tuple[pl.DataFrame, pl.DataFrame]:
         """Return the bins and their ``chrom length``, under the names that the reads use."""
         contigs = self._contigs.select("chrom", length=pl.coalesce("length", "end"))
+        # Some programs let a contig's last bin hang over its end.
+        length = pl.col("chrom").replace_strict(contigs["chrom"], contigs["length"])
+        bins = self.bins.with_columns(pl.col("end").clip(upper_bound=length))
         if self._has_header:
-            return self.bins, contigs
+            return bins, contigs
         # A BED names only contigs with reads. Each of its names tells whether all of them start with "chr".
         seen, names = self._bed_names.items(), contigs["chrom"]
         if any(name == f"chr{own}" for own, name in seen):
@@ -100,8 +103,8 @@ class ReadBins:
             names = names.str.strip_prefix("chr")
         spelled = dict(zip(contigs["chrom"], names, strict=True)) | self._bed_names
         if len(set(spelled.values())) < len(spelled):
-            return self.bins, contigs
-        return _renamed(self.bins, spelled), _renamed(contigs, spelled)
+            return bins, contigs
+        return _renamed(bins, spelled), _renamed(contigs, spelled)
 
 
 def _shared_contigs(headers: dict[str, pl.DataFrame]) -> tuple[str, pl.DataFrame]:

@@ -6,8 +6,7 @@ use std::ops::Range;
 pub(super) use noodles_sam::alignment::record::Flags;
 use noodles_sam::alignment::record::cigar::op::Kind;
 
-/// Barcodes and names of contigs have some tens of characters.
-pub(super) const MAX_LABEL_BYTES: usize = 1000;
+use super::labels::{Fingerprint, fingerprint};
 
 /// What to decode besides the fields of [`Read`].
 #[derive(Clone, Copy, PartialEq)]
@@ -49,6 +48,8 @@ pub(super) struct Batch {
     reads: Vec<(Read, usize)>,
     blocks: Vec<Range<u64>>,
     labels: Vec<u8>,
+    /// One for each label.
+    pub fingerprints: Vec<Fingerprint>,
     /// The lines of text that were decoded.
     pub lines: u64,
 }
@@ -58,6 +59,7 @@ impl Batch {
         self.reads.clear();
         self.blocks.clear();
         self.labels.clear();
+        self.fingerprints.clear();
         self.lines = 0;
     }
 
@@ -65,6 +67,7 @@ impl Batch {
     #[inline]
     pub fn push_labelled(&mut self, read: Read, label: &[u8]) {
         self.labels.extend_from_slice(label);
+        self.fingerprints.push(fingerprint(label));
         self.reads.push((read, self.labels.len()));
     }
 

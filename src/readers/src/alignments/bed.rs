@@ -31,8 +31,10 @@ pub(super) fn decode(bytes: &[u8], batch: &mut Batch) -> Decoded<()> {
     })
 }
 
+/// Whether a line without a read is a comment, or names the columns.
 fn is_comment(line: &[u8]) -> bool {
-    [&b"#"[..], b"track", b"browser"].iter().any(|start| line.starts_with(start))
+    let has_start = line.windows(5).any(|word| word.eq_ignore_ascii_case(b"start"));
+    [&b"#"[..], b"track", b"browser"].iter().any(|start| line.starts_with(start)) || has_start
 }
 
 fn not_a_read(line: &[u8]) -> Fault {

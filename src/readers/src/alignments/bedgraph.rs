@@ -10,7 +10,7 @@ use crate::Watch;
 use crate::stream::relay::{Relay, run_workers};
 
 /// A piece's text stays in a core's own cache.
-const PIECE_PAGES: usize = 8;
+const PIECE_PAGES: usize = 4;
 
 /// Writes one row for each run of equal depth, zeros included. `watch` advances by bases.
 ///
@@ -27,17 +27,17 @@ pub fn write_bedgraph(
     });
     let queue = Mutex::new((pieces, Relay::new(&mut *output)));
     run_workers(rayon::current_num_threads(), || {
-        let (mut rows, mut compressed) = (Rows::default(), Vec::new());
+        let (mut text, mut compressed) = (Vec::new(), Vec::new());
         while !watch.is_cancelled() {
             let mut locked = queue.lock().unwrap_or_else(PoisonError::into_inner);
             let Some((contig, page)) = locked.0.next() else { break };
             let turn = locked.1.next_turn();
             drop(locked);
-            let mut bytes = rows.format_piece(contig, page);
+            format_piece(contig, page, &mut text);
             if is_bgzf {
-                compress(bytes, &mut compressed)?;
-                bytes = &compressed;
+                compress(&text, &mut compressed)?;
             }
+            let bytes = if is_bgzf { &compressed } else { &text };
             if turn.take(|output| output.write_all(bytes))?.is_none() {
                 break;
             }
@@ -63,52 +63,87 @@ fn compress(text: &[u8], blocks: &mut Vec<u8>) -> io::Result<()> {
     Ok(())
 }
 
-#[derive(Default)]
-struct Rows {
-    text: Vec<u8>,
+/// Replaces `text` with the rows of the runs that start in the piece. The last may end in a later piece.
+fn format_piece(contig: &Contig, first_page: usize, text: &mut Vec<u8>) {
+    text.clear();
+    let (mut buffer, mut changes) = ([0; PAGE_BASES], [0; PAGE_BASES]);
+    let before = first_page.checked_sub(1).map(|page| contig.depth.unpack_page(page, &mut buffer));
+    let mut level = before.and_then(<[u32]>::last).copied();
+    let mut rows = Rows { chrom: Field::new(&contig.name), name: &contig.name, start: None, text };
+    for page in first_page.. {
+        let is_past_piece = page >= first_page + PIECE_PAGES;
+        let depth = contig.depth.unpack_page(page, &mut buffer);
+        if depth.is_empty() || (is_past_piece && rows.start.is_none()) {
+            break;
+        }
+        for &offset in find_changes(level, depth, &mut changes) {
+            rows.end_run(contig.start + (page * PAGE_BASES + usize::from(offset)) as u64, level);
+            if is_past_piece {
+                return;
+            }
+            level = Some(depth[usize::from(offset)]);
+        }
+    }
+    rows.end_run(contig.start + contig.depth.len() as u64, level);
 }
 
-impl Rows {
-    /// The rows of the runs that start in the piece. The last one may end in a later piece.
-    fn format_piece(&mut self, contig: &Contig, first_page: usize) -> &[u8] {
-        self.text.clear();
-        let (mut buffer, mut changes) = ([0; PAGE_BASES], [0; PAGE_BASES]);
-        let mut level = first_page
-            .checked_sub(1)
-            .and_then(|page| contig.depth.unpack_page(page, &mut buffer).last().copied());
-        let mut run_start = None;
-        for page in first_page.. {
-            let is_past_piece = page >= first_page + PIECE_PAGES;
-            let depth = contig.depth.unpack_page(page, &mut buffer);
-            if depth.is_empty() || (is_past_piece && run_start.is_none()) {
-                break;
+struct Rows<'a> {
+    name: &'a str,
+    /// The name, if it is short.
+    chrom: Option<Field>,
+    /// Where the current run starts. It is the last row's end, so each number is spelled once.
+    start: Option<Field>,
+    text: &'a mut Vec<u8>,
+}
+
+impl Rows<'_> {
+    #[inline(always)]
+    fn end_run(&mut self, end: u64, depth: Option<u32>) {
+        let end = Field::number(end);
+        if let Some((start, depth)) = self.start.replace(end).zip(depth) {
+            match &self.chrom {
+                Some(chrom) => chrom.write(self.text, b'\t'),
+                None => self.text.extend(self.name.bytes().chain([b'\t'])),
             }
-            for &offset in find_changes(level, depth, &mut changes) {
-                let at = contig.start + (page * PAGE_BASES + usize::from(offset)) as u64;
-                if let Some((start, level)) = run_start.zip(level) {
-                    self.push_row(&contig.name, start, at, level);
-                }
-                if is_past_piece {
-                    return &self.text;
-                }
-                (run_start, level) = (Some(at), Some(depth[usize::from(offset)]));
-            }
+            start.write(self.text, b'\t');
+            end.write(self.text, b'\t');
+            Field::number(depth.into()).write(self.text, b'\n');
         }
-        if let Some((start, level)) = run_start.zip(level) {
-            self.push_row(&contig.name, start, contig.start + contig.depth.len() as u64, level);
-        }
-        &self.text
+    }
+}
+
+/// Up to 15 characters, the first in the lowest byte. It lives in registers, and is written with one store.
+#[derive(Clone, Copy)]
+struct Field {
+    bytes: u128,
+    len: usize,
+}
+
+impl Field {
+    fn new(text: &str) -> Option<Self> {
+        let bytes = text.bytes().rev().fold(0, |bytes, byte| bytes << 8 | u128::from(byte));
+        (text.len() < 16).then_some(Self { bytes, len: text.len() })
     }
 
-    #[inline]
-    fn push_row(&mut self, chrom: &str, start: u64, end: u64, depth: u32) {
-        let mut digits = itoa::Buffer::new();
-        self.text.extend_from_slice(chrom.as_bytes());
-        for number in [start, end, depth.into()] {
-            self.text.push(b'\t');
-            self.text.extend_from_slice(digits.format(number).as_bytes());
+    /// Spells a number below 10¹⁵, which no position in a track reaches.
+    #[inline(always)]
+    fn number(mut value: u64) -> Self {
+        let len = value.checked_ilog10().unwrap_or(0) as usize + 1;
+        let mut bytes = 0;
+        for _ in 0..len / 2 {
+            let pair = value % 100;
+            bytes = bytes << 16 | u128::from(0x3030 | (pair % 10) << 8 | (pair / 10));
+            value /= 100;
         }
-        self.text.push(b'\n');
+        Self { bytes: if len % 2 == 1 { bytes << 8 | u128::from(0x30 | value) } else { bytes }, len }
+    }
+
+    #[inline(always)]
+    fn write(&self, text: &mut Vec<u8>, separator: u8) {
+        let start = text.len();
+        text.extend_from_slice(&self.bytes.to_le_bytes());
+        text[start + self.len] = separator;
+        text.truncate(start + self.len + 1);
     }
 }
 

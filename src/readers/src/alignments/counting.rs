@@ -2,10 +2,10 @@
 
 use std::mem;
 
-use super::batch::{Batch, Detail, Flags, MAX_LABEL_BYTES, Read};
+use super::batch::{Batch, Detail, Flags, Read};
 use super::file::{Alignments, Format};
-use super::header::{Names, text};
-use crate::stream::fault::{Decoded, Fault};
+use super::labels::{Labels, fingerprint};
+use crate::stream::fault::Decoded;
 use crate::{Result, Watch};
 
 /// The lowest mapping quality that counts: at most one such read in a thousand is misplaced.
@@ -16,9 +16,6 @@ pub const FATES: [&str; 7] =
     ["secondary", "unmapped", "low_mapq", "duplicate", "qc_fail", "second_mate", "counted"];
 const SECONDARY: usize = 0;
 const COUNTED: usize = FATES.len() - 1;
-
-/// Droplet libraries have a few million barcodes, background included.
-const MAX_LABELS: usize = 50_000_000;
 
 /// Enough reads to hide the cost of a call into Polars, and few enough to stay in cache.
 const BATCH_READS: usize = 1 << 18;
@@ -36,8 +33,9 @@ pub struct CountedReads {
     pub new_contigs: Vec<String>,
 }
 
-/// The reads of one barcode.
+/// The reads of one barcode, in one cache line.
 #[derive(Clone, Default)]
+#[repr(align(64))]
 pub struct Tally {
     /// How many met each of the [`FATES`].
     pub reads: [u64; FATES.len()],
@@ -57,39 +55,48 @@ pub fn count_reads(
     tag: [u8; 2],
     workers: usize,
     watch: &Watch,
-    emit: impl FnMut(CountedReads) + Send,
+    mut emit: impl FnMut(CountedReads) + Send,
 ) -> Result<(Vec<String>, Vec<Tally>)> {
-    let mut counter = Counter {
-        is_bed: file.format == Format::Bed,
-        barcodes: Names::from_iter([Box::default()]),
-        contigs: Names::default(),
-        tallies: vec![Tally::default()],
-        counted: CountedReads::default(),
-        emit,
+    let mut counter = Counter { is_bed: file.format == Format::Bed, ..Counter::default() };
+    let merge = |batch: &Batch| {
+        counter.add(batch)?;
+        if counter.counted.positions.len() >= BATCH_READS {
+            emit(mem::take(&mut counter.counted));
+        }
+        Ok(())
     };
-    file.scan(Detail::Tag(tag), workers, watch, |batch| counter.add(batch), |()| {})?;
-    (counter.emit)(counter.counted);
-    Ok((counter.barcodes.iter().map(|barcode| text(barcode)).collect(), counter.tallies))
+    file.scan(Detail::Tag(tag), workers, watch, merge, |()| {})?;
+    emit(counter.counted);
+    Ok((if counter.is_bed { vec![String::new()] } else { counter.labels.names }, counter.tallies))
 }
 
-struct Counter<E> {
+#[derive(Default)]
+struct Counter {
     is_bed: bool,
-    barcodes: Names,
-    contigs: Names,
+    labels: Labels,
+    /// The number of each label in the current batch.
+    numbers: Vec<u32>,
     tallies: Vec<Tally>,
     counted: CountedReads,
-    emit: E,
 }
 
-impl<E: FnMut(CountedReads)> Counter<E> {
+impl Counter {
     fn add(&mut self, batch: &Batch) -> Decoded<()> {
-        for (read, label) in batch.labelled() {
-            let (mut barcode, mut contig) = (0, read.contig);
-            if self.is_bed {
-                contig = index_of(label, &mut self.contigs, || self.counted.new_contigs.push(text(label)))?;
-            } else if !label.is_empty() {
-                barcode = index_of(label, &mut self.barcodes, || self.tallies.push(Tally::default()))?;
-            }
+        let known = self.labels.names.len();
+        if known == 0 && !self.is_bed {
+            self.labels.number(&fingerprint(b""), b"")?;
+        }
+        // In a loop of their own, the look-ups' cache misses overlap.
+        self.numbers.clear();
+        for (fingerprint, (_, label)) in batch.fingerprints.iter().zip(batch.labelled()) {
+            self.numbers.push(self.labels.number(fingerprint, label)?);
+        }
+        if self.is_bed {
+            self.counted.new_contigs.extend_from_slice(&self.labels.names[known..]);
+        }
+        self.tallies.resize(if self.is_bed { 1 } else { self.labels.names.len() }, Tally::default());
+        for (&number, (read, _)) in self.numbers.iter().zip(batch.labelled()) {
+            let (barcode, contig) = if self.is_bed { (0, number) } else { (number, read.contig) };
             let (fate, tally) = (fate(read), &mut self.tallies[barcode as usize]);
             tally.reads[fate] += 1;
             tally.bases += if fate == SECONDARY { 0 } else { read.length.into() };
@@ -99,30 +106,8 @@ impl<E: FnMut(CountedReads)> Counter<E> {
                 self.counted.positions.push(read.start.try_into().unwrap_or(i64::MAX));
             }
         }
-        if self.counted.positions.len() >= BATCH_READS {
-            (self.emit)(mem::take(&mut self.counted));
-        }
         Ok(())
     }
-}
-
-#[inline]
-fn index_of(label: &[u8], known: &mut Names, on_new: impl FnOnce()) -> Decoded<u32> {
-    if let Some(index) = known.get_index_of(label) {
-        return Ok(index as u32);
-    }
-    if label.len() > MAX_LABEL_BYTES {
-        return Err(Fault::past_limit("the length of a barcode or a contig's name", MAX_LABEL_BYTES));
-    }
-    if known.len() == MAX_LABELS {
-        let cause = format!("the number of barcodes or contigs is past the limit of {MAX_LABELS}");
-        return Err(Fault::Refused(
-            cause,
-            "check that --barcode-tag names the tag of the corrected cell barcode",
-        ));
-    }
-    on_new();
-    Ok(known.insert_full(label.into()).0 as u32)
 }
 
 /// The index in [`FATES`], found without a branch, as fates follow no pattern.

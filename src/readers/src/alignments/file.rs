@@ -90,7 +90,9 @@ impl Alignments {
 
                 batch.clear();
                 let cut = read.and_then(|()| chunk.inflate(&mut content)).and_then(|()| {
-                    cut_turn.take(|partial| self.format.cut_at_records(partial, &mut content, is_last))
+                    // Most writers start each block with a record, so its end can be found before the turn.
+                    let likely_end = self.format.whole_records(&content);
+                    cut_turn.take(|partial| self.format.cut(partial, &mut content, likely_end, is_last))
                 });
                 let decoded = match cut {
                     Ok(None) => return Ok(()),
@@ -163,8 +165,23 @@ impl Format {
         matches!(self, Self::Sam | Self::Bed).then_some(lines_done + 1)
     }
 
+    /// The size of the whole records in `bytes`, if a record starts them.
+    fn whole_records(self, bytes: &[u8]) -> usize {
+        match self {
+            Self::Bam => bam::whole_records(bytes),
+            Self::Cram => bytes.len(),
+            Self::Sam | Self::Bed => memrchr(b'\n', bytes).map_or(0, |last| last + 1),
+        }
+    }
+
     /// Makes `content` hold whole records: it gains the `partial` one before it, and gives up its own.
-    fn cut_at_records(self, partial: &mut Vec<u8>, content: &mut Vec<u8>, is_last: bool) -> Decoded<()> {
+    fn cut(
+        self,
+        partial: &mut Vec<u8>,
+        content: &mut Vec<u8>,
+        likely_end: usize,
+        is_last: bool,
+    ) -> Decoded<()> {
         let held = partial.len();
         if held > 0 {
             partial.append(content);
@@ -172,9 +189,9 @@ impl Format {
         }
         let end = match self {
             _ if is_last => content.len(),
-            Self::Cram => content.len(),
-            Self::Bam => bam::whole_records(content),
-            Self::Sam | Self::Bed => memrchr(b'\n', &content[held..]).map_or(0, |last| held + last + 1),
+            Self::Bam if held > 0 => self.whole_records(content),
+            _ if likely_end == 0 => 0,
+            _ => held + likely_end,
         };
         if end == 0 {
             mem::swap(partial, content);

@@ -12,13 +12,10 @@ use crate::stream::fault::{Decoded, Fault};
 /// Ten million scaffolds with their checksums fit in this.
 pub(super) const MAX_HEADER_BYTES: u64 = 1 << 30;
 
-/// Names, each with the index of its first appearance.
-pub(super) type Names = IndexSet<Box<[u8]>, RandomState>;
-
 /// The contigs in a file's header.
 #[derive(Debug, Default)]
 pub struct Header {
-    pub(super) names: Names,
+    pub(super) names: IndexSet<Box<[u8]>, RandomState>,
     /// The length of each contig.
     pub lengths: Vec<u64>,
     /// The MD5 of each contig's sequence in hexadecimal, where the header's text gives it.
@@ -79,6 +76,9 @@ impl Header {
             let field = |key: &[u8]| fields.clone().find_map(|field| field.strip_prefix(key));
             if line.starts_with(b"@RG\t") {
                 self.read_groups.push(field(b"ID:").unwrap_or_default().into());
+            } else if self.lines == 0 && !matches!(line[..], [_, _, _, b'\t', ..]) {
+                let cause = "this looks like FASTQ, whose reads are not aligned".to_owned();
+                return Err(Fault::Refused(cause, "align them first, with bwa or minimap2"));
             } else if line.starts_with(b"@SQ\t") {
                 let length = field(b"LN:").and_then(whole_number);
                 let (name, length) = field(b"SN:")

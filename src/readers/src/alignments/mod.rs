@@ -13,6 +13,7 @@ mod cram;
 mod depth;
 mod file;
 mod header;
+mod labels;
 mod sam;
 
 pub use bedgraph::write_bedgraph;

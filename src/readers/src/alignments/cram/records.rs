@@ -9,8 +9,9 @@ use super::layout::Field::*;
 use super::layout::Layout;
 use super::sizes::Budget;
 use crate::alignments::bam::label;
-use crate::alignments::batch::{Batch, Detail, Flags, MAX_LABEL_BYTES, Read};
+use crate::alignments::batch::{Batch, Detail, Flags, Read};
 use crate::alignments::header::Header;
+use crate::alignments::labels::MAX_LABEL_BYTES;
 use crate::stream::fault::{Decoded, Fault};
 
 const MANY_CONTIGS: i32 = -2;

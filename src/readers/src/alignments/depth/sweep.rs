@@ -94,8 +94,8 @@ impl<'a> Sweep<'a> {
         if end <= read.start {
             return Ok(());
         }
-        if (end - self.open_start).saturating_add(self.completed * PAGE) > MAX_BASES {
-            return Err(Fault::past_limit("the number of bases that the reads span", MAX_BASES));
+        if end > MAX_BASES || end - self.open_start + self.completed * PAGE > MAX_BASES {
+            return Err(Fault::past_limit("a position, or the number of bases with data,", MAX_BASES));
         }
         while read.start - self.open_start >= PAGE {
             self.complete_page();
