@@ -43,3 +43,8 @@ from .bulk.calling import call_bulk as call_bulk
 # Exports
 
 # Figures and the report
+from .report.figures.plots import plot_cell as plot_cell
+from .report.figures.plots import plot_clones as plot_clones
+from .report.figures.plots import plot_quality as plot_quality
+from .report.figures.plots import plot_run as plot_run
+from .report.page.writing import write_report as write_report

@@ -23,7 +23,9 @@ def decode(model: Model, gc: GcBias | None, *, is_scan: bool) -> tuple[Model, Se
     The first call allows segments of any length. Those that are too short are spikes, and are masked. The
     others show the waves, the GC curve across segments, and how common edges and chance steps are.
     """
-    model = replace(model, noise=replace(model.noise, waves=model.noise.waves[:1], lengths=model.noise.lengths[:1]))
+    model = replace(
+        model, noise=replace(model.noise, waves=model.noise.waves[:1], lengths=model.noise.lengths[:1])
+    )
     draft = _search(model, Walk(1, model.ordinary_prior))
     model = _mask_spikes(model, draft)
     draft = place_edges(model, settle(model, draft))

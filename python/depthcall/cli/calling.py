@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from depthcall.runs.bulk import BulkRun
     from depthcall.runs.cells import CellRun
 
+_REPORT = "report.html"
 _OPTIONS = (
     click.option(
         "-o",
@@ -48,5 +49,15 @@ def caller_options(body: Callable[..., None]) -> Callable[..., None]:
 
 def deliver(run: "CellRun | BulkRun", output: Path, *, force: bool, no_report: bool) -> None:
     """Write the run folder, and print its summary."""
-    run.write(output, force=force)
-    say(repr(run))
+
+    def add_files(run: "CellRun | BulkRun", folder: Path) -> None:
+        if not no_report:
+            from depthcall.report.page.writing import save_page
+
+            save_page(run, folder / _REPORT)
+
+    run.write(output, force=force, extras=add_files)
+    lines = (
+        run.summary() | {"Results": str(output)} | ({} if no_report else {"Report": str(output / _REPORT)})
+    )
+    say("\n".join(f"{heading:<9}{text}" for heading, text in lines.items()))

@@ -1,1 +1,1 @@
-"""A run as figures, a summary and an offline page."""
+"""Shows a run: `views` prepares the data once, `page` draws it in a browser, and `figures` in matplotlib."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from depthcall.runs.folder import Run
+from depthcall.runs.wording import bases, counted, source
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -36,8 +37,37 @@ class BulkRun(Run):
         """The segments that are called, and differ from their baseline."""
         return self.segments.filter(pl.col("copy_number") != pl.col("baseline"))
 
+    def summary(self) -> dict[str, str]:
+        """Return what was read, found and flagged: a short line of text under each heading."""
+        fitted, called, events = self.info["fitted"], self.segments.drop_nulls("copy_number"), self.events
+        purity = "undetermined" if fitted["purity"] is None else f"{fitted['purity']:.2f}"
+        is_gain = pl.col("copy_number") > pl.col("baseline")
+        changes = ", ".join(
+            f"{len(part):,} {one if len(part) == 1 else many} over {_total(part)}"
+            for part, one, many in (
+                (events.filter(is_gain), "gain", "gains"),
+                (events.filter(~is_gain), "loss", "losses"),
+            )
+            if len(part)
+        )
+        flags = ["the purity and ploidy are ambiguous"] if fitted["is_ambiguous"] else []
+        if len(subclonal := called.filter("is_subclonal")):
+            flags.append(f"{counted(len(subclonal), 'subclonal segment')} over {_total(subclonal)}")
+        return {
+            "Read": f"{counted(called['chrom'].n_unique(), 'contig')}{source([self.info['inputs']['depth']])}, "
+            f"with {_total(called)} called at a median depth of {float(format(fitted['median_depth'], '.3g')):,g}",
+            "Ploidy": f"{fitted['ploidy']:.2f}, purity {purity}"
+            + (f", {fitted['sex']}" if fitted["sex"] else ""),
+            "Events": f"{changes or 'none'}; the shortest sought is {bases(fitted['min_length'])}",
+            "Flagged": "; ".join(flags) or "nothing",
+        }
+
     def __repr__(self) -> str:
         return (
             f"<BulkRun {self.info['sample']!r}: ploidy {self.info['fitted']['ploidy']:.2f}, "
             f"{len(self.events):,} events; .{' .'.join(self._table_names())} .events>"
         )
+
+
+def _total(segments: pl.DataFrame) -> str:
+    return bases(float((segments["end"] - segments["start"]).sum()))

@@ -9,6 +9,9 @@ import polars as pl
 from depthcall.inputs.counts import Counts
 from depthcall.inputs.loading import read_counts
 from depthcall.runs.folder import Run
+from depthcall.runs.wording import bases, counted, source
+
+_LISTED_CLONES = 8
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -47,6 +50,36 @@ class CellRun(Run):
     bins: pl.DataFrame
     curves: pl.DataFrame
     counts: Counts
+
+    def summary(self) -> dict[str, str]:
+        """Return what was read, found and flagged: a short line of text under each heading."""
+        cells, called = self.cells, self.cells.drop_nulls("ploidy")
+        low, middle, high = (called["ploidy"].quantile(share, "linear") for share in (0.05, 0.5, 0.95))
+        ploidy = f"median {middle:.2f}, and {low:.2f} to {high:.2f} in 90% of cells"
+        if assumed := int(called["is_scale_assumed"].sum()):
+            ploidy += f"; assumed in {assumed:,} with no levels to fit"
+
+        sizes = self.clones.unique("clone", maintain_order=True)["cells"].to_list()
+        listed = ", ".join(f"{size:,}" for size in sizes[:_LISTED_CLONES]) + ", ..." * (
+            len(sizes) > _LISTED_CLONES
+        )
+        clones = f"{len(sizes)}, with {listed} cells" if sizes else "none"
+        if sizes and (loose := cells["clone"].null_count()):
+            clones += f"; {counted(loose, 'cell')} in none"
+
+        reasons = (
+            cells["noisy_reason"].drop_nulls().value_counts().sort("count", "noisy_reason", descending=True)
+        )
+        flagged = ", ".join(f"{count:,} {reason}" for reason, count in reasons.iter_rows())
+        return {
+            "Read": f"{counted(len(cells), 'cell')}{source(self.info['inputs'])}, "
+            f"with a median of {cells['reads'].median():,.0f} reads",
+            "Bins": f"{self.bins['is_usable'].sum():,} usable of {len(self.bins):,}, "
+            f"at {bases(self.info['fitted']['bin_size'])}",
+            "Ploidy": ploidy,
+            "Clones": clones,
+            "Flagged": f"{counted(int(reasons['count'].sum()), 'cell')}: {flagged}" if flagged else "no cell",
+        }
 
     def __repr__(self) -> str:
         return (

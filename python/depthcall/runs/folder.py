@@ -1,5 +1,6 @@
 """What the runs of both callers share, and how a run becomes a folder."""
 
+import html
 import json
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, fields
@@ -35,6 +36,25 @@ class Run:
     contigs: pl.DataFrame
     segments: pl.DataFrame
     solutions: pl.DataFrame
+
+    def summary(self) -> dict[str, str]:
+        """Return what was read, found and flagged: a short line of text under each heading."""
+        raise NotImplementedError
+
+    def _repr_html_(self) -> str:
+        tables = ", ".join(f".{name} ({len(getattr(self, name)):,})" for name in self._table_names())
+        lines = [
+            *self.summary().items(),
+            *(("Note", note) for note in self.info["notes"]),
+            ("Tables", tables),
+        ]
+        left = 'style="text-align:left"'
+        rows = "".join(
+            f"<tr><th {left}>{head}</th><td {left}>{html.escape(text)}</td></tr>" for head, text in lines
+        )
+        title = f"{type(self).__name__} {html.escape(self.info['sample'])}"
+        # The classes keep a notebook from reading dollar signs in names as mathematics.
+        return f'<table class="tex2jax_ignore mathjax_ignore"><caption {left}>{title}</caption>{rows}</table>'
 
     def write(
         self, path: PathLike, *, force: bool = False, extras: Callable[[Self, Path], None] | None = None

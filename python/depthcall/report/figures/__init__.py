@@ -1,0 +1,1 @@
+"""Figures in matplotlib. They never use pyplot, and never change its settings."""

@@ -1,0 +1,1 @@
+"""The report: one offline page, which its own scripts draw."""
