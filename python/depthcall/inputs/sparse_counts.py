@@ -17,6 +17,7 @@ from depthcall.inputs.spool import Spool, Values
 _BINNED_READS = 1 << 18
 # Parts are few, as each is later split between all the groups of cells.
 _PART_ROWS = 1 << 21
+_PART_BATCHES = 256
 # The cells and bins that are dense at one time.
 _GROUP_VALUES = 1 << 24
 
@@ -28,15 +29,17 @@ class SparseCounts:
         self._binner = binner
         self._bins = bins
         self._unbinned: list[pl.DataFrame] = []
+        self._unbinned_reads = 0
         self._binned: list[pl.DataFrame] = []
         self._parts = _Parts()
 
     def add(self, reads: pl.DataFrame) -> None:
         """Add reads as ``cell contig position``, where ``cell`` numbers the barcodes."""
         self._unbinned.append(reads)
-        if sum(map(len, self._unbinned)) >= _BINNED_READS:
+        self._unbinned_reads += len(reads)
+        if self._unbinned_reads >= _BINNED_READS:
             self._bin()
-            if sum(map(len, self._binned)) >= _PART_ROWS:
+            if sum(map(len, self._binned)) >= _PART_ROWS or len(self._binned) >= _PART_BATCHES:
                 self._store()
 
     def dense(self, barcodes: NDArray[np.int64], barcode_count: int) -> tuple[Spool, int]:
@@ -63,7 +66,7 @@ class SparseCounts:
     def _bin(self) -> None:
         if self._unbinned:
             self._binned.append(self._binner.count(pl.concat(self._unbinned, rechunk=True)))
-            self._unbinned = []
+            self._unbinned, self._unbinned_reads = [], 0
 
     def _store(self) -> None:
         if self._binned:
