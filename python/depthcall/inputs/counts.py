@@ -35,8 +35,8 @@ class Counts:
     Attributes
     ----------
     bins
-        ``chrom start end gc mappability n_fraction``, grouped by contig and sorted within each. ``gc`` is null
-        where it is unknown.
+        ``chrom start end gc mappability n_fraction``, grouped by contig and sorted within each. ``gc`` is
+        null where it is unknown.
     cells
         The cells' names.
     contigs

@@ -42,6 +42,7 @@ class SortedBins:
 def sorted_bins(table: Table, *, one_based: bool = False) -> SortedBins:
     """Return a table's bins. `one_based` is the format's convention, which holds unless the bins belie it."""
     bins = pl.DataFrame([table.text("chrom"), table.integers("start"), table.integers("end")])
+    table.require(bins["chrom"].str.to_lowercase() != "total", "chrom", "is not a contig", "remove the row.")
     for name in ("gc", "mappability", "n_fraction"):
         if name in table.frame:
             shares = table.numbers(name, optional=True)

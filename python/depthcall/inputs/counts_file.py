@@ -40,7 +40,7 @@ class ParquetFile:
             self._file = Path(path).open("rb", buffering=0)  # noqa: SIM115
             weakref.finalize(self, self._file.close)
             self._stamp = self._current_stamp()
-            self.columns = list(pl.read_parquet_schema(self._rewound()))
+            self.schema = pl.read_parquet_schema(self._rewound())
             self._metadata = pl.read_parquet_metadata(self._rewound()).get(_METADATA_KEY)
 
     def read(self, columns: Sequence[str]) -> pl.DataFrame:
@@ -48,7 +48,7 @@ class ParquetFile:
         with self._lock, reading(self.name):
             if self._current_stamp() != self._stamp:
                 raise InputError(f"{self.name} has changed since it was opened.", "read it again.")
-            indices = {name: index for index, name in enumerate(self.columns)}
+            indices = {name: index for index, name in enumerate(self.schema)}
             return (
                 pl.scan_parquet(self._rewound()).select(pl.nth([indices[name] for name in columns])).collect()
             )

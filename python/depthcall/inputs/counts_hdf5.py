@@ -1,6 +1,7 @@
 """Counts from HDF5: Cell Ranger DNA's ``cnv_data.h5``, and AnnData."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Any
 
 import h5py
@@ -88,11 +89,16 @@ def _anndata(source: str, file: Any) -> Counts:
     is_dense = isinstance(matrix, h5py.Dataset)
     if tuple(matrix.shape if is_dense else matrix.attrs["shape"]) != (len(cells), len(bins)):
         raise ValueError("the matrix does not have a row for each cell and a column for each bin.")
-    if is_dense and isinstance(states := file.get("layers/state"), h5py.Dataset):
-        if matrix[:8].any() and np.array_equal(matrix[:8], states[:8]):
-            raise InputError(
-                f"{source}: X holds copy numbers, not reads.", 'put the reads in X or a layer "reads".'
-            )
+    states = file.get("layers/state")
+    if (
+        is_dense
+        and isinstance(states, h5py.Dataset)
+        and states[:8].any()
+        and (matrix[:8] == states[:8]).all()
+    ):
+        raise InputError(
+            f"{source}: X holds copy numbers, not reads.", 'put the reads in X or a layer "reads".'
+        )
     blocks = _dense_blocks(matrix, len(cells), 0) if is_dense else _sparse_blocks(matrix)
     return _assemble(Table(source, bins), cells, blocks, one_based=True)
 
@@ -144,12 +150,14 @@ def _sparse_blocks(matrix: Any) -> Iterator[Block]:
 def _assemble(table: Table, names: pl.Series, blocks: Iterable[Block], *, one_based: bool) -> Counts:
     cells = Table(table.source, names.to_frame("cell")).text("cell").to_list()
     bins, is_unusable, spool = sorted_bins(table, one_based=one_based), unusable_rows(table), Spool()
+
+    def place(first_bin: int, row: int) -> str:
+        return f"{table.source}, bin {first_bin + row + 1}"
+
     for first_cell, first_bin, block in blocks:
         unusable = is_unusable[first_bin : first_bin + block.shape[1]]
         rows = [
-            checked_counts(
-                values, cell, unusable, lambda row, first=first_bin: f"{table.source}, bin {first + row + 1}"
-            )  # type: ignore[misc]
+            checked_counts(values, cell, unusable, partial(place, first_bin))
             for cell, values in zip(cells[first_cell:], block, strict=False)
         ]
         spool.append(first_cell, np.stack(rows))

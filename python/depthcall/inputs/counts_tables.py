@@ -1,5 +1,6 @@
 """Counts from tables: wide, with a column for each cell, or long as HMMcopy writes them."""
 
+import logging
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -10,13 +11,16 @@ import polars as pl
 from numpy.typing import NDArray
 
 from depthcall.errors import InputError
+from depthcall.genome.contigs import list_names
 from depthcall.inputs.counts import MAX_COUNT, Counts, check_size, make_counts
 from depthcall.inputs.counts_checks import BIN_ALIASES, checked_counts, sorted_bins, unusable_rows
 from depthcall.inputs.counts_file import ParquetFile
 from depthcall.inputs.spool import Spool, Values
-from depthcall.inputs.table import Aliases, Table, missing_columns, standard_names
+from depthcall.inputs.table import Aliases, Table, holds_labels, missing_columns, standard_names
 from depthcall.inputs.text_tables import read_batches, read_table
 from depthcall.staging import PathLike
+
+_logger = logging.getLogger(__name__)
 
 _REQUIRED = ("chrom", "start", "end")
 _LONG_ALIASES: Aliases = {"cell_id": ("cell", "barcode"), "reads": ("count", "counts")}
@@ -29,7 +33,7 @@ def frame_counts(frame: pl.DataFrame | pl.LazyFrame) -> Counts:
     table = read_table(frame, BIN_ALIASES, required=_REQUIRED)
     if _is_long(table.frame.columns):
         return _long_counts([table])
-    cells = _cell_names(table.frame.columns)
+    cells = _cell_names(table.frame.columns, table)
     bins, is_unusable = sorted_bins(table), unusable_rows(table)
 
     def fetch(batch: Sequence[int]) -> Iterator[Values]:
@@ -41,14 +45,16 @@ def frame_counts(frame: pl.DataFrame | pl.LazyFrame) -> Counts:
 def parquet_counts(path: PathLike) -> Counts:
     """Return the counts in a Parquet file, whose cells are read when they are needed."""
     file = ParquetFile(path)
-    renamed = standard_names(file.columns, BIN_ALIASES)
+    names = list(file.schema)
+    renamed = standard_names(names, BIN_ALIASES)
     if not set(_REQUIRED) <= set(renamed.values()):
-        raise missing_columns(file.name, file.columns, _REQUIRED)
-    if _is_long(file.columns):
-        columns = [*renamed, *standard_names(file.columns, _LONG_ALIASES)]
+        raise missing_columns(file.name, names, _REQUIRED)
+    if _is_long(names):
+        columns = [*renamed, *standard_names(names, _LONG_ALIASES)]
         return _long_counts([Table(file.name, file.read(columns).rename(renamed))])
-    table = Table(file.name, file.read(list(renamed)).rename(renamed))
-    cells = _cell_names([renamed.get(name, name) for name in file.columns])
+    annotations = [name for name, kind in file.schema.items() if name in renamed or not kind.is_numeric()]
+    table = Table(file.name, file.read(annotations).rename(renamed))
+    cells = _cell_names([renamed.get(name, name) for name in names], table)
     bins, is_unusable = sorted_bins(table), unusable_rows(table)
 
     def fetch(batch: Sequence[int]) -> Iterator[Values]:
@@ -73,7 +79,7 @@ def text_counts(path: PathLike) -> Counts:
     first = next(batches)
     if _is_long(first.frame.columns):
         return _long_counts(chain([first], batches))
-    cells = _cell_names(first.frame.columns)
+    cells = _cell_names(first.frame.columns, first)
     check_size(first.source, len(cells), len(first.frame))
     spool, bin_batches = Spool(), []
     for batch in chain([first], batches):
@@ -89,10 +95,15 @@ def _is_long(names: Sequence[str]) -> bool:
     return len(standard_names(names, _LONG_ALIASES)) == len(_LONG_ALIASES)
 
 
-def _cell_names(names: Sequence[str]) -> list[str]:
+def _cell_names(names: Sequence[str], table: Table) -> list[str]:
+    """Return the `names` that are cells. `table` has at least those columns that are not numeric."""
     # read.csv in R names a first column of row labels X.
     names = names[1:] if names[0] == "X" else names
-    return [name for name in names if name not in BIN_ALIASES and not _NOT_A_CELL.fullmatch(name)]
+    cells = [name for name in names if name not in BIN_ALIASES and not _NOT_A_CELL.fullmatch(name)]
+    labels = {column.name for column in table.frame if holds_labels(column)}
+    if dropped := [name for name in cells if name in labels]:
+        _logger.warning("%s: %s left out, as it has no numbers.", table.source, list_names(dropped))
+    return [name for name in cells if name not in labels]
 
 
 def _cell_counts(table: Table, cell: str, is_unusable: NDArray[np.bool_]) -> Values:
@@ -152,7 +163,8 @@ def _long_counts(batches: Iterable[Table]) -> Counts:
     sizes = np.bincount(cell_index.to_numpy())
     if sizes.min() < len(bins.frame):
         raise InputError(
-            f'{rows.source}: cell "{cells[int(sizes.argmin())]}" has {sizes.min():,} of the {len(bins.frame):,} bins.',
+            f'{rows.source}: cell "{cells[int(sizes.argmin())]}" has {sizes.min():,} '
+            f"of the {len(bins.frame):,} bins.",
             "the file may be truncated. Each cell needs a row for each bin, with 0 for no reads.",
         )
     matrix = np.empty((len(cells), len(bins.frame)))

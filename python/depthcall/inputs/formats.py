@@ -38,7 +38,7 @@ def detect_format(path: PathLike, input_format: str | None = None) -> str:
     """Return `input_format` if it is given, or else what the file's first bytes say.
 
     That is ``alignments`` (BAM, CRAM or SAM), ``bed`` (one read a row), ``parquet``, ``hdf5``, ``bigwig``,
-    ``wig``, ``fasta``, or ``table`` for any other text. A pipe can be read only once, so it counts as a table.
+    ``wig``, ``fasta``, or ``table`` for any other text. A pipe reads only once, so it counts as a table.
     """
     if input_format is not None:
         if input_format not in (*COUNTS_FORMATS, *DEPTH_FORMATS):
@@ -53,7 +53,7 @@ def detect_format(path: PathLike, input_format: str | None = None) -> str:
 
 
 def stdin_holds_alignments() -> bool:
-    """Whether standard input starts as BAM, CRAM or SAM does. After this, only a reader in Rust may read it."""
+    """Whether standard input starts as BAM, CRAM or SAM does. After this, only Rust may read it."""
     head = _core.peek_stdin()
     with reading("standard input"):
         head = zlib.decompressobj(31).decompress(head, _HEAD_BYTES) if head.startswith(_GZIP_MAGIC) else head

@@ -17,7 +17,7 @@ _PLOIDY_COLUMNS: Aliases = {
 
 
 def read_barcodes(source: TableSource) -> list[str]:
-    """Return the distinct barcodes of a plain list, or of a table such as a 10x metrics CSV, in their order."""
+    """Return the distinct barcodes of a list, or of a table such as a 10x metrics CSV, in their order."""
     table = read_table(source, _BARCODE_COLUMNS, required=["barcode"], headerless=True)
     barcodes = table.text("barcode").unique(maintain_order=True).to_list()
     if not barcodes:

@@ -64,7 +64,7 @@ def load_counts(
     input_format: str | None = None,
     mappability: PathLike | None = None,
 ) -> Counts:
-    """Return the checked counts of one source or several: reads, which are counted, or what `read_counts` takes.
+    """Return the checked counts of one source or several: reads to count, or what `read_counts` takes.
 
     Parameters
     ----------
@@ -120,8 +120,8 @@ def load_depth(
     reference
         The FASTA that a CRAM needs.
     input_format
-        ``alignments``, ``samtools-depth``, ``genomecov-dz``, ``bedgraph`` (runs of equal depth) or ``binned``,
-        where the content does not tell.
+        ``alignments``, ``samtools-depth``, ``genomecov-dz``, ``bedgraph`` or ``binned``, where the
+        content does not tell.
     sample
         Which of several depth columns to read: its name, or its number from 1.
     """

@@ -126,7 +126,7 @@ def _aligned(part: Counts, first: Counts, name: str, first_name: str) -> SortedB
     for one, other, owner in ((wanted, own, first_name), (own, wanted, name)):
         for chrom, start, end in one.join(other, _KEYS, how="anti", maintain_order="left").head(1).rows():
             raise InputError(
-                f"counts {first_name} and {name} have different bins: only {owner} has {chrom}:{start}-{end}.",
+                f"counts {first_name} and {name} differ in bins: only {owner} has {chrom}:{start}-{end}.",
                 "count all files with the same reference and bin size.",
             )
     return SortedBins(

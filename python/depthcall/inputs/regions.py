@@ -5,7 +5,7 @@ import logging
 import polars as pl
 
 from depthcall.errors import InputError
-from depthcall.genome.contigs import match_names
+from depthcall.genome.contigs import list_names, match_names
 from depthcall.inputs.table import INTERVAL_COLUMNS
 from depthcall.inputs.text_tables import TableSource, read_table
 
@@ -33,7 +33,7 @@ def read_regions(source: TableSource, contigs: pl.DataFrame) -> pl.DataFrame:
     if not matched:
         raise InputError(
             f'{table.source}: none of its contigs, such as "{names[0]}", is in the input, '
-            f"which has {', '.join(f'{name!r}' for name in known[:3])}.",
+            f"which has {list_names(known)}.",
             "check that both use the same reference.",
         )
     if unmatched := [name for name in names if name not in matched]:

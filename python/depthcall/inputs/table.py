@@ -17,12 +17,12 @@ INTERVAL_COLUMNS: Aliases = {
     "start": ("chrom_start", "start_pos"),
     "end": ("chrom_end", "end_pos", "stop"),
 }
-MISSING_VALUES = ("", "NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null", "None", "<NA>", ".")
+MISSING_VALUES = ("", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", "<NA>", ".")
 
 _GROUPED_DIGITS = r"^[1-9]\d{0,2}([,' \u00a0\u202f]\d{3})+$"
 _DECIMAL_COMMA = r"^-?(0,\d+|\d+,(\d{1,2}|\d{4,}))([eE][-+]?\d+)?$"
 # 20.000 may be twenty thousand, and a spreadsheet's 1.23E+08 has lost digits.
-_DOUBTFUL_INTEGER = r"^[1-9]\d{0,2}\.\d{3}$|[.,]\d+E\+"
+_DOUBTFUL_INTEGER = r"^[1-9]\d{0,2}\.\d{3}$|[.,]\d\dE\+"
 
 
 @dataclass(frozen=True)
@@ -55,29 +55,29 @@ class Table:
 
     def text(self, column: str, *, optional: bool = False) -> pl.Series:
         """Return a column as text with no padding. An empty value is null if `optional`, or else an error."""
-        values = self.frame[column]
+        values = unnamed(self.frame[column])
         if values.dtype.is_float() and (values == values.round()).all():
             values = values.cast(pl.Int64, strict=False)
         if not (values.dtype.is_numeric() or _is_text(values)):
             raise self._wrong_type(column, "text")
         values = values.cast(pl.String).str.strip_chars().replace("", None)
-        return values if optional else self._complete(values)
+        return (values if optional else self._complete(column, values)).alias(column)
 
     def numbers(self, column: str, *, optional: bool = False) -> pl.Series:
         """Return a column as finite Float64. A missing value is null if `optional`, or else an error."""
-        values = self.frame[column]
+        values = unnamed(self.frame[column])
         if _is_text(values):
-            values = self._parse(column, self.text(column, optional=True))
+            values = self._parse(column, unnamed(self.text(column, optional=True)))
         elif not values.dtype.is_numeric():
             raise self._wrong_type(column, "numbers")
         values = values.cast(pl.Float64).fill_nan(None)
         self.require(values.is_finite(), column, "is not finite", "correct or remove that row.")
-        return values if optional else self._complete(values)
+        return (values if optional else self._complete(column, values)).alias(column)
 
     def integers(self, column: str) -> pl.Series:
         """Return a column of whole numbers from 0 to 2^53 as Int64, however they are spelled."""
         hint = "write it as plain digits, such as 20000."
-        values = self.frame[column]
+        values = unnamed(self.frame[column])
         if values.dtype == pl.String and (plain := values.cast(pl.Int64, strict=False)).null_count() == 0:
             values = plain
         elif _is_text(values):
@@ -85,14 +85,14 @@ class Table:
             self.require(~text.str.contains(_DOUBTFUL_INTEGER), column, "is ambiguous or rounded", hint)
             is_grouped = text.str.contains(_GROUPED_DIGITS)
             values = self._complete(
-                self._parse(column, text.str.replace_all(r"\D", "").zip_with(is_grouped, text))
+                column, self._parse(column, text.str.replace_all(r"\D", "").zip_with(is_grouped, text))
             )
         else:
             values = self.numbers(column)
         self.require(values >= 0, column, "is negative", "correct or remove that row.")
         self.require(values <= 2**53, column, "is too large", "correct or remove that row.")
         self.require(values == values.floor(), column, "is not a whole number", hint)
-        return values.cast(pl.Int64)
+        return values.cast(pl.Int64).alias(column)
 
     def _parse(self, column: str, text: pl.Series) -> pl.Series:
         text = text.replace(list(MISSING_VALUES), None)
@@ -107,11 +107,13 @@ class Table:
     @cached_property
     def _has_decimal_commas(self) -> bool:
         return any(
-            values.str.contains(_DECIMAL_COMMA).any() for values in self.frame if values.dtype == pl.String
+            unnamed(values).str.contains(_DECIMAL_COMMA).any()
+            for values in self.frame
+            if values.dtype == pl.String
         )
 
-    def _complete(self, values: pl.Series) -> pl.Series:
-        self.require(values.is_not_null(), values.name, "has no value", "fill it in, or remove that row.")
+    def _complete(self, column: str, values: pl.Series) -> pl.Series:
+        self.require(values.is_not_null(), column, "has no value", "fill it in, or remove that row.")
         return values
 
     def _wrong_type(self, column: str, expected: str) -> InputError:
@@ -130,6 +132,19 @@ def standard_names(names: Sequence[str], columns: Aliases) -> dict[str, str]:
         if matches:
             found[column if column in names else matches[0]] = column
     return found
+
+
+def unnamed(values: pl.Series) -> pl.Series:
+    """Return a column without its name, since Polars takes a name such as ``^a$`` for a pattern."""
+    return values.alias("")
+
+
+def holds_labels(values: pl.Series) -> bool:
+    """Whether a column has words or truth values, and nothing that might be meant as a number."""
+    if not _is_text(values):
+        return values.dtype == pl.Boolean
+    words = unnamed(values).cast(pl.String).str.strip_chars().replace(list(MISSING_VALUES), None).drop_nulls()
+    return len(words) > 0 and not words.str.contains(r"^[-+]?\d[-+\d\s.,eE]*$").any()
 
 
 def missing_columns(source: str, names: Sequence[str], required: Sequence[str]) -> InputError:

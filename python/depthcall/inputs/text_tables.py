@@ -1,4 +1,4 @@
-"""The one reader of people's tables: delimited text as R, pandas or a spreadsheet saves it, Parquet, or a frame."""
+"""The one reader of people's tables: text as R, pandas or a spreadsheet saves it, Parquet, or a frame."""
 
 import csv
 import io
@@ -12,7 +12,7 @@ import polars as pl
 
 from depthcall.errors import InputError
 from depthcall.inputs.formats import is_parquet, open_inflated, reading
-from depthcall.inputs.table import Aliases, Table, missing_columns, standard_names
+from depthcall.inputs.table import Aliases, Table, missing_columns, standard_names, unnamed
 from depthcall.staging import PathLike
 
 TableSource = pl.DataFrame | pl.LazyFrame | PathLike
@@ -77,7 +77,7 @@ def read_batches(
 ) -> Iterator[Table]:
     """Yield the rows of a text table in one batch or more. See `read_table`.
 
-    With `others_are_numbers`, columns not in `columns` come as Float64 where they plainly are, which is faster.
+    With `others_are_numbers`, columns not in `columns` come as Float64 if they can, which is faster.
     """
     with reading(path), io.TextIOWrapper(open_inflated(path), encoding="utf-8-sig", errors="replace") as file:
         texts = _whole_lines(path, file)
@@ -95,7 +95,8 @@ class _Layout:
     separator: str
     names: list[str]
     first_row: int
-    has_header: bool
+    has_fixed_width: bool
+    quote: str | None = '"'
 
 
 def _scan(path: PathLike) -> pl.LazyFrame:
@@ -133,31 +134,50 @@ def _find_layout(
     filled = [(index, line) for index, line in enumerate(top) if line.strip(_SEPARATORS + '"')]
     for order, (index, line) in enumerate(filled):
         below = next((text for _, text in filled[order + 1 :] if not text.startswith("#")), line)
-        for separator in _SEPARATORS:
-            fields = _split(line, separator)
-            if len(fields) > MAX_COLUMNS:
-                raise InputError(
-                    f"{source} has over {MAX_COLUMNS:,} columns.", "split it into several tables."
-                )
-            renamed = standard_names(fields, columns)
-            if set(required) <= set(renamed.values()):
-                extra = len(_split(below.rstrip(separator), separator)) - len(fields)
-                if separator == " " and extra not in (0, 1):
-                    continue
-                # R writes row names with no heading of their own.
-                names = [""] * (extra == 1) + [renamed.get(field, field) for field in fields]
-                return _Layout(separator, _distinct(source, index + 1, names), index + 1, True)
+        if header := _header(source, line, below, columns, required):
+            return _Layout(header[0], _distinct(source, index + 1, header[1]), index + 1, True)
         if headerless and len(required) > 1 and (separator := _row_separator(line, len(required))):
-            return _Layout(separator, list(required), index, False)
+            return _headerless(line, index, separator, required)
     rows = [(index, line) for index, line in filled if not line.startswith(("#", "track", "browser"))]
     if headerless and not rows:
-        return _Layout("\t", list(required), len(top), False)
+        return _headerless("", len(top), "\t", required)
     if headerless and len(required) == 1:
-        return _Layout(max(_SEPARATORS[:3], key=rows[0][1].count), list(required), rows[0][0], False)
-    likeliest = max(
-        (_split(line, mark) for _, line in filled[:5] for mark in _SEPARATORS), key=len, default=[]
+        index, line = rows[0]
+        separator = max(_SEPARATORS[:3], key=line.count)
+        # pandas heads a lone column with 0, beside its row labels.
+        if line == f"{separator}0":
+            return _Layout(separator, ["", *required], index + 1, True)
+        return _headerless(line, index, separator, required)
+    splits = (_split(line, separator) for _, line in filled[:5] for separator in _SEPARATORS)
+    raise missing_columns(source, max(splits, key=len, default=[]), required)
+
+
+def _header(
+    source: str, line: str, below: str, columns: Aliases, required: Sequence[str]
+) -> tuple[str, list[str]] | None:
+    """Return the separator and the columns' names, if `line` is the header."""
+    # A header of one name shows no separator, but the row below it may.
+    for separator in " " + _SEPARATORS if '" "' in below else _SEPARATORS:
+        fields = _split(line, separator)
+        if len(fields) > MAX_COLUMNS:
+            raise InputError(f"{source} has over {MAX_COLUMNS:,} columns.", "split it into several tables.")
+        renamed = standard_names(fields, columns)
+        if set(required) <= set(renamed.values()):
+            extra = len(_split(below.rstrip(separator), separator)) - len(fields)
+            if separator != " " or extra in (0, 1):
+                # R writes row names with no heading of their own.
+                return separator, [""] * (extra == 1) + [renamed.get(field, field) for field in fields]
+    return None
+
+
+def _headerless(line: str, index: int, separator: str, required: Sequence[str]) -> _Layout:
+    """Rows with commas are held to the first one's width, as a further value may be the half of a number."""
+    if separator == ",":
+        others = [f"column {number}" for number in range(len(required), len(_split(line, separator)))]
+        return _Layout(separator, [*required, *others], index, True)
+    return _Layout(
+        separator, list(required), index, False, '"' if line.startswith('"') or separator == ";" else None
     )
-    raise missing_columns(source, likeliest, required)
 
 
 def _row_separator(line: str, width: int) -> str:
@@ -195,7 +215,9 @@ def _parse(source: str, text: str, first_line: int, layout: _Layout, numeric: Co
         }
         # A header of our own fixes the width, whatever the rows have.
         data = (separator.join(schema) + "\n" + text).encode()
-        frame = pl.read_csv(data, separator=separator, schema=schema, truncate_ragged_lines=True)
+        frame = pl.read_csv(
+            data, separator=separator, quote_char=layout.quote, schema=schema, truncate_ragged_lines=True
+        )
         frame.columns = names
         return frame
 
@@ -205,7 +227,7 @@ def _parse(source: str, text: str, first_line: int, layout: _Layout, numeric: Co
         _check_quotes(source, text, first_line)
         frame = read(())
     is_blank = pl.repeat(True, len(frame), eager=True)
-    for values in frame:
+    for values in map(unnamed, frame):
         is_blank &= values.is_null() | (
             values.str.strip_chars() == "" if values.dtype == pl.String else False
         )
@@ -214,9 +236,9 @@ def _parse(source: str, text: str, first_line: int, layout: _Layout, numeric: Co
     lines = is_blank.not_().arg_true().cast(pl.Int64) + first_line
     frame = frame.filter(~is_blank) if is_blank.any() else frame
     surplus = frame.drop_in_place(_SURPLUS).str.strip_chars().fill_null("") != ""
-    if layout.has_header and surplus.any():
+    if layout.has_fixed_width and surplus.any():
         raise InputError(
-            f"{source}, line {lines.filter(surplus)[0]}: there are more values than the header has names.",
+            f"{source}, line {lines.filter(surplus)[0]}: there are more values than columns.",
             f"quote any value that holds {separator!r}.",
         )
     return Table(source, frame, lines)

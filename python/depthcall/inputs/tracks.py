@@ -29,7 +29,7 @@ def track_depth(path: PathLike, *, input_format: str | None, sample: str | None)
 
 
 def frame_depth(source: TableSource, *, input_format: str | None, sample: str | None) -> Depth:
-    """Return the depth in a frame or Parquet file of ``chrom start end depth``, or ``chrom pos depth`` from 1."""
+    """Return the depth in a frame or Parquet: ``chrom start end depth``, or ``chrom pos depth`` from 1."""
     table = read_table(source, _DEPTH_COLUMNS, required=["chrom"])
     if "start" in table.frame and "end" in table.frame:
         start, end = table.integers("start"), table.integers("end")

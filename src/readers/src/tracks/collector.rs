@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::mem;
 
-use depthcall_track::{Contig, Packer, Track};
+use depthcall_track::{Contig, PackedDepth, Packer, Track};
 
 use super::fields::shown;
 use super::intervals::{Intervals, Shape};
@@ -16,7 +16,7 @@ const MAX_NAME_BYTES: usize = 1000;
 /// Bins of 10 bases over a mammal's genome fit.
 const MAX_ROWS: usize = 400_000_000;
 /// The rows that tell runs from bins.
-const SAMPLE_ROWS: usize = 10_000;
+const SAMPLE_ROWS: usize = if cfg!(fuzzing) { 2 } else { 10_000 };
 /// Scaled depth cannot be packed, so it is averaged over about a short read, within which it hardly changes.
 const SCALED_BIN_BASES: u64 = 100;
 
@@ -40,7 +40,7 @@ struct Store {
     shape: Option<Shape>,
     rows: Intervals,
     /// The first position and the depth of each contig. Only the last is still open.
-    packed: Vec<(u64, depthcall_track::PackedDepth)>,
+    packed: Vec<(u64, PackedDepth)>,
     open: Option<(u32, u64, Packer)>,
 }
 
@@ -70,6 +70,9 @@ impl Collector {
         }
         if name == self.current {
             return Ok(());
+        }
+        if name.eq_ignore_ascii_case(b"total") {
+            return flaw("the row is a total, not part of a contig", "remove it");
         }
         if !self.known.insert(name.to_vec()) {
             return flaw(

@@ -26,20 +26,25 @@ pub(super) fn is_ignored(line: &[u8]) -> bool {
         || is_word(b"browser")
 }
 
-/// A whole number that is not negative, such as `100000`, `100000.0` or R's `1e+05`.
+/// A whole number that is not negative, such as `100000`, `100,000`, `100000.0` or R's `1e+05`.
 pub(super) fn position(field: &[u8]) -> Checked<u64> {
-    let is_whole = |number: &f64| (0.0..1e18).contains(number) && number.fract() == 0.0;
-    // 20.000 may be twenty thousand, and a spreadsheet's 1.23E+08 has lost digits.
-    let is_doubtful =
-        || is_grouped(field, b'.') || (field.contains(&b'.') && field.windows(2).any(|pair| pair == b"E+"));
-    match digits(field)
-        .or_else(|| float(field).filter(is_whole).filter(|_| !is_doubtful()).map(|number| number as u64))
-    {
+    match digits(field).or_else(|| spelled_position(field)) {
         Some(position) => Ok(position),
         None => {
             flaw(format!("{} is not a position", shown(field)), "write it as plain digits, such as 20000")
         }
     }
+}
+
+fn spelled_position(field: &[u8]) -> Option<u64> {
+    let groups = || field.split(|&byte| byte == b',');
+    if field.contains(&b',') && groups().skip(1).all(|group| group.len() == 3) {
+        return digits(&groups().collect::<Vec<_>>().concat());
+    }
+    // 20.000 may be twenty thousand, and a spreadsheet's 1.23E+08 has lost digits.
+    let is_doubtful = is_grouped(field, b'.') || matches!(field, [_, b'.' | b',', _, _, b'E', b'+', ..]);
+    let is_whole = |number: &f64| (0.0..1e18).contains(number) && number.fract() == 0.0;
+    float(field).filter(|number| is_whole(number) && !is_doubtful).map(|number| number as u64)
 }
 
 /// A number. `1,234` is one only in a file that plainly has decimal commas.
@@ -82,5 +87,6 @@ fn digits(field: &[u8]) -> Option<u64> {
 
 /// Whether `mark` stands where a thousands separator would.
 fn is_grouped(field: &[u8], mark: u8) -> bool {
-    (5..=7).contains(&field.len()) && field[0] != b'0' && field[field.len() - 4] == mark
+    let Some((whole, [found, group @ ..])) = field.split_last_chunk::<4>() else { return false };
+    *found == mark && matches!(digits(whole), Some(1..1000)) && digits(group).is_some()
 }

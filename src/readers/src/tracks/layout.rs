@@ -63,9 +63,13 @@ pub(super) fn detect(head: &[u8], options: &Options) -> Checked<(Layout, usize)>
         if let Some(separator) = SEPARATORS.into_iter().find(|&separator| is_row(line, separator)) {
             let rows = lines[index..].iter().filter(|line| !is_ignored(line)).take(SAMPLE_ROWS);
             let rows: Vec<Vec<&[u8]>> = rows.map(|line| split(line, separator).collect()).collect();
-            let header =
-                lines[..index].iter().rev().find_map(|line| headings(line, separator, rows[0].len()));
-            return Ok((Layout::Columns(columns(&rows, header.as_deref(), separator, options)?), index));
+            let mut widths: Vec<usize> = rows.iter().map(Vec::len).collect();
+            let fields = *widths.select_nth_unstable(rows.len() / 2).1;
+            let header = lines[..index].iter().rev().find_map(|line| headings(line, separator, fields));
+            return Ok((
+                Layout::Columns(columns(&rows, fields, header.as_deref(), separator, options)?),
+                index,
+            ));
         }
     }
     match lines.iter().find(|line| !is_ignored(line)) {
@@ -104,11 +108,11 @@ fn heading(field: &[u8]) -> String {
 
 fn columns(
     rows: &[Vec<&[u8]>],
+    fields: usize,
     header: Option<&[&[u8]]>,
     separator: u8,
     options: &Options,
 ) -> Checked<Columns> {
-    let fields = rows[0].len();
     let find = |names: &[&str]| header?.iter().position(|name| names.contains(&&*heading(name)));
     let contig = find(&CONTIG_HEADINGS).unwrap_or(0);
     let (named_position, named_end) = (find(&["pos", "position"]), find(&["end", "chromend", "stop"]));
@@ -124,11 +128,12 @@ fn columns(
     let end = has_end.then(|| named_end.unwrap_or(start + 1));
     let is_numeric =
         |column: usize| rows.iter().any(|row| row.get(column).is_some_and(|field| float(field).is_some()));
-    let is_label =
-        |column: usize| [find(&["", "index"]), find(&["width"]), find(&["name"])].contains(&Some(column));
-    let spare = (0..fields)
-        .filter(|&column| ![Some(contig), Some(start), end].contains(&Some(column)) && !is_label(column));
+    let taken = [Some(contig), Some(start), end, find(&["", "index"]), find(&["width"]), find(&["name"])];
+    let spare = (0..fields).filter(|&column| !taken.contains(&Some(column)));
     let mut candidates: Vec<usize> = spare.collect();
+    if end.unwrap_or(start).max(start) >= fields {
+        return flaw("its rows have too few columns", FORMAT_HINT);
+    }
     if has_end && rows[0].iter().any(|field| matches!(field, [b'+' | b'-'])) {
         return flaw(
             "these rows are reads, not depth",
@@ -172,10 +177,10 @@ fn choose_sample(candidates: &[usize], header: Option<&[&[u8]]>, sample: Option<
         return Ok(column);
     }
     let names: Vec<_> = candidates.iter().take(10).map(|&column| shown(name(column))).collect();
-    let listed = header.map_or(String::new(), |_| format!(": {}", names.join(", ")));
+    let listed = header.map_or(String::new(), |_| format!(" ({})", names.join(", ")));
     let unknown = sample.map_or(String::new(), |sample| format!("there is no sample \"{sample}\"; "));
     flaw(
-        format!("{unknown}it has the depth of {} samples{listed}", candidates.len()),
+        format!("{unknown}columns of depth found: {}{listed}", candidates.len()),
         "choose one with --sample, by its name or its number from 1",
     )
 }

@@ -132,7 +132,7 @@ impl Batch {
             fields += 1;
         }
         if fields != columns.fields {
-            let cause = format!("the line has {fields} values, but the first row has {}", columns.fields);
+            let cause = format!("the number of values is {fields}, but most rows have {}", columns.fields);
             return flaw(cause, "mend or remove the line; if it is the last, the file may be truncated");
         }
         let Some(start) = position(start)?.checked_sub(columns.origin) else {

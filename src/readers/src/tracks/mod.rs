@@ -10,6 +10,7 @@ mod intervals;
 mod layout;
 mod lines;
 mod predictable;
+mod scanning;
 mod text;
 mod wig;
 

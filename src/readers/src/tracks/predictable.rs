@@ -3,10 +3,10 @@
 //! Nearly all of such a row is known beforehand, so it is compared eight bytes at a time, not parsed. At the first
 //! line that differs in any way these loops stop, and leave it to the general parser.
 
-use std::array;
 use std::io::Write;
 
 use super::layout::Columns;
+use super::scanning::{Pattern, Tail, decimal};
 
 const MAX_PATTERN_BYTES: usize = 64;
 /// Longer runs are cheaper to hand on as rows, and this bounds the depths that a chunk can make.
@@ -74,21 +74,24 @@ fn bases<const WORDS: usize>(
     tail: Tail,
     depths: &mut Depths,
 ) -> (usize, u64) {
-    let (mut rest, mut first, before) = (text, (next % 100) as usize, depths.len);
+    let (mut rest, mut first, before, mut digits) = (text, (next % 100) as usize, depths.len, 0);
     loop {
-        let (pattern, room) = (Pattern::<WORDS>::new(stem), depths.room());
+        let (pattern, room) = (Pattern::<WORDS>::new(stem), &mut depths.room()[..100 - first]);
         let mut count = 0;
-        for (slot, digits) in room.iter_mut().zip(&TWO_DIGITS[first..]) {
-            let Some(([tens, ones, separator], line)) =
-                pattern.strip(rest).and_then(<[u8]>::split_first_chunk)
-            else {
-                break;
-            };
-            if [*tens, *ones] != *digits || *separator != tail.separator {
-                break;
-            }
+        loop {
+            count += even_lines(
+                &mut rest,
+                &pattern,
+                &TWO_DIGITS[first + count..],
+                tail,
+                digits,
+                &mut room[count..],
+            );
+            let Some((slot, line)) = room.get_mut(count).zip(pattern.strip(rest)) else { break };
+            let [tens, ones] = TWO_DIGITS[first + count];
+            let Some(line) = line.strip_prefix(&[tens, ones, tail.separator]) else { break };
             let Some((depth, after)) = tail.read(line) else { break };
-            (*slot, rest) = (depth, after);
+            (*slot, rest, digits) = (depth, after, line.len() - after.len() - 1);
             count += 1;
         }
         depths.len += count;
@@ -97,6 +100,39 @@ fn bases<const WORDS: usize>(
         }
         first = 0;
     }
+}
+
+/// Reads lines of one sample while its depth keeps that many `digits`, so that all after the stem is one word.
+#[inline(never)]
+fn even_lines<const WORDS: usize>(
+    text: &mut &[u8],
+    stem: &Pattern<WORDS>,
+    positions: &[[u8; 2]],
+    tail: Tail,
+    digits: usize,
+    room: &mut [u32],
+) -> usize {
+    if !(1..=4).contains(&digits) || tail.before + tail.after > 0 {
+        return 0;
+    }
+    let ones = (0x0101_0101 >> (8 * (4 - digits))) << 24;
+    let expected = u64::from(tail.separator) << 16 | (0x30 * ones) | u64::from(b'\n') << (8 * (3 + digits));
+    let must_be_zero = (u64::MAX >> (8 * (4 - digits))) & !(0x0f * ones);
+    let (mut rest, mut count) = (*text, 0);
+    for (slot, position) in room.iter_mut().zip(positions) {
+        let Some(word) = stem.strip(rest).and_then(<[u8]>::first_chunk) else { break };
+        // Only the depth's digits remain, and adding 6 carries any that is above 9.
+        let word = u64::from_le_bytes(*word) ^ expected ^ u64::from(u16::from_le_bytes(*position));
+        if (word.wrapping_add(6 * ones) | word) & must_be_zero != 0 {
+            break;
+        }
+        let depth = ((word >> 24) as u32) << (8 * (4 - digits));
+        *slot = ((depth.wrapping_mul(10 << 8 | 1) >> 8) & 0x00ff_00ff).wrapping_mul(100 << 16 | 1) >> 16;
+        rest = &rest[stem.bytes + 4 + digits..];
+        count += 1;
+    }
+    *text = rest;
+    count
 }
 
 /// Reads `chrom start end depth` lines whose positions have as many digits as `start`.
@@ -138,87 +174,6 @@ fn runs<const WORDS: usize>(
         (rest, lines, expected, start) = (after, lines + 1, end_field, end);
     }
     (text.len() - rest.len(), lines)
-}
-
-/// The start of a line, as words to compare.
-struct Pattern<const WORDS: usize> {
-    words: [u64; WORDS],
-    masks: [u64; WORDS],
-    bytes: usize,
-}
-
-impl<const WORDS: usize> Pattern<WORDS> {
-    fn new(start: &[u8]) -> Self {
-        let (mut words, mut masks) = ([[0; 8]; WORDS], [[0; 8]; WORDS]);
-        words.as_flattened_mut()[..start.len()].copy_from_slice(start);
-        masks.as_flattened_mut()[..start.len()].fill(u8::MAX);
-        Self {
-            words: words.map(u64::from_le_bytes),
-            masks: masks.map(u64::from_le_bytes),
-            bytes: start.len(),
-        }
-    }
-
-    #[inline(always)]
-    fn strip<'a>(&self, text: &'a [u8]) -> Option<&'a [u8]> {
-        let words = text.get(..8 * WORDS)?.as_chunks().0;
-        let differences: [u64; WORDS] =
-            array::from_fn(|i| (u64::from_le_bytes(words[i]) ^ self.words[i]) & self.masks[i]);
-        text.get(self.bytes..).filter(|_| differences.iter().fold(0, |all, word| all | word) == 0)
-    }
-}
-
-/// The end of a line: the depths of one sample or several.
-#[derive(Clone, Copy)]
-struct Tail {
-    separator: u8,
-    before: usize,
-    after: usize,
-}
-
-impl Tail {
-    /// Returns the chosen sample's depth, and the text after the line.
-    #[inline(always)]
-    fn read(self, mut text: &[u8]) -> Option<(u32, &[u8])> {
-        for _ in 0..self.before {
-            text = leading_number(text)?.1.strip_prefix(&[self.separator])?;
-        }
-        let (depth, mut text) = leading_number(text)?;
-        for _ in 0..self.after {
-            text = leading_number(text.strip_prefix(&[self.separator])?)?.1;
-        }
-        match text {
-            [b'\n', rest @ ..] | [b'\r', b'\n', rest @ ..] => Some((depth, rest)),
-            _ => None,
-        }
-    }
-}
-
-/// Depth rarely changes its number of digits, so these branches are predicted and the next line need not wait.
-#[inline(always)]
-fn leading_number(text: &[u8]) -> Option<(u32, &[u8])> {
-    let mut number = 0;
-    for (index, byte) in text.first_chunk::<8>()?.iter().enumerate() {
-        if !byte.is_ascii_digit() {
-            return (index > 0).then(|| (number, &text[index..]));
-        }
-        number = number * 10 + u32::from(byte - b'0');
-    }
-    None
-}
-
-/// The number that the low `width` bytes spell, found by joining pairs of digits, then fours, then eights.
-#[inline(always)]
-fn decimal(field: u128, width: usize) -> Option<u64> {
-    const ONES: u128 = u128::MAX / 0xff;
-    let digits = (field ^ (0x30 * ONES)) << (8 * (16 - width));
-    let eight = |digits: u64| {
-        let pairs = (digits.wrapping_mul(10 << 8 | 1) >> 8) & 0x00ff_00ff_00ff_00ff;
-        let fours = (pairs.wrapping_mul(100 << 16 | 1) >> 16) & 0x0000_ffff_0000_ffff;
-        fours.wrapping_mul(10_000 << 32 | 1) >> 32
-    };
-    let are_digits = (digits.wrapping_add(0x76 * ONES) | digits) & (0x80 * ONES) == 0;
-    are_digits.then(|| eight(digits as u64) * 100_000_000 + eight((digits >> 64) as u64))
 }
 
 /// Adds one to the number that `text` ends with, unless that takes another digit.

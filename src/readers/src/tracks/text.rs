@@ -19,8 +19,8 @@ use crate::{Error, Result, Watch};
 
 /// Room for the depth of 100,000 samples.
 const MAX_LINE_BYTES: usize = 1 << 20;
-/// The text in which the first row must be.
-const HEAD_BYTES: u64 = 1 << 18;
+/// The text in which the first row must be. The fuzzer's short inputs have to reach past it.
+const HEAD_BYTES: u64 = if cfg!(fuzzing) { 64 } else { 1 << 18 };
 
 pub(super) fn read(
     mut chunks: Chunks,

@@ -1,0 +1,114 @@
+"""Barcode lists, ploidy tables and BEDs, as people save them."""
+
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from depthcall import InputError
+from depthcall.inputs.lists import read_barcodes, read_ploidies
+from depthcall.inputs.regions import read_regions
+
+CONTIGS = pl.DataFrame({"chrom": ["chr2", "chr1"], "length": 10**6})
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def saved(text):
+        (tmp_path / "list.txt").write_bytes(text.encode())
+        return tmp_path / "list.txt"
+
+    return saved
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "AC-1\nAC-2",
+        "\ufeffAC-1 \r\n\r\nAC-2\r\nAC-1\r\n",
+        "cell_id,Barcode,is_noisy\n0,AC-1,0\n1,AC-2,1\n",
+        '"","x"\n"1","AC-1"\n"2","AC-2"\n',
+        '"x"\n"1" "AC-1"\n"2" "AC-2"\n',
+        '"x"\n"1"\t"AC-1"\n"2"\t"AC-2"\n',
+        ",0\n0,AC-1\n1,AC-2\n",
+        "Cells of run 12;\n;\nbarcode;reads\nAC-1;5\nAC-2;6\n",
+        "AC-1\t500\nAC-2\t600\n",
+    ],
+)
+def test_barcode_lists(saved, text):
+    assert read_barcodes(saved(text)) == ["AC-1", "AC-2"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "007\t2\nb\t3.5\n",
+        "cell,ploidy\n007,2\nb,3.5\nc,NA\n007,2\n",
+        "Ploidy;Barcode\r\n2;007\r\n3,5;b\r\n",
+        '"cell" "ploidy"\n"1" "007" 2\n"2" "b" 3.5\n',
+        "name,copies\n007,2\nb,3.5\n",
+    ],
+)
+def test_ploidy_tables(saved, text):
+    assert read_ploidies(saved(text)).rows() == [("007", 2), ("b", 3.5)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "chr1\t5\t100000\nchr2\t0\t9\n",
+        'browser hide all\ntrack name="a 1 2"\n# note\n1 5 100000 a\n2   0\t9 b\nUn 1 2 c\n',
+        'chr1\t5\t100000\tsaid "no"\t0\t+\r\nchr2\t0\t9\t5" end\r\n',
+        '"","chrom","start","end"\n"1","chr1",5,1e+05\n"2","chr2",0,9\n',
+        "Chromosome;Start;Stop\nchr1;5;100,000\nchr2;0;9\n",
+    ],
+)
+def test_beds(saved, text):
+    assert read_regions(saved(text), CONTIGS).rows() == [("chr2", 0, 9), ("chr1", 5, 100_000)]
+
+
+@pytest.mark.parametrize(
+    ("read", "text", "cause"),
+    [
+        (read_barcodes, "\n", "no barcodes"),
+        (read_ploidies, "a\t2\nb\t0\n", "line 2: ploidy"),
+        (read_ploidies, "a\t2\na\t3\n", "line 2: .*second, different"),
+        (read_ploidies, "a,2\nb,3,5\n", "line 2: there are more values"),
+        (read_ploidies, "cell\tploidy\na\t3,125\n", "line 2: .*not a plain number"),
+    ],
+)
+def test_bad_lists_are_refused(saved, read, text, cause):
+    with pytest.raises(InputError, match=cause):
+        read(saved(text))
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("chr1\t1O\t20\nchr1\t30\t40\n", 'line 1: start "1O"'),
+        ("chr1\t10\t20\nchr1\t30\n", "line 2: end has no value"),
+        ("chr1\t20\t10\n", "line 1: .*before the start"),
+        ("chr1:10-20\n", "expected columns"),
+    ],
+)
+def test_bad_beds_are_refused(saved, text, cause):
+    with pytest.raises(InputError, match=cause):
+        read_regions(saved(text), CONTIGS)
+
+
+def test_an_exclusion_bed_matching_no_contig_is_an_error(saved):
+    with pytest.raises(InputError, match=r'"LG01".*"chr2"'):
+        read_regions(saved("LG01\t1\t2\n"), CONTIGS)
+
+
+@given(
+    st.lists(st.tuples(st.sampled_from(["chr1", "chr2"]), st.integers(0, 30), st.integers(0, 8)), min_size=1)
+)
+def test_merged_regions_cover_the_same_bases_and_never_touch(rows):
+    rows = [(chrom, start, start + width) for chrom, start, width in rows]
+    merged = read_regions(pl.DataFrame(rows, ["chrom", "start", "end"], orient="row"), CONTIGS).rows()
+    bases = {(chrom, base) for chrom, start, end in rows for base in range(start, end)}
+    assert sorted((chrom, base) for chrom, start, end in merged for base in range(start, end)) == sorted(
+        bases
+    )
+    assert not any((chrom, end) in bases for chrom, _, end in merged)
