@@ -33,7 +33,7 @@ def tile(contigs: pl.DataFrame, bin_size: int) -> pl.DataFrame:
 
 
 def usual_width(bins: pl.DataFrame) -> int:
-    """Return the width of the bin that a typical base lies in, leaving out the short bins that end contigs."""
+    """Return the median width of the bins, leaving out the short ones that end contigs."""
     widths = bins["end"] - bins["start"]
     inner = widths.filter((bins["chrom"] == bins["chrom"].shift(-1)).fill_null(False)).to_numpy()
     return int(np.median(inner) if len(inner) else widths.to_numpy().max())
@@ -68,12 +68,17 @@ def measure_sequence(genome: Genome, bins: pl.DataFrame, *, read_length: int | N
     contig = np.maximum(contig, 0)
     starts, ends = (np.minimum(bins[edge].to_numpy(), lengths) for edge in ("start", "end"))
     first, past = starts + genome.bounds[contig], ends + genome.bounds[contig]
+    reads = (
+        None
+        if read_length is None
+        else confident_reads(genome, contig, starts, ends, read_length=read_length)
+    )
     counts = pl.DataFrame(
         {
             "width": bins["end"] - bins["start"],
             "known": past - first - (genome.unknown_before(past) - genome.unknown_before(first)),
             "gc": _core.count_gc(genome.words, first, past),
-            "reads": read_length and confident_reads(genome, contig, starts, ends, read_length=read_length),
+            "reads": reads,
         }
     )
     return counts.select(
@@ -88,10 +93,15 @@ def merge_measures(bins: pl.DataFrame, finer: pl.DataFrame) -> pl.DataFrame:
     known = (pl.col("gc") > 0).fill_null(False) * (1 - pl.col("n_fraction"))
     weighted = finer.with_columns(covered=1.0, known=known, gc=(known * pl.col("gc")).fill_null(0))
     sums = sum_over_bins(bins, weighted, ["covered", "known", "gc", "mappability", "n_fraction"])
+    # No reads come from where a bin hangs over its contig's end.
+    lengths = bins.join(implied_contigs(finer), "chrom", how="left", maintain_order="left")["length"]
+    inside = bins.select(
+        (pl.min_horizontal("end", lengths) - pl.col("start")) / (pl.col("end") - pl.col("start"))
+    ).to_series()
     return sums.select(
         gc=pl.when(pl.col("known") > 0).then(pl.col("gc") / pl.col("known")),
-        mappability=(pl.col("mappability") / pl.col("covered")).fill_nan(0),
-        n_fraction=(pl.col("n_fraction") / pl.col("covered")).fill_nan(1),
+        mappability=(pl.col("mappability") / pl.col("covered")).fill_nan(0) * inside,
+        n_fraction=(pl.col("n_fraction") / pl.col("covered")).fill_nan(1) * inside + (1 - inside),
     )
 
 

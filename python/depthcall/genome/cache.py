@@ -27,7 +27,7 @@ _logger = logging.getLogger(__name__)
 
 Arrays = Sequence[NDArray[Any]]
 
-_LAYOUT = 1
+_LAYOUT = 2
 """Raise it whenever a cached array changes its form or meaning between releases."""
 _UNUSED_SECONDS = 30 * 24 * 3600
 _ABANDONED_SECONDS = 3600

@@ -86,9 +86,7 @@ def annotate_bins(
     else:
         finer = _read_bins(reference)
         renamed = _under_reference_names(bins, implied_contigs(finer), source, name)
-        if len(renamed.join(finer, _EDGES, how="semi")) < len(renamed.drop_nulls()):
-            _require_finer(finer, name, usual_width(bins))
-        measures = merge_measures(renamed, finer)
+        measures = _from_bins(renamed, finer, name)
     return _with_track(bins.with_columns(measures), mappability, source)
 
 
@@ -107,6 +105,15 @@ def _read_bins(reference: TableSource) -> pl.DataFrame:
         raise InputError(f"{table.source} has no bins.", "make them with `depthcall reference`.")
     bins = sorted_bins(table).frame
     return bins.select(*_EDGES, "gc", "mappability", n_fraction=bins.get_column("n_fraction", default=0.0))
+
+
+def _from_bins(bins: pl.DataFrame, finer: pl.DataFrame, name: str) -> pl.DataFrame:
+    """Return the measures of `bins`: as they stand if `finer` has the very same bins, and otherwise merged."""
+    same = bins.join(finer, _EDGES, how="left", maintain_order="left")
+    if same["mappability"].null_count() == bins["chrom"].null_count():
+        return same.select("gc", pl.col("mappability").fill_null(0), pl.col("n_fraction").fill_null(1))
+    _require_finer(finer, name, usual_width(bins))
+    return merge_measures(bins, finer)
 
 
 def _require_finer(bins: pl.DataFrame, name: str, bin_size: int) -> None:
