@@ -239,3 +239,13 @@ def walk_levels(
     walk: _Walk,
 ) -> _Columns:
     """Take depths and weights, and the steps' sites, kinds and priors. Return first blocks and states."""
+
+# Exports
+
+def write_indexed(
+    path: str, preamble: str, rows: Sequence[tuple[str, int, int, int]], contigs: Sequence[str], is_vcf: bool
+) -> None:
+    """Take each row's line, contig number, start and end. Write BGZF, and a .tbi or .csi beside it."""
+
+def pack_chunk(values: bytes, item_size: int) -> bytes:
+    """Return the chunk after HDF5's shuffle and gzip filters."""

@@ -9,6 +9,7 @@ mod job;
 mod network;
 mod track;
 mod tracks;
+mod writers;
 
 use pyo3::prelude::*;
 
@@ -23,5 +24,6 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     network::register(module)?;
     track::register(module)?;
     tracks::register(module)?;
+    writers::register(module)?;
     Ok(())
 }
