@@ -41,6 +41,7 @@ from .cells.profiles import corrected_counts as corrected_counts
 from .bulk.calling import call_bulk as call_bulk
 
 # Exports
+from .export.exporting import export_run as export_run
 
 # Figures and the report
 from .report.figures.plots import plot_cell as plot_cell

@@ -49,8 +49,10 @@ def caller_options(body: Callable[..., None]) -> Callable[..., None]:
 
 def deliver(run: "CellRun | BulkRun", output: Path, *, force: bool, no_report: bool) -> None:
     """Write the run folder, and print its summary."""
+    from depthcall.export.defaults import write_default_exports
 
     def add_files(run: "CellRun | BulkRun", folder: Path) -> None:
+        write_default_exports(run, folder)
         if not no_report:
             from depthcall.report.page.writing import save_page
 

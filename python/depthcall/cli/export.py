@@ -1,0 +1,52 @@
+"""``depthcall export``."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from depthcall.cli.command import command
+from depthcall.cli.terminal import say
+from depthcall.export.formats import FORMATS, OWNERS
+
+_PATH = click.Path(path_type=Path)
+
+
+@command
+@click.argument("run", type=_PATH)
+@click.option(
+    "--format",
+    type=click.Choice(list(FORMATS), case_sensitive=False),
+    required=True,
+    metavar="FORMAT",
+    help="One of those above.",
+)
+@click.option(
+    "-o", "--output", type=_PATH, required=True, metavar="PATH", help="File to write, or folder for tenx."
+)
+@click.option(
+    "--by",
+    type=click.Choice(OWNERS, case_sensitive=False),
+    help="Whose segments to write.  [default: cells for bed and seg, clones for medicc2]",
+)
+@click.option("--bin-size", type=int, metavar="N", help="For cnbins: wider bins.  [default: the run's]")
+def export(run: Path, format: str, output: Path, **options: Any) -> None:
+    """Write a run in another tool's format.
+
+    \b
+    vcf      bulk   the gains and losses, as VCF 4.4
+    bed      both   every segment
+    seg      both   log2 ratios, for IGV
+    tenx     cells  a folder laid out as Cell Ranger DNA's
+    h5ad     cells  AnnData, for scgenome and scanpy
+    cnbins   cells  a row for each cell and bin, for signals
+    medicc2  cells  segments that all clones or cells share, for MEDICC2
+    newick   cells  the tree
+    multiqc  both   the run's summary; end the name in _mqc.json
+
+    A table whose name ends in .gz is compressed, and a VCF or BED is then indexed too.
+    """
+    from depthcall.export.exporting import export_run
+
+    export_run(run, format, output, **options)
+    say(f"Wrote {output}.")

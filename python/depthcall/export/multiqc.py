@@ -1,0 +1,77 @@
+"""MultiQC's custom content: one row for the run. The rows of several runs merge into one table."""
+
+import json
+import logging
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from depthcall.runs.bulk import BulkRun
+from depthcall.runs.cells import CellRun
+
+_logger = logging.getLogger(__name__)
+
+_SUFFIX = "_mqc.json"
+
+Metrics = dict[str, tuple[Any, int, str]]
+"""For each title: the value, its decimals, and what it means."""
+
+
+def write(run: CellRun | BulkRun, path: Path) -> None:
+    """Write the summary of `run`. What was not measured is left out."""
+    if not path.name.endswith(_SUFFIX):
+        _logger.warning("MultiQC finds the file only if its name ends in %s.", _SUFFIX)
+    metrics = _bulk_metrics(run) if isinstance(run, BulkRun) else _cell_metrics(run)
+    section = {
+        "id": f"depthcall_{run.kind}",
+        "section_name": f"depthcall {run.kind}",
+        "description": "Integer copy number from sequencing depth.",
+        "plot_type": "table",
+        "pconfig": {"id": f"depthcall_{run.kind}_table", "title": f"depthcall: {run.kind}"},
+        "headers": {
+            title: {"title": title, "description": meaning, "format": f"{{:,.{decimals}f}}"}
+            for title, (_, decimals, meaning) in metrics.items()
+        },
+        "data": {
+            run.info["sample"]: {title: value for title, (value, *_) in metrics.items() if value is not None}
+        },
+    }
+    path.write_text(json.dumps(section, indent=2, allow_nan=False) + "\n", "utf-8")
+
+
+def _cell_metrics(run: CellRun) -> Metrics:
+    cells, good = run.cells, run.cells.filter(~pl.col("is_noisy"))
+    return {
+        "Cells": (len(cells), 0, "Cells in the input"),
+        "% noisy": (100 * (1 - len(good) / len(cells)), 1, "Cells flagged as noisy"),
+        "Clones": (run.clones["clone"].n_unique(), 0, "Groups of cells with one profile"),
+        "Reads": (cells["reads"].median(), 0, "Median reads of a cell in usable bins"),
+        "Ploidy": (good["ploidy"].median(), 2, "Median ploidy of the cells that are not noisy"),
+        "DIMAPD": (cells["dimapd"].median(), 2, "Median noise of a cell; 1 is that of counting alone"),
+        "Breakpoints": (
+            good["breakpoints"].median(),
+            0,
+            "Median breakpoints of the cells that are not noisy",
+        ),
+    }
+
+
+def _bulk_metrics(run: BulkRun) -> Metrics:
+    fitted, length = run.info["fitted"], pl.col("end") - pl.col("start")
+    gains = run.events.filter(pl.col("copy_number") > pl.col("baseline"))
+    bases, called, altered = (
+        table.select(length.sum()).item()
+        for table in (run.segments, run.segments.drop_nulls("copy_number"), run.events)
+    )
+    return {
+        "Depth": (fitted["median_depth"], 1, "Median depth"),
+        "Ploidy": (fitted["ploidy"], 2, "Mean copy number"),
+        "Purity": (fitted["purity"], 2, "Share of tumour cells"),
+        "Ambiguous": ("yes" if fitted["is_ambiguous"] else "no", 0, "Another ploidy and purity fit as well"),
+        "Sex": (fitted["sex"], 0, "As stated or inferred"),
+        "Gains": (len(gains), 0, "Segments above the baseline"),
+        "Losses": (len(run.events) - len(gains), 0, "Segments below the baseline"),
+        "% altered": (100 * altered / max(called, 1), 1, "Called bases that are gained or lost"),
+        "% no-call": (100 * (1 - called / bases), 1, "Bases with no call"),
+    }

@@ -1,0 +1,113 @@
+"""``cnv_data.h5``."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from depthcall import _core
+from depthcall.cells.arrays import Flags
+from depthcall.cells.profiles import NO_CALL
+from depthcall.export.hdf5 import FILTERS, RowWriter, new_hdf5
+from depthcall.export.tenx.nodes import walk_nodes
+from depthcall.export.tenx.tree import Tree
+from depthcall.runs.cells import CellRun
+
+_HIGHEST, _IMPUTED_ZERO, _NO_CALL = 126, -127, -128
+_TRACKS = {
+    "gc_fraction": pl.col("gc").fill_null(0).fill_nan(0).clip(0),
+    "mappability": pl.col("mappability"),
+    "n_fraction": pl.col("n_fraction"),
+    "is_mappable": pl.col("is_usable"),
+}
+
+
+def write_cnv_data(
+    run: CellRun, tree: Tree, bins: pl.DataFrame, metrics: pl.DataFrame, path: Path, *, bin_size: int
+) -> pl.DataFrame:
+    """Write the file over `bins`, which have an ``index`` among the run's. Return the calls of all nodes."""
+    widths = dict(bins.group_by("chrom", maintain_order=True).len().rows())
+    with new_hdf5(path) as file:
+        for name, values in _small_datasets(run, tree, widths, metrics, bin_size).items():
+            file[name] = values
+        for (chrom,), own in bins.partition_by("chrom", as_dict=True).items():
+            for track in own.select(**_TRACKS):
+                file.create_dataset(f"genome_tracks/{track.name}/{chrom}", data=track.to_numpy(), **FILTERS)
+        return _write_nodes(run, tree, bins, widths, file)
+
+
+def _write_nodes(
+    run: CellRun, tree: Tree, bins: pl.DataFrame, widths: dict[str, int], file: Any
+) -> pl.DataFrame:
+    cells, groups = len(tree.cells), len(tree.linkage)
+    cnvs, raw, normalized, heterogeneity = (
+        RowWriter(file.create_group(name), widths, rows, dtype)
+        for name, rows, dtype in (
+            ("cnvs", len(tree), "i1"),
+            ("raw_counts", len(tree), "f4"),
+            ("normalized_counts", len(tree), "f4"),
+            ("tree/heterogeneity", groups, "f4"),
+        )
+    )
+    membership = RowWriter(file["tree"], {"is_cell_in_group": cells}, groups, "i4")
+    columns = slice(None) if len(bins) == len(run.bins) else bins["index"].to_numpy()
+    is_imputed = ~bins["is_usable"].to_numpy()
+
+    calls = []
+    for batch in walk_nodes(run, tree):
+        nodes = batch.cells + batch.groups
+        rows, group_rows = [node.id for node in nodes], [group.id - cells for group in batch.groups]
+        cnvs.write(rows, (_encoded(states[columns], is_imputed) for states in batch.states))
+        raw.write(rows, (node.raw[columns] for node in nodes))
+        normalized.write(rows, (node.normalized[columns] for node in nodes))
+        heterogeneity.write(group_rows, (np.asarray(group.heterogeneity)[columns] for group in batch.groups))
+        membership.write(group_rows, (group.members for group in batch.groups))
+        calls.append(batch.calls.drop_nulls("copy_number"))
+    return pl.concat(calls)
+
+
+def _encoded(states: NDArray[np.int32], is_imputed: Flags) -> NDArray[np.int8]:
+    codes = np.minimum(states, _HIGHEST).astype(np.int8)
+    imputed = codes[is_imputed]
+    codes[is_imputed] = np.where(imputed == 0, _IMPUTED_ZERO, -imputed)
+    codes[states == NO_CALL] = _NO_CALL
+    return codes
+
+
+def _small_datasets(
+    run: CellRun, tree: Tree, widths: dict[str, int], metrics: pl.DataFrame, bin_size: int
+) -> dict[str, Any]:
+    sample = run.info["sample"]
+    metadata = {
+        "annotation": "",
+        "assembly": "",
+        "organism": "",
+        "pipeline": "cnv",
+        "pipeline_version": f"depthcall-{_core.__version__}",
+        "reference_path": run.info["options"].get("reference") or "",
+        "sample_desc": sample,
+        "sample_id": sample,
+    }
+    return {
+        "cell_barcodes": _array(metrics["barcode"]),
+        "constants/bin_size": bin_size,
+        "constants/chroms": _array(pl.Series(list(widths))),
+        "constants/num_bins_per_chrom": np.array(list(widths.values()), np.int64),
+        "constants/num_cells": len(tree.cells),
+        "constants/num_chroms": len(widths),
+        "constants/num_nodes": len(tree),
+        "tree/Z": tree.linkage.astype(np.float32),
+        "metadata/library_id": _bytes([["1", sample]]),
+        **{f"metadata/{key}": _bytes(value) for key, value in metadata.items()},
+        **{f"per_cell_summary_metrics/{column.name}": _array(column) for column in metrics},
+    }
+
+
+def _array(column: pl.Series) -> NDArray[Any]:
+    return _bytes(column.to_list()) if column.dtype == pl.String else column.to_numpy()
+
+
+def _bytes(text: Any) -> NDArray[np.bytes_]:
+    return np.asarray(np.strings.encode(text, "utf-8", "replace"))

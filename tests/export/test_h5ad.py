@@ -1,0 +1,52 @@
+"""The AnnData export, as anndata reads it."""
+
+import sys
+from dataclasses import replace
+
+import anndata
+import numpy as np
+import polars as pl
+import pytest
+
+from depthcall import UsageError, copy_number_matrix, corrected_counts, export_run, read_counts
+from support.runs import cell_run, one_cell_run
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("made", [cell_run, one_cell_run])
+def test_anndata_reads_the_counts_the_calls_and_the_names(tmp_path, made):
+    run, cells = made(), range(len(made().cells))
+    export_run(run, "h5ad", tmp_path / "cells.h5ad")
+    data = anndata.read_h5ad(tmp_path / "cells.h5ad")
+    assert (data.obs.index.name, data.var.index.name) == ("cell_id", "bin")
+    assert list(data.obs_names) == run.cells["cell"].to_list()
+    assert list(data.obs["is_noisy"]) == run.cells["is_noisy"].to_list()
+    assert (data.var_names[1], data.var["start"].iloc[1]) == ("chr1:100001-200000", 100_001)
+    assert data.var["chr"].dtype == "category"
+    assert "genome" not in data.uns
+    np.testing.assert_array_equal(data.X, run.counts.matrix(cells))
+    np.testing.assert_array_equal(data.layers["copy"], corrected_counts(run, cells))
+    states = np.nan_to_num(data.layers["state"], nan=-1)
+    np.testing.assert_array_equal(states, copy_number_matrix(run.segments, run.bins))
+
+    again = read_counts(tmp_path / "cells.h5ad")
+    assert again.bins.equals(run.counts.bins)
+    np.testing.assert_array_equal(again.matrix(cells), data.X)
+
+
+@pytest.mark.parametrize(
+    ("length", "build", "first"), [(249_250_621, "hg19", "1"), (248_956_422, "grch38", "chr1")]
+)
+def test_a_known_build_is_named_as_scgenome_needs(tmp_path, length, build, first):
+    run = one_cell_run()
+    contigs = run.contigs.with_columns(length=pl.when(chrom="chr1").then(length).otherwise("length"))
+    export_run(replace(run, contigs=contigs), "h5ad", tmp_path / "cells.h5ad")
+    data = anndata.read_h5ad(tmp_path / "cells.h5ad")
+    assert (data.uns["genome"], data.var["chr"].iloc[0]) == (build, first)
+
+
+def test_the_missing_extra_is_named(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "anndata", None)
+    with pytest.raises(UsageError, match=r"depthcall\[anndata\]"):
+        export_run(one_cell_run(), "h5ad", tmp_path / "cells.h5ad")
+    assert list(tmp_path.iterdir()) == []

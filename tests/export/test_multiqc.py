@@ -1,0 +1,28 @@
+"""The summary for MultiQC."""
+
+import json
+
+from depthcall import export_run
+from support.made_runs import bulk_run_of, segment
+from support.runs import cell_run
+
+
+def section_of(run, path):
+    export_run(run, "multiqc", path)
+    return json.loads(path.read_text())
+
+
+def test_a_bulk_run_is_one_row_without_what_was_not_measured(tmp_path):
+    rows = [segment("1", 10 * n, 10 * n + 10, copies) for n, copies in enumerate([2, None, 0, 1, 5])]
+    section = section_of(bulk_run_of(*rows), tmp_path / "a_mqc.json")
+    assert (section["id"], section["plot_type"]) == ("depthcall_bulk", "table")
+    row = section["data"]["tumour"]
+    assert [row["Gains"], row["Losses"], row["% altered"], round(row["% no-call"])] == [1, 2, 75, 20]
+    assert "Purity" not in row
+    assert set(row) <= set(section["headers"])
+
+
+def test_a_name_that_multiqc_would_not_find_gets_a_warning(tmp_path, caplog):
+    (row,) = section_of(cell_run(), tmp_path / "a.json")["data"].values()
+    assert (row["Cells"], row["Clones"]) == (41, cell_run().clones["clone"].max())
+    assert "_mqc.json" in caplog.text
