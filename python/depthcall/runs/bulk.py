@@ -53,9 +53,10 @@ class BulkRun(Run):
         flags = ["the purity and ploidy are ambiguous"] if fitted["is_ambiguous"] else []
         if len(subclonal := called.filter("is_subclonal")):
             flags.append(f"{counted(len(subclonal), 'subclonal segment')} over {_total(subclonal)}")
+        contigs, depth = called["chrom"].n_unique(), float(f"{fitted['median_depth']:.3g}")
         return {
-            "Read": f"{counted(called['chrom'].n_unique(), 'contig')}{source([self.info['inputs']['depth']])}, "
-            f"with {_total(called)} called at a median depth of {float(format(fitted['median_depth'], '.3g')):,g}",
+            "Read": f"{counted(contigs, 'contig')}{source([self.info['inputs']['depth']])}, "
+            f"with {_total(called)} called at a median depth of {depth:,g}",
             "Ploidy": f"{fitted['ploidy']:.2f}, purity {purity}"
             + (f", {fitted['sex']}" if fitted["sex"] else ""),
             "Events": f"{changes or 'none'}; the shortest sought is {bases(fitted['min_length'])}",

@@ -67,11 +67,13 @@ def draw_genome_axis(axes: Axes, axis: GenomeAxis, colour: str) -> None:
     large = np.flatnonzero(np.diff(edges) >= _BORDERED * axis.length)
     borders = np.union1d(edges[large], edges[large + 1])
     axes.vlines(borders, 0, 1, colour, lw=0.4, transform=axes.get_xaxis_transform())
-    labels, free = {}, -np.inf
+    # A name that finds no room drops to a second line.
+    labels, free = {}, {"": -np.inf, "\n": -np.inf}
     for contig, label in zip(large, axis.spans["label"].gather(large), strict=True):
-        middle, reach = edges[contig : contig + 2].mean(), len(label) * _LETTER * axis.length / 2
-        if middle - reach >= free:
-            labels[middle], free = label, middle + reach
+        middle, reach = edges[contig : contig + 2].mean(), (len(label) + 0.4) * _LETTER * axis.length / 2
+        line = next((line for line in free if middle - reach >= free[line]), None)
+        if line is not None:
+            labels[middle], free[line] = line + label, middle + reach
     axes.set_xticks(list(labels), list(labels.values()), fontsize="small", **LITERAL)
     axes.tick_params(axis="x", length=0)
     axes.set_xlabel("Chromosome" if labels else f"{len(axis.spans):,} contigs")
@@ -101,7 +103,14 @@ def draw_profile(axes: Axes, profile: Profile, axis: GenomeAxis, ceiling: float)
     free = -np.inf
     for middle, copies in zip(middles, high["copy_number"], strict=True):
         if middle > free:
-            axes.annotate(str(copies), (middle, ceiling), (4, -3), textcoords="offset points", size="x-small")
+            axes.annotate(
+                str(copies),
+                (middle, ceiling),
+                (0, -10),
+                textcoords="offset points",
+                ha="center",
+                size="x-small",
+            )
             free = middle + 3 * _LETTER * axis.length
 
     bottom = _FLOOR - 0.04 * (ceiling - _FLOOR)

@@ -16,9 +16,6 @@ from depthcall.report.views.profiles import Profile, bulk_profile, cell_dots, ce
 from depthcall.runs.bulk import BulkRun
 from depthcall.runs.cells import CellRun
 
-MAX_PLOTTED_CLONES = 40
-"""More than these, the largest, would make a figure too tall to open."""
-
 
 def plot_run(run: CellRun | BulkRun, *, region: str | None = None) -> Figure:
     """Return the heatmap of a run of cells, or the depth and calls of a bulk run.
@@ -71,7 +68,7 @@ def plot_clones(run: CellRun | BulkRun, *, region: str | None = None) -> Figure:
     if run.clones.is_empty():
         raise UsageError("the run has no clones.", "plot the whole run, or one cell.")
     axis = GenomeAxis.of(run, region)
-    profiles = clone_profiles(run, axis, *cell_dots(run, axis, range(len(run.cells))))[:MAX_PLOTTED_CLONES]
+    profiles = clone_profiles(run, axis, *cell_dots(run, axis, range(len(run.cells))))
     figure, ceiling = new_figure(0.8 + 1.5 * len(profiles)), max(map(Profile.ceiling, profiles))
     for number, profile in enumerate(profiles, 1):
         axes = figure.add_subplot(len(profiles), 1, number, label=f"clone {number}")

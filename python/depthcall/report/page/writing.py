@@ -7,6 +7,7 @@ import jinja2
 from depthcall import _core
 from depthcall.report.page.content import bulk_content, cell_content
 from depthcall.report.views import palette
+from depthcall.report.views.profiles import MAX_DRAWN_CLONES
 from depthcall.runs.bulk import BulkRun
 from depthcall.runs.cells import CellRun
 from depthcall.staging import PathLike, staged_file
@@ -31,6 +32,7 @@ def save_page(run: CellRun | BulkRun, path: Path) -> None:
         run=run,
         version=_core.__version__,
         palette=palette,
+        most_clones=MAX_DRAWN_CLONES,
         blobs=cell_content(run) if isinstance(run, CellRun) else bulk_content(run),
     )
     # A file's name need not be valid text.

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
+from depthcall.cells.arrays import divided, lumped
 from depthcall.errors import UsageError
 from depthcall.genome.contigs import list_names, match_names
 from depthcall.runs.bulk import BulkRun
@@ -59,10 +60,14 @@ class GenomeAxis:
         return spans.select("chrom", start=start, end=start + 1)
 
     def windows(self, centres: ArrayLike, count: int, cuts: ArrayLike = ()) -> NDArray[np.int64]:
-        """Number about `count` windows from 0, and return each centre's. Only small contigs share one."""
-        large = np.flatnonzero(np.diff(self.edges) * count >= self.length)
-        bounds = [np.linspace(0, self.length, count + 1), self.edges[large], self.edges[large + 1], cuts]
-        slots = np.searchsorted(np.sort(np.hstack(bounds)), centres, "right")
+        """Return the window of each centre, numbered from 0.
+
+        There are at most `count` windows before the further `cuts`, and only small contigs share one.
+        """
+        edges, width = self.edges, self.length / count
+        while len(bounds := divided(lumped(edges, width), width)) > count + 1:
+            width *= 1.05
+        slots = np.searchsorted(np.union1d(bounds, cuts), centres, "right")
         return np.unique(slots, return_inverse=True)[1]
 
 

@@ -50,9 +50,9 @@ def _mixture(profile: Profile, scale: Scale) -> Chart:
     ]
     for state in np.flatnonzero((centres < highest) & (peaks > _LABELLED_HEIGHT * percent.max())):
         centre, colour = centres[[state]], palette.COPY_NUMBERS[shades[state]]
-        layers.append(
-            Layer("points", centre, np.interp(centre, x, total), colour, texts=[str(copies[state])])
-        )
+        near = np.abs(edges[:-1] - centre) < 2.5 * edges[1]
+        top = np.maximum(np.interp(centre, x, total), percent[near].max())
+        layers.append(Layer("points", centre, top, colour, texts=[str(copies[state])]))
     y_range = from_zero(np.r_[percent, total], 1)
     return Chart(
         "Depth by copy number", "Corrected depth", "Windows (%)", (-0.03 * highest, highest), y_range, layers

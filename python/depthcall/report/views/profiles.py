@@ -15,9 +15,13 @@ from depthcall.report.views import palette
 from depthcall.report.views.axis import GenomeAxis
 from depthcall.runs.bulk import BulkRun
 from depthcall.runs.cells import CellRun
+from depthcall.runs.wording import counted
 
 DOTS = 4000
 """More dots than this across a picture only blur the levels."""
+
+MAX_DRAWN_CLONES = 50
+"""Only this many, the largest, get a profile. More would make a page or a figure too tall to open."""
 
 # With this many reads, a dot at two copies has a spread of a fifth of a copy.
 _DOT_READS, _FEWEST_DOTS = 100, 200
@@ -74,13 +78,12 @@ def cell_profile(run: CellRun, axis: GenomeAxis, cell: int) -> Profile:
 def clone_profiles(run: CellRun, axis: GenomeAxis, x: Floats, y: Matrix) -> list[Profile]:
     """Return each clone's profile. `x` and `y` are the `cell_dots` of all cells."""
     profiles = []
-    for (clone, size), segments in run.clones.group_by("clone", "cells", maintain_order=True):
+    drawn = run.clones.filter(pl.col("clone") <= MAX_DRAWN_CLONES)
+    for (clone, size), segments in drawn.group_by("clone", "cells", maintain_order=True):
         members = run.cells["clone"].eq_missing(clone).to_numpy()
         reads = run.cells["reads"].to_numpy()[members, None]
         mean = (y[members] * reads).sum(axis=0) / max(reads.sum(), 1)
-        profiles.append(
-            Profile.of(f"Clone {clone} · {size:,} cell{'s' * (size != 1)}", segments, axis, x, mean)
-        )
+        profiles.append(Profile.of(f"Clone {clone} · {counted(size, 'cell')}", segments, axis, x, mean))
     return profiles
 
 

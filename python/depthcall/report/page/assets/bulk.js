@@ -31,7 +31,7 @@ function showChromosomes() {
     return add(panel, "canvas", { role: "img", ariaLabel: contig.name });
   });
   keepDrawn(() =>
-    shown.forEach((contig, index) => drawProfile(canvases[index], withoutDepth, rangeOf(contig), { height: 150 })),
+    shown.forEach((contig, index) => drawProfile(canvases[index], withoutDepth, rangeOf(contig), { height: 160 })),
   );
 }
 

@@ -38,7 +38,7 @@ function chooseAndReveal(cell) {
 }
 
 const redrawHeatmap = showHeatmap(byId("heatmap"), () => chosenRow, choose);
-const redrawProfile = showProfile(byId("profile"), () => chosenProfile, () => ({ height: 190, margin: HEATMAP_MARGIN }));
+const redrawProfile = showProfile(byId("profile"), () => chosenProfile, () => ({ height: 200, margin: HEATMAP_MARGIN }));
 const markRow = showTable(byId("cells"), data.cells, chooseAndReveal);
 showCharts({ name: (cell) => data.cells.cell.values[cell], pick: chooseAndReveal });
 choose(data.order[0]);
@@ -53,5 +53,5 @@ data.clones.forEach((clone, index) => {
   add(heading, "i").style.background = data.clone_colours[data.cells.clone.values.indexOf(index + 1)];
   heading.append(clone.title);
   const canvas = add(byId("clones"), "canvas", { role: "img", ariaLabel: clone.title });
-  showProfile(canvas, () => clone, () => ({ height: 140, ceiling: cloneCeiling }));
+  showProfile(canvas, () => clone, () => ({ height: 155, ceiling: cloneCeiling }));
 });

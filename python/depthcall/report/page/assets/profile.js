@@ -34,7 +34,7 @@ function ceilingOf(dots) {
 function drawProfile(canvas, profile, range, { height, margin = 44, ceiling }) {
   const pen = penFor(canvas, height);
   const right = pen.width - (profile.depth ? 52 : 24);
-  const area = { left: margin, right, top: 8, bottom: height - AXIS_HEIGHT };
+  const area = { left: margin, right, top: 20, bottom: height - AXIS_HEIGHT };
   const floor = area.bottom - STRIP_HEIGHT;
   const dots = dotsIn(profile, range, Math.min(data.most_dots, 3 * pen.width));
   ceiling ??= ceilingOf(dots);
@@ -71,8 +71,8 @@ function drawProfile(canvas, profile, range, { height, margin = 44, ceiling }) {
       const middle = left + across / 2;
       pen.area([[middle - 4, area.top], [middle + 4, area.top], [middle, area.top - 7]], data.colours[shade]);
       if (middle < free) continue;
-      pen.text(copies, middle + 6, area.top - 2, "left");
-      free = middle + pen.measure(copies) + 12;
+      pen.text(copies, middle, area.top - 13);
+      free = middle + 20;
     }
   }
   pen.context.strokeStyle = MUTED;

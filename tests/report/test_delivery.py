@@ -1,0 +1,84 @@
+"""What a run says of itself: the summary, the notebook's view, and the report as a file."""
+
+import base64
+import os
+import re
+import zlib
+
+import polars as pl
+import pytest
+
+from depthcall import open_run, write_report
+from depthcall.report.page import content
+from depthcall.runs.wording import bases
+from support.odd_runs import flat_phage, no_clones, two_windows
+from support.running import depthcall
+from support.runs import bulk_run, cell_counts, cell_run, named
+
+
+@pytest.fixture
+def counts(tmp_path):
+    cell_counts()[:, :11].write_parquet(tmp_path / "tumour.parquet")
+    return tmp_path / "tumour.parquet"
+
+
+def test_a_run_prints_its_summary_and_writes_the_report_that_its_folder_gives(counts, tmp_path):
+    printed = depthcall("cells", counts, "-o", tmp_path / "run", "--threads", 1).stdout
+    assert "Read     6 cells from tumour.parquet" in printed
+    assert f"Report   {tmp_path / 'run' / 'report.html'}" in printed
+    write_report(open_run(tmp_path / "run"), tmp_path / "again.html")
+    assert (tmp_path / "again.html").read_bytes() == (tmp_path / "run" / "report.html").read_bytes()
+
+
+def test_no_report_loads_nothing_that_draws(counts, tmp_path):
+    environment = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
+    result = depthcall("cells", counts, "-o", tmp_path / "run", "--no-report", env=environment)
+    assert "depthcall.runs" in result.stderr
+    assert not re.search(r"jinja2|matplotlib|depthcall\.report", result.stderr)
+    assert "Ploidy" in result.stdout
+    assert "Report" not in result.stdout
+    assert not (tmp_path / "run" / "report.html").exists()
+
+
+def test_the_summary_of_cells_counts_clones_and_flags():
+    run = cell_run()
+    summary = run.summary()
+    assert summary["Clones"].startswith(
+        f"{run.clones['clone'].max()}, with {(run.cells['clone'] == 1).sum()}, "
+    )
+    assert "1 too few reads" in summary["Flagged"]
+    assert (no_clones().summary()["Clones"], no_clones().summary()["Flagged"]) == (
+        "none",
+        "41 cells: 41 uneven",
+    )
+
+
+def test_the_summary_of_bulk_counts_events():
+    losses = bulk_run().events.filter(pl.col("copy_number") < pl.col("baseline"))
+    assert f"{len(losses)} loss" in bulk_run().summary()["Events"]
+    assert two_windows().summary()["Events"].startswith("1 loss over 6 kb;")
+    assert flat_phage().summary()["Events"].startswith("none;")
+    assert "purity undetermined" in flat_phage().summary()["Ploidy"]
+
+
+@pytest.mark.parametrize(
+    ("count", "words"), [(0, "0 bp"), (999, "999 bp"), (999_999, "1 Mb"), (3.14e9, "3.14 Gb")]
+)
+def test_lengths_in_words(count, words):
+    assert bases(count) == words
+
+
+@pytest.mark.parametrize("make", [cell_run, bulk_run])
+def test_a_notebook_shows_the_summary_with_names_as_text(make):
+    shown = named(make(), "<b>x")._repr_html_()
+    assert "&lt;b&gt;x" in shown
+    assert make().summary()["Ploidy"] in shown
+    assert f".segments ({len(make().segments):,})" in shown
+
+
+def test_calls_that_would_outgrow_the_page_get_fewer_columns(monkeypatch):
+    full = content.cell_content(cell_run())["calls"]
+    monkeypatch.setattr(content, "_CALL_CHARACTERS", len(full) // 2)
+    coarse = content.cell_content(cell_run())["calls"]
+    assert len(coarse) <= len(full) // 2
+    assert len(zlib.decompress(base64.b64decode(coarse))) % len(cell_run().cells) == 0
