@@ -138,8 +138,10 @@ _Edges = Sequence[int]
 
 GC_CURVE_FLOOR: float
 
-def expected_counts(exposure: _Matrix, terms: _Matrix, coefficients: NDArray[np.float64]) -> _Matrix:
-    """Return ``exposure * exp(coefficients @ terms)``."""
+def expected_counts(
+    exposure: _Matrix, terms: _Matrix, coefficients: NDArray[np.float64], reads: Sequence[float]
+) -> _Matrix:
+    """Return ``exposure * exp(coefficients @ terms)``, with each row scaled to sum to its `reads`."""
 
 def curve_derivatives(
     counts: _Matrix, expected: _Matrix, terms: _Matrix, edges: Sequence[_Edges]
@@ -179,12 +181,7 @@ def ploidy_likelihoods(
     """
 
 def decode_cells(
-    counts: _Matrix,
-    expected: _Matrix,
-    contigs: _Edges,
-    models: Sequence[
-        tuple[Sequence[int], Sequence[float], Sequence[float], Sequence[tuple[int, int]], float, float, float]
-    ],
+    counts: _Matrix, expected: _Matrix, contigs: _Edges, models: Sequence[dict[str, object]]
 ) -> list[tuple[list[int], list[int]]]:
     """Return the first bins and the states of each cell's segments."""
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from depthcall.cells.arrays import Floats, Ints
+from depthcall.cells.arrays import Floats
 from depthcall.cells.decoding import Profile
 from depthcall.cells.layout import SMALL_BIN, Layout
 
@@ -26,7 +26,7 @@ def without_artefacts(profile: Profile, fractional: Floats, layout: Layout, *, i
     left, right = np.where(left == copies, right, left), np.where(right == copies, left, right)
     is_extreme = (copies == 0) | (copies >= _AMPLIFIED * np.maximum(np.maximum(left, right), 1))
     needed = np.clip(layout.bins_in(_SHORTEST_BASES), 3 if layout.bin_size < SMALL_BIN else 2, _SHORTEST_BINS)
-    clean: Ints = np.diff(layout.clean_bins[profile.edges])
+    clean = np.diff(layout.clean_bins[profile.edges])
     is_artefact = ((copies - left) * (copies - right) > 0) & (clean < needed / np.where(is_extreme, 2, 1))
     # Of two neighbours only the shorter goes, or they would swap.
     size = np.where(is_artefact, np.diff(profile.edges), np.inf)

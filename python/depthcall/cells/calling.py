@@ -17,7 +17,7 @@ from depthcall.cells.arrays import Floats, Ints
 from depthcall.cells.batches import gather, map_batches
 from depthcall.cells.cohort import Cohort, study_cohort
 from depthcall.cells.coverage import mark_usable
-from depthcall.cells.fitting import fit_cells
+from depthcall.cells.fitting import refit_cells
 from depthcall.cells.imputation import Imputer
 from depthcall.cells.integers import call_fitted
 from depthcall.cells.layout import Layout
@@ -247,8 +247,18 @@ def _call_each(
     centres = (layout.block_edges[:-1] + layout.block_edges[1:]) // 2
 
     def work(batch: Ints) -> tuple[pl.DataFrame, pl.DataFrame, NDArray[np.uint8]]:
-        fit = fit_cells(gather(counts, cells[batch], layout.index), layout, settings, cohort.curves[batch])
-        guides = [cohort.clones[label].profile if label >= 0 else None for label in cohort.labels[batch]]
+        guides = [
+            cohort.clones[label].profile if label >= 0 and not settings.as_published else None
+            for label in cohort.labels[batch]
+        ]
+        edges = [
+            np.union1d(cohort.edges[cell], guide.edges) if guide else cohort.edges[cell]
+            for cell, guide in zip(batch, guides, strict=True)
+        ]
+        noise = [cohort.noise[cell] for cell in batch]
+        fit = refit_cells(
+            gather(counts, cells[batch], layout.index), layout, settings, cohort.curves[batch], edges, noise
+        )
         ploidies = [cohort.solutions[cell].ploidies[0] for cell in batch]
         calls = call_fitted(fit, ploidies, layout, settings, guides=guides)
         if not settings.as_published:

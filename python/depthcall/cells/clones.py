@@ -6,7 +6,7 @@ from depthcall.cells.arrays import Floats, Ints, Matrix
 from depthcall.cells.batches import gather, map_batches
 from depthcall.cells.bias import BiasPrior, Tally
 from depthcall.cells.clustering import Clustering
-from depthcall.cells.fitting import expected_counts, segment_cells
+from depthcall.cells.fitting import expected_counts, fit_pool, total_reads
 from depthcall.cells.integers import Call, call_fitted
 from depthcall.cells.layout import Layout
 from depthcall.cells.scales import modal_share
@@ -37,7 +37,7 @@ def pool_clones(
 
     def work(batch: Ints) -> list[tuple[int, Matrix, Matrix]]:
         observed = gather(counts, cells[batch], layout.index)
-        expected = expected_counts(observed, layout, settings, survey.curves[batch])
+        expected = expected_counts(total_reads(observed), layout, settings, survey.curves[batch])
         for cell, reads, means in zip(batch, observed, expected, strict=True):
             own = survey.segments[cell]
             if clustering.labels[cell] < 0:
@@ -93,5 +93,5 @@ def _call_pool(pool: Tally, bias: Floats | float, layout: Layout, settings: Sett
     expected = np.maximum(pool.expected * bias, 1e-9)
     ploidy = float(pool.observed.sum() / expected.sum())
     observed, expected = (values[None].astype(np.float32) for values in (pool.observed, expected * ploidy))
-    fit = segment_cells(observed, expected, layout, settings)
+    fit = fit_pool(observed, expected, layout, settings)
     return call_fitted(fit, [ploidy], layout, settings, is_pooled=True)[0]

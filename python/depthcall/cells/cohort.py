@@ -10,6 +10,7 @@ from depthcall.cells.clones import call_clones, pool_clones
 from depthcall.cells.clustering import find_clones
 from depthcall.cells.integers import Call, refined_ploidy
 from depthcall.cells.layout import Layout
+from depthcall.cells.noise import Noise
 from depthcall.cells.ploidy import common_ploidies, likely_solutions
 from depthcall.cells.scales import Solutions, published_solutions
 from depthcall.cells.settings import Settings
@@ -27,6 +28,8 @@ class Cohort:
     layout: Layout
     clones: list[Call]
     curves: Floats
+    edges: list[Ints]
+    noise: list[Noise]
     solutions: list[Solutions]
     reasons: list[str | None]
     labels: Ints
@@ -65,11 +68,14 @@ def study_cohort(
         survey.observed, survey.expected, ploidies, survey.noise, is_good, layout.block_contig_edges
     )
     clones: list[Call] = []
+    surveyed = layout.index
     if is_good.any():
         pools = pool_clones(
             counts, cells, np.flatnonzero(is_good), survey, ploidies, clustering, layout, settings
         )
         clones, layout = call_clones(pools, prior, layout, settings)
+
+    kept_before = np.r_[0, np.cumsum(layout.bins["is_usable"].to_numpy()[surveyed])]
 
     reasons = np.select(
         [is_thin, is_uneven & _leans_to_gc(survey, is_good, layout, settings), is_uneven, is_misfit],
@@ -80,6 +86,8 @@ def study_cohort(
         layout,
         clones[: clustering.labels.max() + 1],
         survey.curves,
+        [np.unique(kept_before[own.edges]) for own in survey.segments],
+        survey.noise,
         solutions,
         [str(reason) or None for reason in reasons],
         clustering.labels,

@@ -16,9 +16,11 @@ _GRID_CENTRE, _GRID_STEP = (0.0, -8.0), (0.8, 4.0)
 _GRID_REACH, _REFINEMENTS = 7, 4
 
 
-def spline_expected(layout: Layout, coefficients: Floats) -> Matrix:
-    """Return the expected counts under the default curve, as cells × bins."""
-    return _core.expected_counts(layout.exposure, layout.terms, np.ascontiguousarray(coefficients))
+def spline_expected(layout: Layout, coefficients: Floats, reads: Floats) -> Matrix:
+    """Return cells × bins: how the default curves spread each cell's `reads`."""
+    return _core.expected_counts(
+        layout.exposure, layout.terms, np.ascontiguousarray(coefficients), reads.tolist()
+    )
 
 
 def improve_splines(
@@ -54,12 +56,13 @@ def nearest_parabolas(layout: Layout, coefficients: Floats) -> Floats:
     return np.asarray(np.einsum("cg,pg->cp", np.expm1(logs - logs[:, :1]), np.linalg.pinv(powers)))
 
 
-def parabola_expected(layout: Layout, parabolas: Floats) -> Matrix:
-    """Return the expected counts under the published curve ``1 + l(g - 0.45) + q(g - 0.45)²``."""
+def parabola_expected(layout: Layout, parabolas: Floats, reads: Floats) -> Matrix:
+    """Return the same under the published curve ``1 + l(g - 0.45) + q(g - 0.45)²``."""
     offsets = (layout.column("gc") - GC_CENTRE).astype(np.float32)
     linear, quadratic = parabolas.astype(np.float32).T[:, :, None]
     curves = np.maximum(1 + offsets * (linear + quadratic * offsets), _core.GC_CURVE_FLOOR)
-    return np.asarray(layout.exposure * curves)
+    curves *= layout.exposure
+    return np.asarray(curves * (reads / curves.sum(axis=1)).astype(np.float32)[:, None])
 
 
 def least_entropy_parabolas(counts: Matrix, layout: Layout, windows: Ints) -> Floats:

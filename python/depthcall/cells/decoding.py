@@ -59,6 +59,8 @@ class Model:
         The profile of the cell's clone, or a flat one.
     states
         The copy numbers to choose from, rising. They include the guide's.
+    step, cuts
+        A jump may lie only every `step` bins, at the guide's edges, and at `cuts`.
     """
 
     ploidy: float
@@ -66,6 +68,8 @@ class Model:
     jump_cost: float
     guide: Profile
     states: Ints
+    step: int = 1
+    cuts: Sequence[int] = ()
 
     def scores(self, copies: Ints) -> tuple[Floats, Floats]:
         """Return the score of each observed read, and the cost of each expected one, at those copy numbers.
@@ -108,23 +112,23 @@ def states_for(ploidy: float, seen: Floats, guide: Profile) -> Ints:
 
 def decode(counts: Matrix, expected: Matrix, contig_edges: Ints, models: Sequence[Model]) -> list[Profile]:
     """Return each cell's best profile."""
-    arguments = [
-        (
-            model.states.tolist(),
-            *(scores.tolist() for scores in model.scores(model.states)),
-            list(
-                zip(
-                    model.guide.edges.tolist(),
-                    model.states.searchsorted(model.guide.copies).tolist(),
-                    strict=False,
-                )
-            ),
-            -model.jump_cost,
-            model.follow,
-            _ANCHOR * model.jump_cost,
+    arguments: list[dict[str, object]] = []
+    for model in models:
+        gains, costs = model.scores(model.states)
+        guided = model.states.searchsorted(model.guide.copies)
+        arguments.append(
+            {
+                "copies": model.states.tolist(),
+                "gains": gains.tolist(),
+                "costs": costs.tolist(),
+                "guide": list(zip(model.guide.edges[:-1].tolist(), guided.tolist(), strict=True)),
+                "jump": -model.jump_cost,
+                "follow": model.follow,
+                "anchor": _ANCHOR * model.jump_cost,
+                "step": model.step,
+                "cuts": model.cuts,
+            }
         )
-        for model in models
-    ]
     paths = _core.decode_cells(counts, expected, contig_edges.tolist(), arguments)
     return [
         Profile(np.array([*starts, counts.shape[1]]), model.states[states])

@@ -14,7 +14,8 @@ from depthcall.cells.settings import Settings
 
 # Until segments are known, the curve is fitted within stretches that seldom hold a breakpoint.
 _STRETCH_BASES, _STRETCH_BINS = 10_000_000, 8
-_COLD_STEPS = 3
+# Newton's method squares its error, so after a step this small the one within the segments finishes the fit.
+_SETTLED, _MOST_STEPS = 0.2, 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,10 +39,11 @@ class Segments:
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """A batch of cells. The matrices are cells × usable bins, and each row of both has the same sum."""
+    """A batch of cells. The matrices are cells × usable bins, and each row of both sums to its `reads`."""
 
     counts: Matrix
     expected: Matrix
+    reads: Floats
     curves: Floats
     noise: list[Noise]
     segments: list[Segments]
@@ -51,73 +53,109 @@ class Fit:
         return _between(self.counts[cell], self.expected[cell], edges)
 
 
-def fit_cells(counts: Matrix, layout: Layout, settings: Settings, start: Floats | None = None) -> Fit:
-    """Fit a batch of cells. `start` has their curves from an earlier fit, which saves steps."""
-    if start is None:
-        windows = windows_of(settings.window_reads, counts.mean(axis=1, dtype=np.float64), len(layout))
-        start = (curves.least_entropy_parabolas if settings.as_published else _first_splines)(
-            counts, layout, windows
-        )
-    return segment_cells(counts, expected_counts(counts, layout, settings, start), layout, settings, start)
+def fit_cells(counts: Matrix, layout: Layout, settings: Settings) -> Fit:
+    """Fit a batch of cells from nothing. The default model lowers lone spikes of `counts` in place."""
+    reads = total_reads(counts)
+    windows = windows_of(settings.window_reads, reads / len(layout), len(layout))
+    fitted = (curves.least_entropy_parabolas if settings.as_published else _first_splines)(
+        counts, layout, windows
+    )
+    expected = expected_counts(reads, layout, settings, fitted)
+    edges, dispersion, wide = _search(counts, expected, reads, layout, settings)
+    if not settings.as_published:
+        reads = total_reads(counts)
+        fitted = curves.improve_splines(counts, expected, layout, fitted, edges, dispersion)
+        expected = expected_counts(reads, layout, settings, fitted)
+    return _measured(counts, expected, reads, fitted, edges, wide)
 
 
-def segment_cells(
-    counts: Matrix, expected: Matrix, layout: Layout, settings: Settings, fitted: Floats | None = None
+def fit_pool(counts: Matrix, expected: Matrix, layout: Layout, settings: Settings) -> Fit:
+    """Fit pools, whose `expected` counts already have their cells' curves."""
+    reads = total_reads(counts)
+    edges, _, wide = _search(counts, expected, reads, layout, settings)
+    return _measured(counts, expected, reads, np.zeros((len(counts), 0)), edges, wide)
+
+
+def refit_cells(
+    counts: Matrix, layout: Layout, settings: Settings, fitted: Floats, edges: list[Ints], noise: list[Noise]
 ) -> Fit:
-    """Find the cells' segments and noise. The default model lowers lone spikes of `counts` in place.
-
-    Given the `fitted` curves behind `expected`, the default model improves them within the segments.
-    """
-    mean_counts = counts.mean(axis=1, dtype=np.float64)
-    windows = windows_of(settings.window_reads, mean_counts, len(layout))
-    whole = [layout.contig_edges] * len(counts)
-    dispersion = dispersions(counts, expected, whole, windows[:, None])[:, 0]
-    wide = event_windows(mean_counts, layout, settings.window_reads, dispersion)
-    if settings.as_published:
-        edges = _find_edges(counts, expected, layout, settings, windows, np.ones(len(counts)))
-    else:
-        if layout.bin_size < SMALL_BIN:
-            _core.clip_spikes(counts, expected, dispersion.tolist())
-        dispersion = np.maximum(dispersion, dispersions(counts, expected, whole, wide[:, None])[:, 0])
-        windows = windows_of(settings.window_reads * dispersion, mean_counts, len(layout))
-        edges = _find_edges(counts, expected, layout, settings, windows, dispersion)
-        if fitted is not None:
-            fitted = curves.improve_splines(counts, expected, layout, fitted, edges, dispersion)
-            expected = expected_counts(counts, layout, settings, fitted)
-    noise = measure_noise(counts, expected, edges, mean_counts, wide)
-    segments = list(map(_between, counts, expected, edges))
-    return Fit(counts, expected, np.zeros((len(counts), 0)) if fitted is None else fitted, noise, segments)
+    """Fit cells under another bias, keeping the curves and edges of an earlier fit with that `noise`."""
+    reads = total_reads(counts)
+    expected = expected_counts(reads, layout, settings, fitted)
+    dispersion = np.array([own.dispersion for own in noise])
+    if _clip_spikes(counts, expected, layout, settings, dispersion):
+        clipped = total_reads(counts)
+        expected *= (clipped / reads).astype(np.float32)[:, None]
+        reads = clipped
+    wide = event_windows(reads / len(layout), layout, settings.window_reads, dispersion)
+    return _measured(counts, expected, reads, fitted, edges, wide)
 
 
-def expected_counts(counts: Matrix, layout: Layout, settings: Settings, fitted: Floats) -> Matrix:
-    """Return the counts that the `fitted` curves predict at a constant copy number."""
-    expected = (curves.parabola_expected if settings.as_published else curves.spline_expected)(layout, fitted)
-    expected *= np.maximum(counts.sum(axis=1, keepdims=True), 1e-3) / expected.sum(axis=1, keepdims=True)
-    return expected
+def total_reads(counts: Matrix) -> Floats:
+    """Return each cell's reads, kept just above 0."""
+    return np.maximum(counts.sum(axis=1), 1e-3, dtype=np.float64)
 
 
-def _find_edges(
-    counts: Matrix, expected: Matrix, layout: Layout, settings: Settings, windows: Ints, dispersion: Floats
-) -> list[Ints]:
-    """Return each cell's edges by the LLR search, with the evidence divided by its `dispersion`."""
-    thresholds = settings.threshold(len(layout)) * dispersion
-    searches = list(zip(windows.tolist(), thresholds.tolist(), strict=True))
-    return [
-        np.array(own) for own in _core.segment_cells(counts, expected, layout.contig_edges.tolist(), searches)
-    ]
+def expected_counts(reads: Floats, layout: Layout, settings: Settings, fitted: Floats) -> Matrix:
+    """Return how the `fitted` curves spread each cell's `reads`, at a constant copy number."""
+    return (curves.parabola_expected if settings.as_published else curves.spline_expected)(
+        layout, fitted, reads
+    )
 
 
 def _first_splines(counts: Matrix, layout: Layout, windows: Ints) -> Floats:
-    stretches = [divided(layout.contig_edges, max(layout.bins_in(_STRETCH_BASES), _STRETCH_BINS))] * len(
-        counts
-    )
+    stretches = divided(layout.contig_edges, max(layout.bins_in(_STRETCH_BASES), _STRETCH_BINS))
     fitted = np.zeros((len(counts), len(layout.terms)))
-    expected = curves.spline_expected(layout, fitted)
-    dispersion = dispersions(counts, expected, stretches, (windows[:, None] + 9) // 10)[:, 0]
-    for step in range(_COLD_STEPS):
-        expected = curves.spline_expected(layout, fitted) if step else expected
-        fitted = curves.improve_splines(counts, expected, layout, fitted, stretches, dispersion)
+    expected = np.tile(layout.exposure, (len(counts), 1))
+    dispersion = dispersions(counts, expected, [stretches] * len(counts), (windows[:, None] + 9) // 10)[:, 0]
+    moving = np.arange(len(counts))
+    for _ in range(_MOST_STEPS):
+        before = fitted[moving]
+        fitted[moving] = curves.improve_splines(
+            counts, expected, layout, before, [stretches] * len(moving), dispersion[moving]
+        )
+        is_moving = np.abs(fitted[moving] - before).sum(axis=1) > _SETTLED
+        if not is_moving.any():
+            break
+        moving, counts = moving[is_moving], counts[is_moving]
+        expected = curves.spline_expected(layout, fitted[moving], np.full(len(moving), len(layout)))
     return fitted
+
+
+def _search(
+    counts: Matrix, expected: Matrix, reads: Floats, layout: Layout, settings: Settings
+) -> tuple[list[Ints], Floats, Ints]:
+    """Return each cell's edges, the dispersion that its evidence was divided by, and its event window."""
+    mean_counts, whole = reads / len(layout), [layout.contig_edges] * len(counts)
+    windows = windows_of(settings.window_reads, mean_counts, len(layout))
+    dispersion = dispersions(counts, expected, whole, windows[:, None])[:, 0]
+    wide = event_windows(mean_counts, layout, settings.window_reads, dispersion)
+    _clip_spikes(counts, expected, layout, settings, dispersion)
+    if settings.as_published:
+        dispersion = np.ones(len(counts))
+    else:
+        dispersion = np.maximum(dispersion, dispersions(counts, expected, whole, wide[:, None])[:, 0])
+        windows = windows_of(settings.window_reads * dispersion, mean_counts, len(layout))
+    thresholds = settings.threshold(len(layout)) * dispersion
+    searches = list(zip(windows.tolist(), thresholds.tolist(), strict=True))
+    edges = _core.segment_cells(counts, expected, layout.contig_edges.tolist(), searches)
+    return list(map(np.array, edges)), dispersion, wide
+
+
+def _clip_spikes(
+    counts: Matrix, expected: Matrix, layout: Layout, settings: Settings, dispersion: Floats
+) -> bool:
+    is_wanted = not settings.as_published and layout.bin_size < SMALL_BIN
+    if is_wanted:
+        _core.clip_spikes(counts, expected, dispersion.tolist())
+    return is_wanted
+
+
+def _measured(
+    counts: Matrix, expected: Matrix, reads: Floats, fitted: Floats, edges: list[Ints], wide: Ints
+) -> Fit:
+    noise = measure_noise(counts, expected, edges, reads / counts.shape[1], wide)
+    return Fit(counts, expected, reads, fitted, noise, list(map(_between, counts, expected, edges)))
 
 
 def _between(counts: Matrix, expected: Matrix, edges: Ints) -> Segments:

@@ -16,6 +16,9 @@ from depthcall.cells.settings import Settings
 
 # A false event in a pool would be passed on to all its cells, so a pool's jumps cost more.
 _POOL_CAUTION = 1.5
+# So few reads cannot place the edge of one copy, so bins are decoded in groups of them. Sharper edges are
+# among the LLR's, where a jump is always allowed.
+_STEP_READS, _LONGEST_STEP = 16, 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,12 +54,12 @@ def call_fitted(
         return [_rounded(fit, cell, ploidy, layout) for cell, ploidy in enumerate(ploidies)]
     cost = jump_cost(len(layout)) * (_POOL_CAUTION if is_pooled else 1)
     models = []
-    for cell, (segments, rough) in enumerate(zip(fit.segments, ploidies, strict=True)):
+    for cell, (segments, noise, rough) in enumerate(zip(fit.segments, fit.noise, ploidies, strict=True)):
         ploidy = refined_ploidy(segments, rough)
         guide = (guides and guides[cell]) or flat_guide(ploidy, len(layout))
-        models.append(
-            Model(ploidy, fit.noise[cell], cost, guide, states_for(ploidy, segments.levels * ploidy, guide))
-        )
+        states = states_for(ploidy, segments.levels * ploidy, guide)
+        step = int(np.clip(_STEP_READS * noise.counting * len(layout) / fit.reads[cell], 1, _LONGEST_STEP))
+        models.append(Model(ploidy, noise, cost, guide, states, step, segments.edges.tolist()))
     profiles = decode(fit.counts, fit.expected, layout.contig_edges, models)
     calls = []
     for cell, (profile, model) in enumerate(zip(profiles, models, strict=True)):

@@ -98,10 +98,10 @@ class Layout:
         return np.r_[0, np.cumsum(self.column("end") - self.column("start"))].astype(np.int64)
 
     @cached_property
-    def clean_bins(self) -> Ints:
-        """The well mappable bins before each bin, and after the last."""
+    def clean_bins(self) -> Floats:
+        """The well mappable bins before each bin, and after the last. Four others count as one."""
         mappability = self.column("mappability")
-        return np.r_[0, np.cumsum(mappability >= _CLEAN * np.median(mappability))].astype(np.int64)
+        return np.cumsum(np.r_[0, np.where(mappability >= _CLEAN * np.median(mappability), 1, 0.25)])
 
     @cached_property
     def exposure(self) -> Matrix:

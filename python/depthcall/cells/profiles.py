@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from depthcall.cells.arrays import Ints, Matrix
 from depthcall.cells.batches import gather, map_batches
-from depthcall.cells.fitting import expected_counts
+from depthcall.cells.fitting import expected_counts, total_reads
 from depthcall.cells.layout import Layout
 from depthcall.cells.settings import Settings
 from depthcall.runs.cells import CellRun
@@ -71,7 +71,7 @@ def corrected_counts(run: CellRun, cell_indices: Sequence[int]) -> Matrix:
     def work(batch: Ints) -> None:
         counts = gather(run.counts, chosen[batch], layout.index)
         curves = np.array(run.curves["coefficients"].gather(chosen[batch]).to_list())
-        counts /= expected_counts(counts, layout, settings, curves)
+        counts /= expected_counts(total_reads(counts), layout, settings, curves)
         for row, levels in zip(batch, counts, strict=True):
             corrected[row, layout.index] = levels * np.float32(ploidies[row])
 

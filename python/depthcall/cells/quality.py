@@ -3,7 +3,7 @@
 import numpy as np
 
 from depthcall.cells.arrays import Flags, Floats, Matrix, divided, sums
-from depthcall.cells.fitting import Segments
+from depthcall.cells.fitting import Fit, Segments
 from depthcall.cells.layout import Layout
 from depthcall.cells.noise import Noise, dispersions, windows_of
 
@@ -29,9 +29,9 @@ def has_too_few_reads(reads: Floats, layout: Layout) -> Flags:
     return reads * min(_SMALL_CHROMOSOME / layout.bases[-1], 0.25) < _WINDOW_READS
 
 
-def unevenness(counts: Matrix, expected: Matrix, layout: Layout) -> Floats:
+def unevenness(fit: Fit, layout: Layout) -> Floats:
     """Return the relative noise from one megabase to the next that is surely beyond Poisson."""
-    mean_counts = np.maximum(counts.mean(axis=1, dtype=np.float64), 1e-9)
+    counts, expected, mean_counts = fit.counts, fit.expected, fit.reads / len(layout)
     windows = np.maximum(windows_of(_WINDOW_READS / 4, mean_counts, len(layout)), layout.bins_in(_WAVE_BASES))
     dispersion = dispersions(counts, expected, [layout.contig_edges] * len(counts), windows[:, None])[:, 0]
     chance = 1 + 4 * np.sqrt(windows / len(layout))

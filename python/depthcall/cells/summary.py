@@ -40,7 +40,7 @@ def measures(fit: Fit, calls: Sequence[Call], layout: Layout, settings: Settings
         [np.average(call.profile.copies, weights=np.diff(layout.bases[call.profile.edges])) for call in calls]
     )
     ploidy = np.maximum(ploidy, 1e-3)
-    reads = fit.counts.sum(axis=1, dtype=np.float64)
+    reads = fit.reads
     dispersion = np.array([noise.dispersion for noise in fit.noise])
     # The bases over which one more copy gains as much as its two jumps cost.
     gain_per_read = (1 + 1 / ploidy) * np.log1p(1 / ploidy) - 1 / ploidy

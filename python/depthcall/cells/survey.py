@@ -16,7 +16,7 @@ from depthcall.cells.settings import Settings
 from depthcall.inputs.counts import Counts
 
 # Enough cells for a first bias whose error is small beside one cell's noise.
-_PILOT_CELLS = 96
+_PILOT_CELLS = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +43,7 @@ def pilot_bias(counts: Counts, cells: Ints, layout: Layout, settings: Settings) 
         fit = fit_cells(observed.copy(), layout, settings)
         for expected, own in zip(fit.expected, fit.segments, strict=True):
             expected *= np.repeat(own.levels.astype(np.float32), np.diff(own.edges))
-        return list(zip(unevenness(fit.counts, fit.expected, layout), observed, fit.expected, strict=True))
+        return list(zip(unevenness(fit, layout), observed, fit.expected, strict=True))
 
     pilots = evenly(cells, int(np.clip(2**27 // len(layout), 4, _PILOT_CELLS)))
     batches = map_batches(work, pilots, bins=len(layout), description="Learning the bias")
@@ -68,7 +68,7 @@ def survey_cells(counts: Counts, cells: Ints, layout: Layout, settings: Settings
             fit.curves,
             fit.noise,
             fit.segments,
-            unevenness(fit.counts, fit.expected, layout),
+            unevenness(fit, layout),
             np.zeros((len(batch), 0))
             if settings.as_published
             else log_likelihoods(fit.segments, dispersions, layout.bases, grid),

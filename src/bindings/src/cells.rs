@@ -43,12 +43,14 @@ fn expected_counts<'py>(
     exposure: PyReadonlyArray1<'_, f32>,
     terms: Matrix<'_>,
     coefficients: PyReadonlyArray2<'_, f64>,
+    reads: Vec<f64>,
 ) -> Result<Bound<'py, PyArray2<f32>>> {
-    let expected = PyArray2::zeros(py, [coefficients.shape()[0], exposure.len()], false);
-    let (exposure, terms, coefficients) = (exposure.as_slice()?, terms.as_slice()?, coefficients.as_slice()?);
+    let expected = PyArray2::zeros(py, [reads.len(), exposure.len()], false);
+    let (exposure, coefficients) = (exposure.as_slice()?, coefficients.as_slice()?);
+    let terms = curve::Terms::new(terms.as_slice()?, exposure.len())?;
     let mut writable = expected.readwrite();
     let output = writable.as_slice_mut()?;
-    py.detach(|| curve::expect(exposure, terms, coefficients, output))?;
+    py.detach(|| curve::expect(exposure, &terms, coefficients, &reads, output))?;
     Ok(expected)
 }
 
@@ -60,8 +62,9 @@ fn curve_derivatives<'py>(
     terms: Matrix<'_>,
     edges: Vec<Vec<usize>>,
 ) -> Result<(Arrays<'py, f64>, Arrays<'py, f64>)> {
-    let (batch, terms) = (batch(&counts, &expected)?, terms.as_slice()?);
-    let both = py.detach(|| batch.map(&edges, |cell, edges| curve::derivatives(cell, terms, edges)))?;
+    let (batch, terms) =
+        (batch(&counts, &expected)?, curve::Terms::new(terms.as_slice()?, counts.shape()[1])?);
+    let both = py.detach(|| batch.map(&edges, |cell, edges| curve::derivatives(cell, &terms, edges)))?;
     let (gradients, informations) = both.into_iter().unzip();
     Ok((arrays(py, gradients), arrays(py, informations)))
 }
@@ -150,7 +153,18 @@ fn ploidy_likelihoods<'py>(
 }
 
 #[derive(FromPyObject)]
-struct Model(Vec<i64>, Vec<f32>, Vec<f32>, Vec<(usize, usize)>, f64, f64, f32);
+#[pyo3(from_item_all)]
+struct Model {
+    copies: Vec<i64>,
+    gains: Vec<f32>,
+    costs: Vec<f32>,
+    guide: Vec<(usize, usize)>,
+    jump: f64,
+    follow: f64,
+    anchor: f32,
+    step: usize,
+    cuts: Vec<usize>,
+}
 
 #[pyfunction]
 fn decode_cells(
@@ -161,20 +175,20 @@ fn decode_cells(
     models: Vec<Model>,
 ) -> Result<Vec<(Vec<usize>, Vec<usize>)>> {
     let batch = batch(&counts, &expected)?;
-    let models: Vec<_> = (models.into_iter())
-        .map(|Model(copies, gains, costs, guide, jump, follow, anchor)| decode::Model {
-            copies,
-            gains,
-            costs,
-            guide,
-            jump,
-            follow,
-            anchor,
-        })
-        .collect();
-    Ok(py.detach(|| {
-        batch.map(&models, |cell, model| Ok(decode::decode(cell, &contigs, model)?.into_iter().unzip()))
-    })?)
+    let convert = |Model { copies, gains, costs, guide, jump, follow, anchor, step, cuts }| decode::Model {
+        copies,
+        gains,
+        costs,
+        guide,
+        jump,
+        follow,
+        anchor,
+        step,
+        cuts,
+    };
+    let models: Vec<_> = models.into_iter().map(convert).collect();
+    let work = |cell, model: &_| Ok(decode::decode(cell, &contigs, model)?.into_iter().unzip());
+    Ok(py.detach(|| batch.map(&models, work))?)
 }
 
 #[pyfunction]

@@ -5,8 +5,8 @@
 
 use std::collections::BTreeSet;
 
-use super::Cell;
-use super::math::{ln, prefix_sums};
+use super::math::ln;
+use super::{Cell, Sums};
 use crate::simd::vectorised;
 use crate::{Error, require};
 
@@ -57,12 +57,6 @@ pub fn windowed_ratios(cell: Cell<'_>, window: usize) -> Vec<f64> {
     ratios
 }
 
-#[derive(Default)]
-struct Sums {
-    counts: Vec<f64>,
-    expected: Vec<f64>,
-}
-
 #[inline(always)]
 fn fit(counts: f64, expected: f64) -> f64 {
     // The floor makes 0 ln 0 come out as 0, with no branch.
@@ -71,12 +65,6 @@ fn fit(counts: f64, expected: f64) -> f64 {
 }
 
 impl Sums {
-    #[inline(always)]
-    fn fill(&mut self, contig: Cell<'_>) {
-        prefix_sums(contig.counts, &mut self.counts);
-        prefix_sums(contig.expected, &mut self.expected);
-    }
-
     #[inline(always)]
     fn fit(&self, left: usize, right: usize) -> f64 {
         fit(self.counts[right] - self.counts[left], self.expected[right] - self.expected[left])

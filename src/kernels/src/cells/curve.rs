@@ -1,47 +1,68 @@
 //! A cell's response to GC and other properties of the bins, as a log-linear Poisson model.
 
+use std::array;
+
 use rayon::prelude::*;
 
 use super::Cell;
-use super::math::{dot, exp};
+use super::math::{LANES, Lanes, exp, sum, total};
 use crate::simd::vectorised;
 use crate::{Error, require};
 
-/// Bins worked on at once, so that all their terms stay in the fastest cache.
-const PIECE: usize = 768;
-const ONES: [f32; PIECE] = [1.0; PIECE];
+/// The properties of a bin that a curve responds to.
+pub const TERMS: usize = 8;
+/// Vectors of bins worked on at once, so that all their terms stay in the fastest cache.
+const PIECE: usize = 32;
 
-/// Writes `exposure × exp(coefficients · terms)` for each cell.
+/// Each term's value in every bin.
+pub struct Terms<'a>([&'a [f32]; TERMS]);
+
+impl<'a> Terms<'a> {
+    /// Takes a matrix of [`TERMS`] × `bins`.
+    ///
+    /// # Errors
+    /// If it has another shape, or no bins.
+    pub fn new(values: &'a [f32], bins: usize) -> Result<Self, Error> {
+        require(bins > 0 && values.len() == TERMS * bins, "a curve needs 8 terms for each bin")?;
+        Ok(Self(array::from_fn(|term| &values[term * bins..][..bins])))
+    }
+}
+
+/// Writes each cell's `exposure × exp(coefficients · terms)`, scaled to sum to its `reads`.
 ///
-/// `terms` is terms × bins, `coefficients` cells × terms, and `expected` cells × bins.
+/// `coefficients` is cells × terms, and `expected` cells × bins.
 ///
 /// # Errors
 /// If the shapes do not fit.
 pub fn expect(
     exposure: &[f32],
-    terms: &[f32],
+    terms: &Terms<'_>,
     coefficients: &[f64],
+    reads: &[f64],
     expected: &mut [f32],
 ) -> Result<(), Error> {
-    let bins = exposure.len();
-    require(bins > 0 && !terms.is_empty() && terms.len().is_multiple_of(bins), "each term needs every bin")?;
-    let width = terms.len() / bins;
-    require(coefficients.len() * bins == expected.len() * width, "each term needs a coefficient")?;
-    expected.par_chunks_mut(bins).zip(coefficients.par_chunks(width)).for_each(|(row, coefficients)| {
+    let bins = terms.0[0].len();
+    let fits = exposure.len() == bins && expected.len() == reads.len() * bins;
+    require(fits && coefficients.len() == reads.len() * TERMS, "each cell needs its reads and coefficients")?;
+    let cells = expected.par_chunks_mut(bins).zip(coefficients.par_chunks(TERMS)).zip(reads);
+    cells.for_each(|((row, coefficients), reads)| {
+        let slopes: [f32; TERMS] = array::from_fn(|term| coefficients[term] as f32);
         vectorised(
             #[inline(always)]
             || {
-                for (start, piece) in (0..).step_by(PIECE).zip(row.chunks_mut(PIECE)) {
+                for (start, piece) in (0..).step_by(PIECE * LANES).zip(row.chunks_mut(PIECE * LANES)) {
                     piece.fill(0.0);
-                    for (term, &coefficient) in terms.chunks(bins).zip(coefficients) {
+                    for (term, slope) in terms.0.iter().zip(slopes) {
                         for (sum, value) in piece.iter_mut().zip(&term[start..]) {
-                            *sum += coefficient as f32 * value;
+                            *sum += slope * value;
                         }
                     }
                     for (value, exposure) in piece.iter_mut().zip(&exposure[start..]) {
                         *value = exposure * exp(*value);
                     }
                 }
+                let scale = (reads / sum(row)) as f32;
+                row.iter_mut().for_each(|value| *value *= scale);
             },
         );
     });
@@ -55,77 +76,78 @@ pub fn expect(
 ///
 /// # Errors
 /// If the shapes or the edges do not fit.
-pub fn derivatives(cell: Cell<'_>, terms: &[f32], edges: &[usize]) -> Result<(Vec<f64>, Vec<f64>), Error> {
-    let bins = cell.counts.len();
-    require(bins > 0 && terms.len().is_multiple_of(bins), "each term needs every bin")?;
-    let terms: Vec<&[f32]> = terms.chunks(bins).collect();
-    let width = terms.len();
-    let (mut gradient, mut information) = (vec![0.0; width], vec![0.0; width * width]);
-    let mut moments = Moments::new(width);
-    for (start, stretch) in cell.split(edges)? {
-        vectorised(
-            #[inline(always)]
-            || moments.measure(stretch, &terms, start),
-        );
-        let Moments { reads, exposure, observed, first, second } = &moments;
-        let level = reads / exposure;
-        for row in 0..width {
-            gradient[row] += observed[row] - level * first[row];
-            for column in 0..=row {
-                let centred = second[row * width + column] - first[row] * first[column] / exposure;
-                information[row * width + column] += level * centred;
-                information[column * width + row] = information[row * width + column];
-            }
-        }
-    }
-    Ok((gradient, information))
-}
-
-/// Sums over one stretch: of the terms weighted by the counts, and by the expected counts.
-struct Moments {
-    reads: f64,
-    exposure: f64,
-    observed: Vec<f64>,
-    first: Vec<f64>,
-    second: Vec<f64>,
-}
-
-impl Moments {
-    fn new(width: usize) -> Self {
-        let zeros = |length| vec![0.0; length];
-        Self {
-            reads: 0.0,
-            exposure: 0.0,
-            observed: zeros(width),
-            first: zeros(width),
-            second: zeros(width * width),
-        }
-    }
-
-    #[inline(always)]
-    fn measure(&mut self, stretch: Cell<'_>, terms: &[&[f32]], start: usize) {
-        (self.reads, self.exposure) = (0.0, f64::MIN_POSITIVE);
-        for sums in [&mut self.observed, &mut self.first, &mut self.second] {
-            sums.fill(0.0);
-        }
-        let mut weighted = [0.0; PIECE];
-        let pieces = stretch.counts.chunks(PIECE).zip(stretch.expected.chunks(PIECE));
-        for (start, (counts, expected)) in (start..).step_by(PIECE).zip(pieces) {
-            let size = counts.len();
-            self.reads += dot(counts, &ONES[..size]);
-            self.exposure += dot(expected, &ONES[..size]);
-            for (row, term) in terms.iter().enumerate() {
-                let term = &term[start..start + size];
-                self.observed[row] += dot(counts, term);
-                self.first[row] += dot(expected, term);
-                for ((product, expected), value) in weighted.iter_mut().zip(expected).zip(term) {
-                    *product = expected * value;
+pub fn derivatives(
+    cell: Cell<'_>,
+    terms: &Terms<'_>,
+    edges: &[usize],
+) -> Result<(Vec<f64>, Vec<f64>), Error> {
+    require(terms.0[0].len() == cell.counts.len(), "each term needs every bin")?;
+    let stretches = cell.split(edges)?;
+    let (mut gradient, mut between) = (vec![0.0; TERMS], [[0.0; TERMS]; TERMS]);
+    let mut squares = [[[0.0; LANES]; TERMS]; TERMS];
+    let [mut counts, mut means, mut weighted] = [[[0.0; LANES]; PIECE]; 3];
+    let mut values = [[[0.0; LANES]; PIECE]; TERMS];
+    vectorised(
+        #[inline(always)]
+        || {
+            for (first, stretch) in stretches {
+                let reads = sum(stretch.counts);
+                if reads <= 0.0 {
+                    continue;
                 }
-                for (column, other) in terms[..=row].iter().enumerate() {
-                    self.second[row * terms.len() + column] +=
-                        dot(&weighted[..size], &other[start..start + size]);
+                let level = (reads / sum(stretch.expected)) as f32;
+                let (mut observed, mut fitted) = ([[0.0; LANES]; TERMS], [[0.0; LANES]; TERMS]);
+                for start in (0..stretch.counts.len()).step_by(PIECE * LANES) {
+                    let end = stretch.counts.len().min(start + PIECE * LANES);
+                    let size = load(&mut counts, &stretch.counts[start..end]);
+                    load(&mut means, &stretch.expected[start..end]);
+                    means[..size].as_flattened_mut().iter_mut().for_each(|mean| *mean *= level);
+                    for row in 0..TERMS {
+                        load(&mut values[row], &terms.0[row][first + start..first + end]);
+                        add_products(&mut observed[row], &counts[..size], &values[row]);
+                        add_products(&mut fitted[row], &means[..size], &values[row]);
+                        let factors = means[..size].as_flattened().iter().zip(values[row].as_flattened());
+                        for (product, (mean, value)) in weighted.as_flattened_mut().iter_mut().zip(factors) {
+                            *product = mean * value;
+                        }
+                        for column in 0..=row {
+                            add_products(&mut squares[row][column], &weighted[..size], &values[column]);
+                        }
+                    }
+                }
+                let fitted = fitted.map(total);
+                for row in 0..TERMS {
+                    gradient[row] += total(observed[row]) - fitted[row];
+                    for column in 0..=row {
+                        between[row][column] += fitted[row] * fitted[column] / reads;
+                    }
                 }
             }
+        },
+    );
+    let information = (0..TERMS * TERMS).map(|index| {
+        let (row, column) = ((index / TERMS).max(index % TERMS), (index / TERMS).min(index % TERMS));
+        total(squares[row][column]) - between[row][column]
+    });
+    Ok((gradient, information.collect()))
+}
+
+/// Copies `values` into `piece`, padded with zeros to whole vectors, and returns how many those are.
+#[inline(always)]
+fn load(piece: &mut [Lanes; PIECE], values: &[f32]) -> usize {
+    let size = values.len().div_ceil(LANES);
+    piece[size - 1] = [0.0; LANES];
+    piece.as_flattened_mut()[..values.len()].copy_from_slice(values);
+    size
+}
+
+#[inline(always)]
+fn add_products(sums: &mut Lanes, left: &[Lanes], right: &[Lanes]) {
+    let mut result = *sums;
+    for (left, right) in left.iter().zip(right) {
+        for lane in 0..LANES {
+            result[lane] += left[lane] * right[lane];
         }
     }
+    *sums = result;
 }

@@ -22,6 +22,10 @@ pub struct Model {
     pub follow: f64,
     /// The log-odds of the guide's state at either end of a contig.
     pub anchor: f32,
+    /// A jump may lie only every `step` bins of a contig, at the guide's edges, and at `cuts`.
+    pub step: usize,
+    /// See `step`.
+    pub cuts: Vec<usize>,
 }
 
 /// Each segment's first bin and state. No segment crosses a contig.
@@ -36,15 +40,28 @@ pub fn decode(cell: Cell<'_>, contigs: &[usize], model: &Model) -> Result<Vec<(u
         is_tiling && guide.iter().all(|step| step.1 < states),
         "the guide must tile the bins with states",
     )?;
+    require(model.step > 0 && model.cuts.is_sorted(), "the step must be positive, and the cuts must rise")?;
     let mut path = Vec::new();
     for (start, bins) in cell.split(contigs)? {
+        let end = start + bins.counts.len();
         let first = guide.partition_point(|step| step.0 <= start) - 1;
-        let guide = &guide[first..guide.partition_point(|step| step.0 < start + bins.counts.len())];
-        let sites = guide[1..].iter().map(|step| step.0 - start).collect();
-        let contig = Contig { bins, model, guide, sites };
-        path.extend(
-            best_path(&contig, &contig, 1)?.iter().map(|segment| (start + segment.start, segment.state)),
-        );
+        let guide = &guide[first..guide.partition_point(|step| step.0 < end)];
+        let cuts = &model.cuts[model.cuts.partition_point(|&cut| cut < start)..];
+        let mut edges: Vec<usize> = ((start..end).step_by(model.step))
+            .chain(cuts.iter().copied().take_while(|&cut| cut < end))
+            .chain(guide[1..].iter().map(|step| step.0))
+            .chain([end])
+            .collect();
+        edges.sort();
+        edges.dedup();
+        let grouped = |values: &[f32]| -> Vec<f32> {
+            edges.windows(2).map(|group| values[group[0]..group[1]].iter().sum()).collect()
+        };
+        let (counts, expected) = (grouped(cell.counts), grouped(cell.expected));
+        let sites = guide[1..].iter().map(|step| edges.partition_point(|&edge| edge < step.0)).collect();
+        let contig = Contig { bins: Cell { counts: &counts, expected: &expected }, model, guide, sites };
+        let segments = best_path(&contig, &contig, 1)?;
+        path.extend(segments.iter().map(|segment| (edges[segment.start], segment.state)));
     }
     Ok(path)
 }

@@ -2,7 +2,9 @@
 
 use std::f64::consts::{FRAC_1_SQRT_2, LN_2};
 
-const LANES: usize = 16;
+/// The values that the widest vector holds. Narrower ones take several turns, in the same order.
+pub const LANES: usize = 16;
+pub type Lanes = [f32; LANES];
 
 /// The natural logarithm of a positive normal number, to about 10⁻¹³.
 #[inline(always)]
@@ -43,29 +45,26 @@ pub fn round(value: f32) -> f32 {
     (value + ROUNDER) - ROUNDER
 }
 
-/// The sum of products, added in a fixed order.
-#[inline(always)]
-pub fn dot(left: &[f32], right: &[f32]) -> f64 {
-    let ((left, left_rest), (right, right_rest)) = (left.as_chunks::<LANES>(), right.as_chunks::<LANES>());
-    let mut sums = [0.0; LANES];
-    for (a, b) in left.iter().zip(right) {
-        for lane in 0..LANES {
-            sums[lane] += a[lane] * b[lane];
-        }
-    }
-    let rest: f32 = left_rest.iter().zip(right_rest).map(|(a, b)| a * b).sum();
-    // Hides the sums' use, or the compiler narrows the loop above to suit the additions below.
-    f64::from(std::hint::black_box(sums).iter().sum::<f32>() + rest)
+/// The sum of the lanes. It is never inlined, or the compiler narrows the loop that filled them.
+#[inline(never)]
+pub fn total(lanes: Lanes) -> f64 {
+    (0..4).map(|lane| f64::from((lanes[lane] + lanes[lane + 4]) + (lanes[lane + 8] + lanes[lane + 12]))).sum()
 }
 
-/// Fills `sums` with 0 and then each running total of `values`.
+/// The sum, added in a fixed order.
 #[inline(always)]
-pub fn prefix_sums(values: &[f32], sums: &mut Vec<f64>) {
-    sums.clear();
-    sums.push(0.0);
-    let mut total = 0.0;
-    sums.extend(values.iter().map(|&value| {
-        total += f64::from(value);
-        total
-    }));
+pub fn sum(values: &[f32]) -> f64 {
+    let mut sum = 0.0;
+    // Short pieces keep the rounding of `f32` small.
+    for piece in values.chunks(64 * LANES) {
+        let (whole, rest) = piece.as_chunks::<LANES>();
+        let mut sums = [0.0; LANES];
+        for values in whole {
+            for lane in 0..LANES {
+                sums[lane] += values[lane];
+            }
+        }
+        sum += total(sums) + f64::from(rest.iter().sum::<f32>());
+    }
+    sum
 }

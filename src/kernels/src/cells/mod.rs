@@ -42,6 +42,27 @@ impl<'a> Cell<'a> {
     }
 }
 
+/// A contig's counts and expected counts before each bin, and after the last.
+#[derive(Default)]
+struct Sums {
+    counts: Vec<f64>,
+    expected: Vec<f64>,
+}
+
+impl Sums {
+    #[inline(always)]
+    fn fill(&mut self, contig: Cell<'_>) {
+        self.counts.resize(contig.counts.len() + 1, 0.0);
+        self.expected.resize(contig.counts.len() + 1, 0.0);
+        let (mut counts, mut expected) = (0.0, 0.0);
+        let totals = self.counts[1..].iter_mut().zip(&mut self.expected[1..]);
+        for (totals, (&x, &e)) in totals.zip(contig.counts.iter().zip(contig.expected)) {
+            (counts, expected) = (counts + f64::from(x), expected + f64::from(e));
+            (*totals.0, *totals.1) = (counts, expected);
+        }
+    }
+}
+
 /// Cells that have the same bins.
 pub struct Batch<'a>(Vec<Cell<'a>>);
 

@@ -1,7 +1,6 @@
 //! How much noisier a cell is than Poisson, and spikes that no noise model explains.
 
-use super::Cell;
-use super::math::prefix_sums;
+use super::{Cell, Sums};
 use crate::simd::vectorised;
 use crate::{Error, require};
 
@@ -24,10 +23,10 @@ const FEWEST_PAIRS: usize = 10;
 pub fn dispersions(cell: Cell<'_>, edges: &[usize], windows: &[usize]) -> Result<Vec<f64>, Error> {
     require(!windows.contains(&0), "a window must be positive")?;
     let mut squares = vec![Vec::new(); windows.len()];
-    let (mut x, mut e) = (Vec::new(), Vec::new());
+    let mut sums = Sums::default();
     for (_, stretch) in cell.split(edges)? {
-        prefix_sums(stretch.counts, &mut x);
-        prefix_sums(stretch.expected, &mut e);
+        sums.fill(stretch);
+        let (x, e) = (&sums.counts, &sums.expected);
         for (&window, squares) in windows.iter().zip(&mut squares) {
             let step = (window / 4).max(cell.counts.len() / MOST_PAIRS).max(1);
             for cut in (window..x.len().saturating_sub(window)).step_by(step) {
@@ -48,7 +47,9 @@ fn trimmed_mean(mut squares: Vec<f64>) -> f64 {
         return f64::NAN;
     }
     let kept = (squares.len() as f64 * KEPT) as usize;
-    squares.select_nth_unstable_by(kept, f64::total_cmp).0.iter().sum::<f64>() / kept as f64 / KEPT_MEAN
+    squares.select_nth_unstable_by_key(kept, |square| square.to_bits()).0.iter().sum::<f64>()
+        / kept as f64
+        / KEPT_MEAN
 }
 
 /// Lowers each count that towers over both neighbours and over its `expected` count, which has to be on the
