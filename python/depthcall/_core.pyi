@@ -173,12 +173,9 @@ def segment_cells(
     """Return each cell's edges, given its window and threshold."""
 
 def ploidy_likelihoods(
-    cells: Sequence[_Matrix], ploidies: Sequence[float], lattices: Sequence[tuple[float, float, float]]
+    cells: Sequence[_Matrix], ploidies: Sequence[float], unevennesses: Sequence[float], outliers: float
 ) -> list[NDArray[np.float64]]:
-    """Return flat lattices × ploidies for each cell's rows of ``level variance weight``.
-
-    A lattice is its unevenness, its share of outliers, and its share of odd copy numbers.
-    """
+    """Return flat unevennesses × ploidies for each cell's rows of ``level variance weight``."""
 
 def decode_cells(
     counts: _Matrix, expected: _Matrix, contigs: _Edges, models: Sequence[dict[str, object]]

@@ -19,6 +19,8 @@ from depthcall.inputs.counts import Counts
 
 # Cells are related if their profiles correlate at this scale, where even a shallow one has little noise.
 _KIN_BASES = 5_000_000
+# A normal cell added to one of ploidy 5 raises it by this factor.
+_DOUBLET_RATIO = 1.4
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +57,7 @@ def study_cohort(
 
     is_uneven = np.zeros(len(cells), bool)
     is_uneven[~is_thin] = quality.is_uneven(survey.unevenness[~is_thin])
-    solutions = _solutions(survey, ~is_thin & ~is_uneven, layout, settings, grid, given)
+    solutions, common = _solutions(survey, ~is_thin & ~is_uneven, layout, settings, grid, given)
     ploidies = np.array(
         [refined_ploidy(own, best.ploidies[0]) for own, best in zip(survey.segments, solutions, strict=True)]
     )
@@ -67,6 +69,9 @@ def study_cohort(
     clustering = find_clones(
         survey.observed, survey.expected, ploidies, survey.noise, is_good, layout.block_contig_edges
     )
+    # Two cells in one have whole copy numbers too, but more of them than their kin, and match no clone.
+    is_doublet = np.isnan(given) & (clustering.labels < 0) & (ploidies > _DOUBLET_RATIO * common)
+    is_good &= ~is_doublet
     clones: list[Call] = []
     surveyed = layout.index
     if is_good.any():
@@ -78,8 +83,14 @@ def study_cohort(
     kept_before = np.r_[0, np.cumsum(layout.bins["is_usable"].to_numpy()[surveyed])]
 
     reasons = np.select(
-        [is_thin, is_uneven & _leans_to_gc(survey, is_good, layout, settings), is_uneven, is_misfit],
-        [quality.TOO_FEW_READS, quality.REPLICATING, quality.UNEVEN, quality.POOR_FIT],
+        [
+            is_thin,
+            is_uneven & _leans_to_gc(survey, is_good, layout, settings),
+            is_uneven,
+            is_misfit,
+            is_doublet,
+        ],
+        [quality.TOO_FEW_READS, quality.REPLICATING, quality.UNEVEN, quality.POOR_FIT, quality.DOUBLET],
         "",
     )
     return Cohort(
@@ -96,11 +107,12 @@ def study_cohort(
 
 def _solutions(
     survey: Survey, is_donor: Flags, layout: Layout, settings: Settings, grid: Floats, given: Floats
-) -> list[Solutions]:
+) -> tuple[list[Solutions], Floats]:
+    """Return each cell's solutions, and the ploidy of its kin or NaN."""
     if settings.as_published:
         return [
             published_solutions(own, grid, ploidy) for own, ploidy in zip(survey.segments, given, strict=True)
-        ]
+        ], np.full(len(given), np.nan)
     blocks = len(layout.block_edges) - 1
     edges = divided(np.array([0, blocks]), min(_KIN_BASES / layout.bases[-1], 0.02) * blocks)
     # Amplifications would decide a correlation alone.
@@ -108,10 +120,15 @@ def _solutions(
     common = common_ploidies(survey.likelihoods, profiles, is_donor, grid)
     return [
         likely_solutions(
-            survey.segments[cell], survey.likelihoods[cell], grid, common=common[cell], given=given[cell]
+            survey.segments[cell],
+            survey.noise[cell].dispersion,
+            survey.likelihoods[cell],
+            grid,
+            common=common[cell],
+            given=given[cell],
         )
         for cell in range(len(given))
-    ]
+    ], common
 
 
 def _leans_to_gc(survey: Survey, is_good: Flags, layout: Layout, settings: Settings) -> Flags:

@@ -26,6 +26,11 @@ class Segments:
     observed: Floats
     expected: Floats
 
+    @classmethod
+    def between(cls, counts: Matrix, expected: Matrix, edges: Ints) -> "Segments":
+        """Return the sums of one cell's bins between `edges`."""
+        return cls(edges, sums(counts, edges), sums(expected, edges))
+
     @cached_property
     def levels(self) -> Floats:
         """Each segment's coverage, relative to the cell's mean."""
@@ -50,7 +55,7 @@ class Fit:
 
     def between(self, cell: int, edges: Ints) -> Segments:
         """Return the sums of a cell between other edges."""
-        return _between(self.counts[cell], self.expected[cell], edges)
+        return Segments.between(self.counts[cell], self.expected[cell], edges)
 
 
 def fit_cells(counts: Matrix, layout: Layout, settings: Settings) -> Fit:
@@ -155,8 +160,4 @@ def _measured(
     counts: Matrix, expected: Matrix, reads: Floats, fitted: Floats, edges: list[Ints], wide: Ints
 ) -> Fit:
     noise = measure_noise(counts, expected, edges, reads / counts.shape[1], wide)
-    return Fit(counts, expected, reads, fitted, noise, list(map(_between, counts, expected, edges)))
-
-
-def _between(counts: Matrix, expected: Matrix, edges: Ints) -> Segments:
-    return Segments(edges, sums(counts, edges), sums(expected, edges))
+    return Fit(counts, expected, reads, fitted, noise, list(map(Segments.between, counts, expected, edges)))

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from depthcall.cells.arrays import Floats
+from depthcall.cells.arrays import Floats, Ints, Matrix
 from depthcall.cells.confidence import published_log_errors
 from depthcall.cells.decoding import Model, Profile, decode, flat_guide, jump_cost, states_for
 from depthcall.cells.fitting import Fit, Segments
@@ -51,7 +51,10 @@ def call_fitted(
 ) -> list[Call]:
     """Call each cell of `fit`: by rounding its segments as published, or by decoding it under its guide."""
     if settings.as_published:
-        return [_rounded(fit, cell, ploidy, layout) for cell, ploidy in enumerate(ploidies)]
+        return [
+            rounded(*cell, layout.contig_edges)
+            for cell in zip(fit.segments, fit.counts, ploidies, strict=True)
+        ]
     cost = jump_cost(len(layout)) * (_POOL_CAUTION if is_pooled else 1)
     models = []
     for cell, (segments, noise, rough) in enumerate(zip(fit.segments, fit.noise, ploidies, strict=True)):
@@ -70,12 +73,8 @@ def call_fitted(
     return calls
 
 
-def _rounded(fit: Fit, cell: int, ploidy: float, layout: Layout) -> Call:
-    found = fit.segments[cell]
-    profile = Profile(found.edges, np.rint(found.levels * ploidy).astype(np.int64)).merged(
-        layout.contig_edges
-    )
-    segments = fit.between(cell, profile.edges)
-    return Call(
-        profile, segments.levels * ploidy, published_log_errors(profile, segments, fit.counts[cell], ploidy)
-    )
+def rounded(found: Segments, counts: Matrix, ploidy: float, contig_edges: Ints) -> Call:
+    """Return the published call of one cell: its segments rounded, with equal neighbours joined."""
+    profile = Profile(found.edges, np.rint(found.levels * ploidy).astype(np.int64)).merged(contig_edges)
+    segments = found.joined(profile.edges)
+    return Call(profile, segments.levels * ploidy, published_log_errors(profile, segments, counts, ploidy))

@@ -19,6 +19,8 @@ _PEAK_WIDTH, _LOG_FLOOR = 0.05, -8.0
 _RELATED = 0.5
 # Events of their own move related cells' ploidies apart by about this much.
 _KIN_SPREAD = 0.02
+# A genome has doubled if this share of it lies within this many copies of a half-integer.
+_HALF_SHARE, _HALF_TOLERANCE = 0.05, 0.15
 _MOST_DONORS = 2000
 _MOST_SOLUTIONS = 5
 # Below this log-likelihood ratio, a cell shows no levels.
@@ -40,15 +42,20 @@ def log_likelihoods(
         ).astype(np.float32)
         for own, dispersion in zip(segments, dispersions, strict=True)
     ]
-    lattices = [(unevenness, _OUTLIERS, 0.5) for unevenness in _UNEVENNESS]
-    each = np.reshape(
-        _core.ploidy_likelihoods(levels, grid.tolist(), lattices), (len(levels), len(lattices), -1)
+    flat = _core.ploidy_likelihoods(levels, grid.tolist(), _UNEVENNESS, _OUTLIERS)
+    each = np.reshape(flat, (len(levels), len(_UNEVENNESS), -1))
+    # The last unevenness is infinite: no levels are visible, and the ratio is 1.
+    top = np.maximum(each.max(axis=1), 0)
+    return np.asarray(
+        top + np.log((np.exp(each - top[:, None]).sum(axis=1) + np.exp(-top)) / (len(_UNEVENNESS) + 1))
     )
-    return np.asarray(np.logaddexp(np.logaddexp.reduce(each, axis=1), 0) - np.log(len(lattices) + 1))
 
 
 def common_ploidies(likelihoods: Floats, profiles: Matrix, is_donor: Flags, grid: Floats) -> Floats:
-    """Return the best ploidy for each cell together with the donors whose `profiles` correlate with its own."""
+    """Return the best ploidy for each cell together with the donors whose `profiles` correlate with its own.
+
+    It is NaN for a cell with no such kin.
+    """
     centred = profiles - profiles.mean(axis=1, keepdims=True)
     unit = exact(centred / np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-9), 2**-16)
     kernel = exact(np.exp(-0.5 * (np.log(grid[:, None] / grid) / _KIN_SPREAD) ** 2), 2**-16)
@@ -61,18 +68,23 @@ def common_ploidies(likelihoods: Floats, profiles: Matrix, is_donor: Flags, grid
     for cells in np.array_split(np.arange(len(unit)), 1 + len(unit) // 1000):
         is_kin = (unit[cells] @ unit[donors].T > _RELATED) & (cells[:, None] != donors)
         pooled = is_kin @ votes[donors] + votes[cells] + _log_prior(grid, 2)
-        common[cells] = np.where(is_kin.any(axis=1), grid[pooled.argmax(axis=1)], 2)
+        common[cells] = np.where(is_kin.any(axis=1), grid[pooled.argmax(axis=1)], np.nan)
     return common
 
 
 def likely_solutions(
-    segments: Segments, likelihood: Floats, grid: Floats, *, common: float, given: float
+    segments: Segments, dispersion: float, likelihood: Floats, grid: Floats, *, common: float, given: float
 ) -> Solutions:
-    """Rank the peaks of a cell's posterior, whose prior peaks at `common`, or at `given` unless it is NaN."""
+    """Rank the peaks of a cell's posterior, whose prior peaks at `given`, else at `common`, else at 2."""
     is_given = not np.isnan(given)
     if is_given:
-        common = _nearest_fit(likelihood, grid, given)
-    posterior = likelihood + _log_prior(grid, common, -np.inf if is_given else _LOG_FLOOR)
+        posterior = likelihood + _log_prior(grid, _nearest_fit(likelihood, grid, given), -np.inf)
+    else:
+        posterior = likelihood + _log_prior(grid, 2 if np.isnan(common) else common)
+        best = grid[posterior.argmax()]
+        is_double = np.abs(np.log(grid / best / 2)) < _PEAK_WIDTH
+        if is_double.any() and _has_half_copies(segments, dispersion, best):
+            posterior[is_double] += posterior.max() - posterior[is_double].max() - _LOG_FLOOR
     peaks = np.flatnonzero(is_peak(posterior))
     basin = np.searchsorted((peaks[:-1] + peaks[1:]) / 2, np.arange(len(grid)))
     masses = np.bincount(basin, np.exp(posterior - posterior.max()))
@@ -81,6 +93,21 @@ def likely_solutions(
     is_flat = modal_share(segments.levels * ploidies[0], np.diff(segments.edges).astype(float)) >= FLAT_SHARE
     is_assumed = not is_given and (is_flat or bool(likelihood.max() < _VISIBLE))
     return Solutions(ploidies, masses[ranked] / masses.sum(), is_assumed)
+
+
+def _has_half_copies(segments: Segments, dispersion: float, ploidy: float) -> bool:
+    """Return whether precise segments lie at half-integers, and few between those and the integers.
+
+    The likelihood misses this. Each even segment of a doubled genome votes for the half, and they are many.
+    """
+    copies, shares = segments.levels * ploidy, np.diff(segments.edges) / segments.edges[-1]
+    is_precise = ploidy * np.sqrt(dispersion * segments.levels / segments.expected) < _HALF_TOLERANCE / 2
+    offsets = np.abs(copies - np.rint(copies))
+    is_half = is_precise & (offsets > 0.5 - _HALF_TOLERANCE)
+    is_between = is_precise & ~is_half & (offsets > _HALF_TOLERANCE)
+    # Waves put more segments between than at the halves. One chromosome alone may be a doublet's.
+    halves = np.minimum(shares[is_half], _HALF_SHARE * 0.7).sum()
+    return bool(halves - 2 * shares[is_between].sum() > _HALF_SHARE)
 
 
 def _nearest_fit(likelihood: Floats, grid: Floats, given: float) -> float:

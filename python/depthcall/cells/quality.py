@@ -9,6 +9,8 @@ from depthcall.cells.noise import Noise, dispersions, windows_of
 
 TOO_FEW_READS, UNEVEN, REPLICATING, POOR_FIT = "too few reads", "uneven", "replicating", "poor integer fit"
 
+DOUBLET = "doublet"
+
 FEWEST_READS = 15
 """With fewer reads than this a cell gets no calls at all."""
 

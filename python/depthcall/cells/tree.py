@@ -54,4 +54,8 @@ def _linkage(profiles: NDArray[np.uint8]) -> Floats:
         roots.append(nodes[-1])
         first_node += len(part)
     height = max(from_first.max() / profiles.shape[1], *(part[:, 2].max(initial=0) for part in parts))
-    return np.vstack([*parts, [*roots, height, cells]])
+    joined = np.vstack([*parts, [*roots, height, cells]])
+    # SciPy expects the nodes in order of height.
+    by_height = np.argsort(joined[:, 2], kind="stable")
+    joined[:, :2] = np.r_[np.arange(cells), cells + by_height.argsort()][joined[:, :2].astype(np.int64)]
+    return np.asarray(joined[by_height])

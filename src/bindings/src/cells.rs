@@ -1,6 +1,6 @@
 //! The single-cell kernels, over a batch of cells. Each call takes milliseconds, so none needs a job.
 
-use depthcall_kernels::cells::scale::{Lattice, Level};
+use depthcall_kernels::cells::scale::Level;
 use depthcall_kernels::cells::{Batch, Cell, breakpoints, curve, decode, distance, entropy, noise, scale};
 use depthcall_kernels::require;
 use numpy::{
@@ -141,13 +141,16 @@ fn ploidy_likelihoods<'py>(
     py: Python<'py>,
     cells: Vec<Matrix<'_>>,
     ploidies: Vec<f32>,
-    lattices: Vec<[f32; 3]>,
+    unevennesses: Vec<f32>,
+    outliers: f32,
 ) -> Result<Arrays<'py, f64>> {
     let cells =
         cells.iter().map(|levels| Ok(levels.as_slice()?.as_chunks().0)).collect::<Result<Vec<&[Level]>>>()?;
-    let lattices = lattices.iter().map(|&[unevenness, outliers, odd]| Lattice { unevenness, outliers, odd });
     let work = |levels| {
-        lattices.clone().flat_map(|lattice| scale::log_likelihoods(levels, &ploidies, lattice)).collect()
+        unevennesses
+            .iter()
+            .flat_map(|&unevenness| scale::log_likelihoods(levels, &ploidies, unevenness, outliers))
+            .collect()
     };
     Ok(arrays(py, py.detach(|| cells.into_par_iter().map(work).collect())))
 }

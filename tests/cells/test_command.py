@@ -1,0 +1,31 @@
+import pytest
+
+from depthcall import open_run
+from support.cells import Genome
+from support.running import depthcall
+
+
+def test_options_reach_the_run(tmp_path):
+    genome = Genome(["chr1", "chr2"])
+    genome.sample([2, 2]).write_csv(tmp_path / "counts.tsv", separator="\t")
+    (tmp_path / "ploidies.csv").write_text("cell,ploidy\ncell0001,4\n")
+    options = ["--ploidy", tmp_path / "ploidies.csv", "--as-published", "--llr-threshold", 30, "--no-report"]
+    depthcall("cells", tmp_path / "counts.tsv", "-o", tmp_path / "run", *options)
+    run = open_run(tmp_path / "run")
+    assert run.cells["ploidy"].to_list() == [2, 4]
+    assert run.info["options"]["llr_threshold"] == 30
+
+
+def test_output_is_checked_before_the_input_is_read(tmp_path):
+    (tmp_path / "thesis.txt").write_text("mine")
+    result = depthcall("cells", "missing.parquet", "-o", tmp_path, "--force", status=1)
+    assert "missing.parquet" not in result.stderr
+    assert (tmp_path / "thesis.txt").exists()
+
+
+@pytest.mark.parametrize(
+    ("options", "status"), [([], 1), (["--ploidy", "two"], 2), (["--min-mappability", "7"], 2)]
+)
+def test_a_failure_leaves_no_run(tmp_path, options, status):
+    depthcall("cells", tmp_path / "missing.parquet", "-o", tmp_path / "run", *options, status=status)
+    assert not list(tmp_path.iterdir())
