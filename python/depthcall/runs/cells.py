@@ -73,7 +73,7 @@ class CellRun(Run):
         flagged = ", ".join(f"{count:,} {reason}" for reason, count in reasons.iter_rows())
         return {
             "Read": f"{counted(len(cells), 'cell')}{source(self.info['inputs'])}, "
-            f"with a median of {cells['reads'].median():,.0f} reads",
+            f"with a median of {cells['reads'].quantile(0.5, 'linear'):,.0f} reads",
             "Bins": f"{self.bins['is_usable'].sum():,} usable of {len(self.bins):,}, "
             f"at {bases(self.info['fitted']['bin_size'])}",
             "Ploidy": ploidy,

@@ -60,6 +60,6 @@ def heatmap_figure(run: CellRun, axis: GenomeAxis) -> Figure:
 
     corners = rows.forks[:, [1, 2, 0, 2, 0, 4, 3, 4]].reshape(-1, 4, 2)
     panels["tree"].add_collection(LineCollection(list(corners), colors=palette.MUTED, linewidths=0.5))
-    panels["tree"].set(xlim=(1.03, 0), ylim=(cells, 0))
+    panels["tree"].set(xlim=(1.03, -0.02), ylim=(cells, 0))
     panels["tree"].set_axis_off()
     return figure

@@ -3,6 +3,7 @@
 import base64
 import json
 import zlib
+from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
@@ -115,7 +116,7 @@ def _profile(profile: Profile) -> dict[str, Any]:
     return {"title": profile.title, "calls": profile.calls.rows(), "x": x, "y": y}
 
 
-def _table(frame: pl.DataFrame, columns: dict[str, tuple[str, int | None]]) -> dict[str, Any]:
+def _table(frame: pl.DataFrame, columns: Mapping[str, tuple[str, int | None]]) -> dict[str, Any]:
     table = {}
     for name, (title, decimals) in columns.items():
         values = frame[name].fill_nan(None).round(4) if frame[name].dtype.is_float() else frame[name]

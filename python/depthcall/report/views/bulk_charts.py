@@ -41,7 +41,7 @@ def _mixture(profile: Profile, scale: Scale) -> Chart:
     copies, counts, spreads, shades = (column.to_numpy() for column in states.sort("copy_number"))
     centres, widths = scale.level(copies), np.maximum(spreads * scale.spacing, 0.4 * edges[1])
     peaks = 100 * counts / len(dots) * edges[1] / (widths * np.sqrt(2 * np.pi))
-    x = np.linspace(0, highest, 600)
+    x = np.linspace(0, highest, 600, dtype=np.float64)
     total = (peaks * np.exp(-(((x[:, None] - centres) / widths) ** 2) / 2)).sum(axis=1)
 
     layers = [

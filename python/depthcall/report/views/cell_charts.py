@@ -79,7 +79,7 @@ def _gc_chart(run: CellRun, called: pl.DataFrame) -> Chart:
     def relative(observed: Floats, predicted: Floats) -> Floats:
         # One more read on both sides keeps an empty step at 1.
         scale = observed.sum() / max(predicted.sum(), 1e-9)
-        return (np.bincount(step, observed) + 1) / (np.bincount(step, predicted) * scale + 1)
+        return np.asarray((np.bincount(step, observed) + 1) / (np.bincount(step, predicted) * scale + 1))
 
     layers = []
     for label, colour, baseline in (

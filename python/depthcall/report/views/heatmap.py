@@ -12,8 +12,8 @@ from depthcall.cells.profiles import NO_CALL, copy_number_matrix
 from depthcall.report.views.axis import GenomeAxis
 from depthcall.runs.cells import CellRun
 
-MISSING = 255
-"""The byte of a no-call. Copy numbers stop one short of it."""
+MISSING = NO_CALL % 256
+"""A no-call, as it wraps in a byte. Copy numbers stop one short of it."""
 
 _BATCH_VALUES = 1 << 23
 # A branch with a smaller share of the cells is thinner than its own lines.
@@ -70,14 +70,14 @@ def copy_number_bytes(
     run: CellRun, axis: GenomeAxis, cells: Sequence[int], columns: int
 ) -> NDArray[np.uint8]:
     """Return cells × columns: the copy number at the centre of each column, or `MISSING`."""
-    probes, names = axis.probes(columns), run.cells["cell"].gather(cells)
+    probes, names = axis.probes(columns), run.cells["cell"].gather(list(cells))
     matrix = np.empty((len(names), columns), np.uint8)
     step = max(1, _BATCH_VALUES // columns)
     for first in range(0, len(names), step):
         batch = names[first : first + step]
         segments = run.segments.filter(pl.col("cell").is_in(batch.implode()))
-        copies = np.minimum(copy_number_matrix(segments, probes, batch.to_list()), MISSING - 1)
-        matrix[first : first + step] = np.where(copies == NO_CALL, MISSING, copies)
+        capped = segments.with_columns(pl.col("copy_number").clip(upper_bound=MISSING - 1))
+        matrix[first : first + step] = copy_number_matrix(capped, probes, batch.to_list())
     return matrix
 
 

@@ -108,7 +108,8 @@ def cell_dots(
     firsts = np.flatnonzero(np.diff(window_of, prepend=-1))
 
     def total(values: Floats) -> Floats:
-        return np.bincount(window_of[firsts], np.add.reduceat(values, firsts))[: len(x)]
+        totals = np.bincount(window_of[firsts], np.add.reduceat(values, firsts))
+        return np.asarray(totals[: len(x)], np.float64)
 
     y = np.full((len(chosen), len(x)), np.nan, np.float32)
 
