@@ -19,7 +19,7 @@ from depthcall.cli.terminal import say
 def count(inputs: tuple[Path, ...], output: Path, force: bool, **options: Any) -> None:
     """Count the reads of single cells in bins, or merge counts.
 
-    INPUT is one barcoded BAM, CRAM or SAM; or one of those or a per-read BED for each cell; or counts to merge.
+    INPUT is a barcoded BAM, CRAM or SAM; one of those or a per-read BED for each cell; or counts to merge.
     """
     from depthcall.inputs.loading import load_counts
     from depthcall.staging import check_file

@@ -20,7 +20,7 @@ _EXTENSIONS = re.compile(r"(?<=.)(\.(bam|cram|sam|bed|wig|parquet|csv|tsv|h5|h5a
 def least_cell_reads(reads: NDArray[np.int64]) -> int:
     """Return the fewest reads that make a barcode a cell: `CELL_SHARE` of those of the median cell.
 
-    That median needs a first guess at the cells: all barcodes within `CELL_SHARE` of one that is surely a cell.
+    That median needs a first guess at the cells: all barcodes within `CELL_SHARE` of a sure cell.
     The sure one lies a quarter into the reads of the deep barcodes, so their number does not matter.
     """
     ranked = np.sort(reads)[::-1]

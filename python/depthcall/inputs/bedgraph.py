@@ -11,7 +11,7 @@ from depthcall.staging import PathLike, check_file, staged_file
 def write_depth(
     alignments: PathLike, output: PathLike, *, reference: PathLike | None = None, force: bool = False
 ) -> None:
-    """Write the depth of a sorted BAM, CRAM or SAM as bedGraph, in BGZF if `output` ends in ``.gz`` or ``.bgz``.
+    """Write the depth of a sorted BAM, CRAM or SAM as bedGraph, in BGZF if `output` ends in ``.gz``.
 
     Each contig has a row for each run of equal depth, zeros included, from its first read to its last.
 

@@ -131,8 +131,8 @@ class Census:
                 "has barcodes" if self._is_barcoded else f"has no {self._tag} tags, so cells have file names"
             )
             raise InputError(
-                f"no listed barcode is in {self._source}: the list has {list_names(list(listed), shown=1)}, but "
-                f'the input {has} such as "{self._example}".',
+                f"no listed barcode is in {self._source}: the list has {list_names(list(listed), shown=1)}, "
+                f'but the input {has} such as "{self._example}".',
                 'check that the list is of this library, that both have the same suffix (such as "-1"), and '
                 "--barcode-tag.",
             )

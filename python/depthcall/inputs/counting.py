@@ -123,7 +123,7 @@ class _Inputs:
     def streams(
         self, tag: str, reference: CramReference
     ) -> Generator[tuple[AlignmentFile, _core.ReadStream]]:
-        """Yield each file's reads. Many files are read side by side, as small or gzipped ones do not split."""
+        """Yield each file's reads. Many files are read side by side, as gzipped ones do not split."""
         threads = _core.thread_count()
         at_once = min(threads, _MAX_OPEN_FILES) if len(self._paths) >= 2 * threads else 1
         started: deque[tuple[AlignmentFile, _core.ReadStream]] = deque()

@@ -22,7 +22,7 @@ class CramReference:
         self._last: tuple[object, list[str | None]] | None = None
 
     def check(self, cram: AlignmentFile) -> None:
-        """Raise if the FASTA is of another build. Have `cram` refuse its reads on a missing or changed contig.
+        """Raise if the FASTA is of another build. Have `cram` refuse reads on a missing or changed contig.
 
         As in samtools, a contig without reads does not matter, nor one whose bases the CRAM holds itself.
         """

@@ -1,4 +1,4 @@
-"""The bins that reads are counted in, checked against each file's contigs and named as the reads name them."""
+"""The bins that reads are counted in, checked against each file's contigs and named like them."""
 
 import numpy as np
 import polars as pl
@@ -76,8 +76,8 @@ class ReadBins:
         if len(past := np.flatnonzero(positions >= self._lengths[contigs])):
             chrom, length = self._contigs.select("chrom", "length").row(int(contigs[past[0]]))
             raise InputError(
-                f'{source} has a read at {positions[past[0]]:,} on contig "{chrom}", which has {length:,} bases '
-                f"in {self._source}, so they are of different builds.",
+                f'{source} has a read at {positions[past[0]]:,} on contig "{chrom}", which has '
+                f"{length:,} bases in {self._source}, so they are of different builds.",
                 "use the very reference that the reads were aligned to.",
             )
 

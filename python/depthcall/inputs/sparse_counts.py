@@ -14,7 +14,7 @@ from depthcall.inputs.counts import MAX_COUNT
 from depthcall.inputs.spool import Spool, Values
 
 # Small files are binned together, as each call into Polars has a fixed cost.
-_BINNED_READS = 1 << 18
+_BINNED_READS = 200_000
 # Parts are few, as each is later split between all the groups of cells.
 _PART_ROWS = 1 << 21
 _PART_BATCHES = 256

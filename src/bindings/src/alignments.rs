@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::path::PathBuf;
-use std::sync::mpsc::{Receiver, sync_channel};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, sync_channel};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::thread;
 
@@ -66,8 +66,7 @@ impl Alignments {
     fn stream(&mut self, tag: [u8; 2], workers: usize) -> Result<ReadStream> {
         let file = self.file.take().ok_or_else(already_read)?;
         let (sender, receiver) = sync_channel(QUEUED_BATCHES);
-        let stream =
-            ReadStream { events: Arc::new(Mutex::new(receiver)), watch: Arc::default(), tallied: None };
+        let stream = ReadStream { events: Mutex::new(receiver), watch: Arc::default(), tallied: None };
         let watch = Arc::clone(&stream.watch);
         thread::spawn(move || {
             let emit = |reads| drop(sender.send(Event::Reads(reads)));
@@ -87,7 +86,7 @@ enum Event {
 
 #[pyclass(module = "depthcall._core")]
 struct ReadStream {
-    events: Arc<Mutex<Receiver<Event>>>,
+    events: Mutex<Receiver<Event>>,
     watch: Arc<Watch>,
     tallied: Option<(Vec<String>, Vec<Tally>)>,
 }
@@ -97,12 +96,19 @@ type Reads<'py> = (Array<'py, u32>, Array<'py, u32>, Array<'py, i64>, Vec<String
 #[pymethods]
 impl ReadStream {
     fn next_batch<'py>(&mut self, advance: &Bound<'py, PyAny>) -> Result<Option<Reads<'py>>> {
-        let (py, events) = (advance.py(), Arc::clone(&self.events));
-        let event = job::run(py, None, move |_| {
-            let event = events.lock().unwrap_or_else(PoisonError::into_inner).recv();
-            Ok(event.map_err(|_| already_read())?)
-        })?;
-        advance.call1((self.watch.take_progress(),))?;
+        let (py, events) = (advance.py(), &self.events);
+        let event = loop {
+            let waited = py.detach(|| {
+                events.lock().unwrap_or_else(PoisonError::into_inner).recv_timeout(job::POLL_INTERVAL)
+            });
+            py.check_signals()?;
+            advance.call1((self.watch.take_progress(),))?;
+            match waited {
+                Ok(event) => break event,
+                Err(RecvTimeoutError::Timeout) => {}
+                Err(RecvTimeoutError::Disconnected) => return Err(already_read().into()),
+            }
+        };
         match event {
             Event::Reads(CountedReads { barcodes, contigs, positions, new_contigs }) => Ok(Some((
                 barcodes.into_pyarray(py),

@@ -11,7 +11,7 @@ use pyo3::prelude::*;
 
 use crate::error::Result;
 
-const POLL_INTERVAL: Duration = Duration::from_millis(50);
+pub const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 /// Runs `job` without the GIL, and calls `advance(bytes)` as it reads.
 ///

@@ -208,7 +208,8 @@ def test_own_bins_may_cover_a_part_and_take_gc_from_the_reference(bam, fasta, ca
         "track name=x\r\n#note\r\n2\t45000\t45050\r\n\r\n2\t45001\t45051",
         "chrom\tstart\tend\n2\t45000\t45050\n2\t45001\t45051\n",
         "2   45000   45050     1 42 +\n2   45001   45051     2 30 +\n2   45002   45052     3 29 +\n",
-        "2\t45000\t45050\ta/1\t60\t+\n2\t45200\t45250\ta/2\t60\t-\n2\t45001\t45051\tb c\t.\t+\nscaffold\t1\t9\n",
+        "2\t45000\t45050\ta/1\t60\t+\n2\t45200\t45250\ta/2\t60\t-\n"
+        "2\t45001\t45051\tb c\t.\t+\nscaffold\t1\t9\n",
     ],
     ids=["three columns", "windows", "header row", "padded", "mates"],
 )

@@ -1,5 +1,6 @@
 //! Streams the reads that count as (barcode, contig, position), and tallies the fate of every read.
 
+use std::hint::black_box;
 use std::mem;
 
 use super::batch::{Batch, Detail, Flags, Read};
@@ -18,7 +19,7 @@ const SECONDARY: usize = 0;
 const COUNTED: usize = FATES.len() - 1;
 
 /// Enough reads to hide the cost of a call into Polars, and few enough to stay in cache.
-const BATCH_READS: usize = 1 << 18;
+const BATCH_READS: usize = 250_000;
 
 /// A batch of reads that count, as columns.
 #[derive(Default)]
@@ -31,6 +32,14 @@ pub struct CountedReads {
     pub positions: Vec<i64>,
     /// The contigs of a BED that first appear in this batch.
     pub new_contigs: Vec<String>,
+}
+
+impl CountedReads {
+    fn resize(&mut self, reads: usize) {
+        self.barcodes.resize(reads, 0);
+        self.contigs.resize(reads, 0);
+        self.positions.resize(reads, 0);
+    }
 }
 
 /// The reads of one barcode, in one cache line.
@@ -86,26 +95,29 @@ impl Counter {
         if known == 0 && !self.is_bed {
             self.labels.number(&fingerprint(b""), b"")?;
         }
-        // In a loop of their own, the look-ups' cache misses overlap.
-        self.numbers.clear();
-        for (fingerprint, (_, label)) in batch.fingerprints.iter().zip(batch.labelled()) {
-            self.numbers.push(self.labels.number(fingerprint, label)?);
-        }
+        self.labels.number_all(batch, &mut self.numbers)?;
         if self.is_bed {
             self.counted.new_contigs.extend_from_slice(&self.labels.names[known..]);
         }
         self.tallies.resize(if self.is_bed { 1 } else { self.labels.names.len() }, Tally::default());
+        if !self.is_bed {
+            // In a loop this short, the cache misses overlap.
+            black_box(self.numbers.iter().fold(0, |all, &number| all ^ self.tallies[number as usize].bases));
+        }
+        // Each read is written, and kept only if it counts, as a branch would often be mispredicted.
+        let mut kept = self.counted.positions.len();
+        self.counted.resize(kept + self.numbers.len());
+        let CountedReads { barcodes, contigs, positions, .. } = &mut self.counted;
         for (&number, (read, _)) in self.numbers.iter().zip(batch.labelled()) {
             let (barcode, contig) = if self.is_bed { (0, number) } else { (number, read.contig) };
             let (fate, tally) = (fate(read), &mut self.tallies[barcode as usize]);
             tally.reads[fate] += 1;
             tally.bases += if fate == SECONDARY { 0 } else { read.length.into() };
-            if fate == COUNTED {
-                self.counted.barcodes.push(barcode);
-                self.counted.contigs.push(contig);
-                self.counted.positions.push(read.start.try_into().unwrap_or(i64::MAX));
-            }
+            (barcodes[kept], contigs[kept]) = (barcode, contig);
+            positions[kept] = read.start.try_into().unwrap_or(i64::MAX);
+            kept += usize::from(fate == COUNTED);
         }
+        self.counted.resize(kept);
         Ok(())
     }
 }

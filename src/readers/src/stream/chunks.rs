@@ -12,19 +12,19 @@ use crate::Watch;
 
 /// A chunk stays in a core's own cache from inflating to decoding, and is still long beside a lock's cost.
 const CHUNK_BYTES: usize = 1 << 19;
-const READ_BYTES: usize = 1 << 17;
+/// Three blocks. Their content shares the cache with the stored bytes and what is decoded from it.
+const BGZF_CHUNK_BYTES: usize = 180_000;
+const READ_BYTES: usize = 1 << 16;
 const BGZF_HEADER_BYTES: usize = 18;
 const BGZF_MIN_BYTES: usize = BGZF_HEADER_BYTES + 8;
 const BGZF_MAX_BYTES: usize = 1 << 16;
 
 /// A file's bytes in chunks. As a [`BufRead`] it gives them inflated, for the header.
 pub(crate) struct Chunks {
-    stream: Box<dyn Read + Send>,
+    stream: BufReader<Box<dyn Read + Send>>,
     is_bgzf: bool,
     /// Counts the stored bytes that were read.
     pub stored: Arc<Watch>,
-    /// BGZF blocks that were read, but are in no chunk yet.
-    spare: Vec<u8>,
     is_at_marker: bool,
     /// Inflated bytes that the header has not taken.
     unread: Cursor<Vec<u8>>,
@@ -50,14 +50,8 @@ impl Chunks {
         } else {
             Box::new(whole)
         };
-        Ok(Self {
-            stream,
-            is_bgzf,
-            stored,
-            spare: Vec::new(),
-            is_at_marker: false,
-            unread: Cursor::default(),
-        })
+        let stream = BufReader::with_capacity(READ_BYTES, stream);
+        Ok(Self { stream, is_bgzf, stored, is_at_marker: false, unread: Cursor::default() })
     }
 
     /// Fills `chunk`, which is empty only at the end of the file.
@@ -69,42 +63,38 @@ impl Chunks {
         } else if self.is_bgzf {
             self.next_blocks(chunk)
         } else {
-            Ok(self.read_more(&mut chunk.stored, CHUNK_BYTES).map(drop)?)
+            Ok(self.append(&mut chunk.stored, CHUNK_BYTES).map(drop)?)
         }
     }
 
     fn next_blocks(&mut self, chunk: &mut Chunk) -> Decoded<()> {
-        let bytes = &mut chunk.stored;
-        bytes.append(&mut self.spare);
-        let (mut end, mut inflated_bytes) = (0, 0);
-        while inflated_bytes < CHUNK_BYTES && end < CHUNK_BYTES {
-            if bytes.len() - end < BGZF_MAX_BYTES {
-                self.read_more(bytes, READ_BYTES)?;
-            }
-            let rest = &bytes[end..];
+        let mut inflated_bytes = 0;
+        while inflated_bytes < BGZF_CHUNK_BYTES && chunk.stored.len() < BGZF_CHUNK_BYTES {
             // A file that was cut between blocks differs from a whole one only by the empty last block.
-            if rest.is_empty() && self.is_at_marker {
+            if self.stream.fill_buf()?.is_empty() && self.is_at_marker {
                 break;
             }
-            let header = rest.get(..BGZF_HEADER_BYTES).ok_or(Fault::Truncated)?;
-            let size =
-                bgzf_block_bytes(header).ok_or_else(|| Fault::malformed("a BGZF block has no header"))?;
-            let trailer = rest.get(..size).and_then(<[u8]>::last_chunk).ok_or(Fault::Truncated)?;
-            let content = u32::from_le_bytes(*trailer) as usize;
+            let start = chunk.stored.len();
+            self.append_exactly(&mut chunk.stored, BGZF_HEADER_BYTES)?;
+            let size = bgzf_block_bytes(&chunk.stored[start..])
+                .ok_or_else(|| Fault::malformed("a BGZF block has no header"))?;
+            self.append_exactly(&mut chunk.stored, size - BGZF_HEADER_BYTES)?;
+            let content = u32::from_le_bytes(*chunk.stored.last_chunk().ok_or(Fault::Truncated)?) as usize;
             if content > BGZF_MAX_BYTES {
                 return Err(Fault::malformed("a BGZF block is too large"));
             }
             self.is_at_marker = content == 0;
-            end += size;
             inflated_bytes += content;
         }
-        self.spare.extend_from_slice(&bytes[end..]);
-        bytes.truncate(end);
         chunk.inflated_bytes = Some(inflated_bytes);
         Ok(())
     }
 
-    fn read_more(&mut self, bytes: &mut Vec<u8>, count: usize) -> io::Result<usize> {
+    fn append_exactly(&mut self, bytes: &mut Vec<u8>, count: usize) -> Decoded<()> {
+        if self.append(bytes, count)? == count { Ok(()) } else { Err(Fault::Truncated) }
+    }
+
+    fn append(&mut self, bytes: &mut Vec<u8>, count: usize) -> io::Result<usize> {
         let start = bytes.len();
         bytes.resize(start + count, 0);
         let mut end = start;
