@@ -103,13 +103,15 @@ def _block_gc(blocks: Blocks, territory: Territory) -> Floats:
     names = territory.axis.names.gather(contig_of(blocks.start[blocks.runs[:-1]]))
     for name, first, last in zip(names, blocks.runs[:-1].tolist(), blocks.runs[1:].tolist(), strict=True):
         if name in territory.genome_names:
-            counts = territory.genome.gc(territory.genome_names[name])
+            # The last count may be of only a few bases, so it is left out.
+            counts = territory.genome.gc(territory.genome_names[name])[:-1]
             totals = np.zeros(len(counts) + 1, np.uint32)
             np.cumsum(counts, dtype=np.uint32, out=totals[1:])
             low = np.minimum((base_of(blocks.start[first:last]) + GC_BLOCK // 2) // GC_BLOCK, len(counts) - 1)
             high = np.clip(
                 (base_of(blocks.end[first:last]) + GC_BLOCK // 2) // GC_BLOCK, low + 1, len(counts)
             )
-            gc[first:last] = (totals[high] - totals[low]) / ((high - low) * GC_BLOCK)
+            if len(counts):
+                gc[first:last] = (totals[high] - totals[low]) / ((high - low) * GC_BLOCK)
     is_known = (blocks.bias > 0) & ~np.isnan(gc)
     return np.where(is_known, gc, gc[is_known].mean() if is_known.any() else 0)

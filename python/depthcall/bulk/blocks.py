@@ -89,6 +89,22 @@ class Blocks:
         run, index = expand(np.zeros(len(self.runs) - 1, np.int64), -(-np.diff(self.runs) // count))
         return np.append(self.runs[run] + index * count, len(self))
 
+    def pooled(self, count: int) -> tuple[Ints, Floats]:
+        """Return bounds as `groups` does, but with no group across a no-call, and each group's raw mean depth."""
+        is_bound = np.concatenate([[True], self.start[1:] != self.end[:-1], [True]])
+        is_bound[self.groups(count)] = True
+        bounds = np.flatnonzero(is_bound)
+        reads = np.add.reduceat(self.depth * (self.end - self.start), bounds[:-1])
+        return bounds, (reads / (self.end[bounds[1:] - 1] - self.start[bounds[:-1]])).astype(np.float32)
+
+    def merged(self, count: int) -> Self:
+        """Return blocks `count` times as long, with no bias."""
+        if count <= 1:
+            return self
+        bounds, depth = self.pooled(count)
+        start, end = self.start[bounds[:-1]], self.end[bounds[1:] - 1]
+        return type(self)(start, end, depth, np.ones_like(depth), np.searchsorted(bounds, self.runs))
+
     def masked(self, is_masked: Flags | Ints) -> Self:
         bias = self.bias.copy()
         bias[is_masked] = 0
@@ -121,10 +137,9 @@ def bin_blocks(depth: BinnedDepth, territory: Territory) -> Blocks:
     start, end = territory.axis.positions(depth.bins)
     is_kept = territory.callable.overlap(start, end) > 0
     values = depth.bins["depth"].to_numpy().astype(np.float32)
-    blocks = _assemble(start[is_kept], end[is_kept], values[is_kept], territory)
-    return blocks.masked_in(territory.uncallable)
+    return _assemble(start[is_kept], end[is_kept], values[is_kept], territory)
 
 
 def _assemble(start: Ints, end: Ints, depth: Floats, territory: Territory) -> Blocks:
     runs = np.unique(np.append(np.searchsorted(start, territory.parts.start), len(start)))
-    return Blocks(start, end, depth, np.ones_like(depth), runs).masked_in(territory.doubtful)
+    return Blocks(start, end, depth, np.ones_like(depth), runs)

@@ -47,7 +47,7 @@ def divide_by_control(sample: Sample, control: Depth) -> Sample:
         )
     typical = weighted_median(means, weights * (means > 0))
     karyotype = find_karyotype(own, sample.territory, typical, None)
-    copies = np.repeat(karyotype.normal_copies(sample.territory, own.start[own.runs[:-1]]), np.diff(own.runs))
+    copies = np.repeat(karyotype.normal_copies(own.start[own.runs[:-1]]), np.diff(own.runs))
     own = replace(own, bias=own.bias * (copies / 2).astype(np.float32))
 
     path = free_path(own, rough_noise(own, typical, survey.read_length), typical, survey.min_length)

@@ -8,56 +8,68 @@ from depthcall.bulk.axis import Ints, expand
 from depthcall.bulk.bias import GcBias
 from depthcall.bulk.edges import place_edges
 from depthcall.bulk.judging import settle
-from depthcall.bulk.levels import Walk, level_path
+from depthcall.bulk.levels import Path, Walk, level_path
 from depthcall.bulk.noise import residual_noise
+from depthcall.bulk.options import Options
 from depthcall.bulk.segments import Model, Segments
+from depthcall.bulk.subclones import split_subclones
 
 # Every copy number up to this far above the main one is a state. Higher ones are a ratio apart, and get their
 # exact value from their mean.
-_DENSE_STATES, _SPARSE_RATIO, _MOST_SPARSE_STATES = 6, 1.4, 16
+_DENSE_STATES, _SPARSE_RATIO, _MOST_SPARSE_STATES = 10, 1.25, 16
+# The search proposes and `settle` disposes, so the search allows for only this share of the waves.
+_WAVE_SHARE = 0.3
 
 
-def decode(model: Model, gc: GcBias | None, *, is_scan: bool) -> tuple[Model, Segments]:
+def decode(model: Model, free: Path, gc: GcBias | None, options: Options) -> tuple[Model, Segments]:
     """Return the segments, and the model as a first call has refined it.
 
     The first call allows segments of any length. Those that are too short are spikes, and are masked. The
-    others show the waves, the GC curve across segments, and how common edges and chance steps are.
+    others show the exact scale, the waves, the GC curve across segments, and how common edges are.
     """
-    model = replace(
-        model, noise=replace(model.noise, waves=model.noise.waves[:1], lengths=model.noise.lengths[:1])
-    )
+    # Until levels are known, edges pass for waves, so the first call reckons with none.
+    model = replace(model, noise=model.noise.calmed(0))
     draft = _search(model, Walk(1, model.ordinary_prior))
     model = _mask_spikes(model, draft)
-    draft = place_edges(model, settle(model, draft))
+    model = _refined(model, settle(model, place_edges(model, draft)), gc, options)
 
-    blocks, survey = model.blocks, model.sample.survey
+    size, min_length = model.blocks.size, model.sample.survey.min_length
+    if options.search == "scan":
+        window = max(min_length, _scan_window(model))
+        found = _search(model, Walk(max(1, window // size), model.ordinary_prior, is_scan=True))
+        found = place_edges(model, found, slack=window)
+    else:
+        # One block less, since both edges may yet move outwards.
+        found = _search(model, Walk(max(1, min_length // size - 1), model.ordinary_prior))
+    settled = settle(model, place_edges(model, found))
+    return model, place_edges(model, split_subclones(model, settled, free))
+
+
+def _refined(model: Model, draft: Segments, gc: GcBias | None, options: Options) -> Model:
+    blocks, survey, scale = model.blocks, model.sample.survey, model.scale
     lengths = np.diff(np.append(np.searchsorted(blocks.start, draft.start), len(blocks)))
     if gc is not None:
         kinds = 3 * draft.copies + model.sample.normal_copies(draft.start)
         groups = np.repeat(np.unique(kinds, return_inverse=True)[1], lengths)[blocks.sample()]
         blocks = gc.corrected_widely(gc.corrected(blocks, model.noise, groups), model.noise, groups)
-    levels = np.repeat(model.scale.level(draft.copies).astype(np.float32), lengths)
-    model = replace(
+    if options.depth_per_copy is None:
+        mean, weight = draft.means(blocks)
+        precision = model.sample.is_ordinary(draft.start) * (weight > 0) / model.noise.variance(mean, weight)
+        scale = scale.refitted(mean, precision, draft.copies, is_purity_known=options.purity is not None)
+    levels = np.repeat(scale.level(draft.copies).astype(np.float32), lengths)
+    return replace(
         model.with_blocks(blocks),
+        scale=scale,
         noise=residual_noise(blocks, levels, survey.depth, survey.read_length),
-        prior=model.prior.learnt(model.steps, draft.step[~draft.is_first]),
+        prior=model.prior.learnt(model.steps, draft.start[~draft.is_first], draft.step[~draft.is_first]),
     )
-
-    if is_scan:
-        window = max(survey.min_length, _scan_window(model))
-        found = _search(model, Walk(max(1, window // blocks.size), model.ordinary_prior, is_scan=True))
-        found = place_edges(model, found, slack=window)
-    else:
-        # One block less, since both edges may yet move outwards.
-        found = _search(model, Walk(max(1, survey.min_length // blocks.size - 1), model.ordinary_prior))
-    return model, place_edges(model, settle(model, place_edges(model, found)))
 
 
 def _search(model: Model, walk: Walk) -> Segments:
     copy_numbers = _states(model)
     levels = model.scale.level(copy_numbers)
     sites = model.prior.sites(model.steps, model.blocks, levels, walk.prior)
-    path = level_path(model.blocks, levels, model.noise, walk, sites)
+    path = level_path(model.blocks, levels, model.noise.calmed(_WAVE_SHARE), walk, sites)
     return Segments.of_path(path, model.blocks, copy_numbers)
 
 

@@ -11,7 +11,8 @@ from depthcall.bulk.segments import Model, Segments
 
 # The posterior is evaluated in this many cells around an edge, out to where the levels put it this far down.
 _CELLS, _REACH_NATS = 96, 10
-_TAIL = 0.025
+TAIL = 0.025
+"""The share of an edge's posterior that lies beyond each end of its interval."""
 _EDGES_AT_ONCE = 4096
 
 
@@ -70,13 +71,13 @@ def _place(
     np.add.at(mass, (edge, cell), step_mass)
 
     total = np.cumsum(mass, axis=1) + 1e-300
-    low, median, high = ((total >= share * total[:, -1:]).argmax(axis=1) for share in (_TAIL, 0.5, 1 - _TAIL))
+    low, median, high = ((total >= share * total[:, -1:]).argmax(axis=1) for share in (TAIL, 0.5, 1 - TAIL))
     position = (bounds[rows, median] + bounds[rows, median + 1]) // 2
     low, high = bounds[rows, low], bounds[rows, high + 1]
     position, low, high = _allow_for_blur(model, position, low, high, limits)
 
     chosen, share = np.full(len(guess), -1), step_mass / total[edge, -1]
-    is_likely, is_sure = share > 0.5, share > 1 - 2 * _TAIL
+    is_likely, is_sure = share > 0.5, share > 1 - 2 * TAIL
     chosen[edge[is_likely]], position[edge[is_likely]] = step[is_likely], steps.position[step[is_likely]]
     # The reads of one junction end within a few bases of each other, as microhomology lets them.
     low[edge[is_sure]], high[edge[is_sure]] = (

@@ -13,7 +13,7 @@ from depthcall.bulk.noise import Noise, rough_noise
 from depthcall.bulk.options import Options
 from depthcall.bulk.published import PUBLISHED_PRIOR, DepthModel, fit_table, highest_copy_number, walk_table
 from depthcall.bulk.sample import Sample
-from depthcall.bulk.scale import Scale, given_scale, rank_scales
+from depthcall.bulk.scale import Scale, given_scale, rank_scales, with_exact_scale
 from depthcall.bulk.segments import Model, Segments
 from depthcall.bulk.steps import EdgePrior, Steps, find_steps
 from depthcall.model.ploidy import ploidy_bounds
@@ -44,7 +44,8 @@ def fit_default(sample: Sample, options: Options) -> Fit:
     levels = sample.levels(path, noise)
     solutions = _solutions(levels, options, options.purity)
     model = _model(sample, noise, _best(solutions), steps, levels, options.jump_prior)
-    return Fit(*decode(model, gc, is_scan=options.search == "scan"), solutions)
+    model, segments = decode(model, path, gc, options)
+    return Fit(model, segments, with_exact_scale(solutions, model.scale))
 
 
 def fit_published(sample: Sample, options: Options) -> Fit:
@@ -54,7 +55,12 @@ def fit_published(sample: Sample, options: Options) -> Fit:
     segments = walk_table(
         sample, table, highest, Walk(sample.survey.min_length, prior, options.search == "scan")
     )
-    return Fit(_model(sample, noise, table.scale, Steps(), levels, None), segments, solutions, table)
+    return Fit(
+        _model(sample, noise, table.scale, Steps(), levels, None),
+        segments,
+        with_exact_scale(solutions, table.scale),
+        table,
+    )
 
 
 def fit_parameters(sample: Sample, options: Options) -> tuple[DepthModel, Noise, pl.DataFrame, pl.DataFrame]:

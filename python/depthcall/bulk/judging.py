@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from depthcall.bulk.axis import Flags, Floats, Ints
+from depthcall.bulk.edges import TAIL
 from depthcall.bulk.segments import Model, Segments
 from depthcall.model.confidence import phred
 
@@ -17,6 +18,8 @@ from depthcall.model.confidence import phred
 _WHOLE_CONTIG_PRIOR = -5.0
 # A segment is subclonal if it lies this many copies, and this many standard deviations, from an integer.
 _SUBCLONAL_COPIES, _SUBCLONAL_DEVIATIONS = 0.2, 3.5
+# However long a gap is, its two sides mostly have one copy number.
+_LIKELIEST_EDGE = -3.0
 _MOST_ROUNDS = 64
 _FORCED = 1e9
 
@@ -50,19 +53,23 @@ def confidence(model: Model, segments: Segments) -> NDArray[np.uint8]:
     is_repeat = np.tril(copies[:, :, None] == copies[:, None, :], -1).any(axis=2)
     wrong = np.logaddexp.reduce(np.where(is_repeat, -np.inf, odds)[:, 1:], axis=1)
     log_error = wrong - np.logaddexp(wrong, 0)
+    # An edge may be so far off that most of the segment belongs to its neighbour.
+    half = (segments.end - segments.start) / 2
+    for reach in (segments.high - segments.start, np.roll(segments.start - segments.low, -1)):
+        log_error = np.logaddexp(log_error, np.log(0.5) + np.log(2 * TAIL) * half / np.maximum(reach, 1e-3))
     # Between two integers, the distance is the share of cells that have the other.
     distance = np.abs(model.scale.copies(segments.means(model.blocks)[0]) - segments.copies)
     mixed = np.log(np.clip(distance, 1e-9, 1))
     return phred(np.where(is_subclonal(model, segments), np.maximum(log_error, mixed), log_error))
 
 
-def is_subclonal(model: Model, segments: Segments) -> Flags:
+def is_subclonal(model: Model, segments: Segments, *, deviations: float = _SUBCLONAL_DEVIATIONS) -> Flags:
     """Return whether each segment lies clearly between two integers."""
     mean, weight = segments.means(model.blocks)
     copies = np.maximum(model.scale.copies(mean), 0)
     distance = np.abs(copies - np.rint(copies))
     deviation = np.sqrt(model.noise.variance(mean, weight)) / model.scale.spacing
-    return (distance > np.maximum(_SUBCLONAL_COPIES, _SUBCLONAL_DEVIATIONS * deviation)) & (weight > 0)
+    return (distance > np.maximum(_SUBCLONAL_COPIES, deviations * deviation)) & (weight > 0)
 
 
 def _alternatives(model: Model, segments: Segments) -> tuple[Ints, Floats]:
@@ -84,15 +91,24 @@ def _alternatives(model: Model, segments: Segments) -> tuple[Ints, Floats]:
     variance = model.noise.variance((level + mean[:, None]) / 2, weight[:, None])
     score = -((mean[:, None] - level) ** 2) / (2 * variance) * (weight > 0)[:, None]
     score += _WHOLE_CONTIG_PRIOR * (is_whole[:, None] & (copies != usual[:, None]))
+    crowding = model.prior.crowding(segments.start, segments.end)[:, None]
     size = np.append(model.steps.size, 0)[segments.step]
-    for step_size, change, is_end in (
-        (size, copies - left[:, None], segments.is_first),
-        (np.roll(size, -1), right[:, None] - copies, segments.is_last),
+    # An edge at a no-call may lie anywhere in it.
+    callable_ = model.sample.territory.callable
+    after = np.searchsorted(callable_.end, segments.start, "right").clip(1, len(callable_)) % len(callable_)
+    unseen = np.where(
+        segments.start <= callable_.start[after], callable_.start[after] - callable_.end[after - 1], 0
+    )
+    ordinary = np.minimum(
+        model.ordinary_prior + np.log1p(np.maximum(unseen, 0) / model.edge_width), _LIKELIEST_EDGE
+    )
+    for shift, change, is_end in (
+        (0, copies - left[:, None], segments.is_first),
+        (-1, right[:, None] - copies, segments.is_last),
     ):
-        odds = np.logaddexp(
-            model.prior.at_step(step_size[:, None], change * scale.spacing), model.ordinary_prior
-        )
-        score += np.where((change == 0) | is_end[:, None], 0, odds)
+        at_step = model.prior.at_step(np.roll(size, shift)[:, None], change * scale.spacing)
+        odds = np.logaddexp(at_step, np.roll(ordinary, shift)[:, None])
+        score += np.where((change == 0) | is_end[:, None], 0, odds + crowding)
     return copies, score - score[:, :1]
 
 

@@ -1,6 +1,7 @@
 """How far the mean depth of a stretch strays from its level, by the level and the stretch's length."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -41,6 +42,10 @@ class Noise:
     def wave(self, length: ArrayLike) -> Floats:
         measured = np.interp(np.log(np.maximum(length, 1)), np.log(self.lengths), self.waves)
         return np.maximum(measured, _LEAST_WAVE**2)
+
+    def calmed(self, share: float) -> Self:
+        """Return the noise with only this share of its waves."""
+        return replace(self, waves=self.waves * share)
 
     def variance(self, level: Floats | float, length: Floats | float) -> Floats:
         """Return the variance of the mean of `length` bases at `level`."""

@@ -43,7 +43,7 @@ class Sample:
         return replace(self, territory=territory, blocks=self.blocks.masked_in(regions))
 
     def normal_copies(self, positions: Ints, autosomal: int = 2) -> Ints:
-        return self.karyotype.normal_copies(self.territory, positions, autosomal)
+        return self.karyotype.normal_copies(positions, autosomal)
 
     def is_ordinary(self, positions: Ints) -> Flags:
         """Return whether each position is on a baseline contig of which normal cells have two copies."""

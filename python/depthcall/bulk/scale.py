@@ -1,6 +1,7 @@
 """Purity and ploidy: which depth stands for which copy number."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import polars as pl
@@ -16,6 +17,9 @@ _PURE_ODDS = 20
 _NEARLY_PURE = 0.94
 # How far real segments stray from their level, as a share of it. The likelihood is averaged over these.
 _UNEVENNESS = np.array([0.01, 0.025, 0.06])
+# A segment was cut out because it strays, so it strays further than a stretch picked blindly: this many times
+# the variance.
+_SELECTION = 3
 # Subclonal segments and artefacts, which fit no integer.
 _OUTLIER_SHARE = 0.05
 # Segments share their biases, so the whole genome counts as no more than this many independent ones.
@@ -24,6 +28,8 @@ _VOTES = 40
 _FULL_VOTE_SHARE = 0.005
 # A given ploidy is trusted to about this share.
 _PLOIDY_SPREAD = 0.08
+# A level further than this many copies from an integer, and than its noise, has no say in the exact scale.
+_SUBCLONAL_DISTANCE = 0.3
 _MOST_LEVELS, _MOST_SOLUTIONS = 48, 8
 
 
@@ -49,6 +55,16 @@ class Scale:
 
     def copies(self, level: Floats) -> Floats:
         return (level - 2 * self.normal_share) / self.spacing
+
+    def refitted(self, depth: Floats, precision: Floats, copies: Ints, *, is_purity_known: bool) -> Self:
+        """Return the scale that best fits segments of known `copies`. A pure sample stays pure."""
+        # Subclonal segments would pull the scale their way.
+        weight = precision * (np.abs(self.copies(depth) - copies) < _SUBCLONAL_DISTANCE) * (copies > 0)
+        if not weight.any():
+            return self
+        is_fixed = np.array([is_purity_known or self.purity == 1])
+        spacing, purity = _fit_lattice(depth, copies[None], weight[None], np.array([self.purity]), is_fixed)
+        return type(self)(float(spacing[0] / purity[0]), float(purity[0]))
 
 
 def rank_scales(
@@ -76,7 +92,7 @@ def rank_scales(
     median = weighted_median(depth, length * (depth > 0))
     # A few amplified bases should not move the mean, as they hardly move the ploidy that users expect.
     mean = float(np.average(np.minimum(depth, 4 * median), weights=length))
-    levels = _Levels.gather(depth / mean, variance / mean**2, length)
+    levels = _Levels.gather(depth / mean, _SELECTION * variance / mean**2, length)
 
     low, high = ploidy_range
     ploidies = np.geomspace(low, high, 2 + int(np.log(high / low) / 0.012))[:, None]
@@ -112,9 +128,11 @@ def rank_scales(
         "fit": _is_integer(copies, np.sqrt(levels.variance) / spacing[:, None]) @ levels.share,
     }
     order = np.argsort(-score, kind="stable")
-    # Of the solutions that give nearly all segments the same copy numbers, only the best stays.
-    called = np.maximum(np.rint(copies[order]), 0)
-    is_repeat = np.tril((called[:, None] != called) @ levels.votes < 0.5, -1).any(axis=1)
+    # Of the solutions that give the segments nearly the same copy numbers, only the best stays.
+    exact, called = copies[order], np.maximum(np.rint(copies[order]), 0)
+    is_same = (called[:, None] != called) @ levels.votes < 0.5
+    is_same |= np.abs(exact[:, None] - exact).max(axis=2, where=levels.share > 0.02, initial=0) < 0.25
+    is_repeat = np.tril(is_same, -1).any(axis=1)
     odds = (pl.col("score") - pl.col("score").max()).exp()
     return (
         pl.DataFrame(solutions)[order[~is_repeat][:_MOST_SOLUTIONS]]
@@ -137,6 +155,18 @@ def given_scale(segments: pl.DataFrame, scale: Scale) -> pl.DataFrame:
             "fit": np.average(_is_integer(copies, np.sqrt(variance) / scale.spacing), weights=length),
         }
     )
+
+
+def with_exact_scale(solutions: pl.DataFrame, scale: Scale) -> pl.DataFrame:
+    """Return `solutions` with the first moved to `scale`, at the same mean depth."""
+    first = solutions.row(0, named=True)
+    mean = Scale(first["depth_per_copy"], first["purity"]).level(np.array(first["ploidy"]))
+    first |= {
+        "ploidy": float(scale.copies(mean)),
+        "purity": scale.purity,
+        "depth_per_copy": scale.depth_per_copy,
+    }
+    return pl.concat([pl.DataFrame([first], solutions.schema), solutions[1:]])
 
 
 def _is_integer(copies: Floats, deviation: Floats) -> Flags:
@@ -188,25 +218,31 @@ class _Levels:
 
     def polish(self, ploidy: Floats, purity: Floats, *, is_purity_known: bool) -> tuple[Floats, Floats]:
         """Move each solution off the grid, by least squares on the levels that lie near an integer."""
-        precision = self.votes / (self.variance + (_UNEVENNESS[0] * np.maximum(self.level, 0.5)) ** 2)
+        variance = self.variance + (_UNEVENNESS[1] * np.maximum(self.level, 0.5)) ** 2
         for _ in range(4):
-            normal = 2 * (1 - purity) / purity
-            exact = self.level * (ploidy + normal)[:, None] - normal[:, None]
+            spacing = _spacing(ploidy, purity)[:, None]
+            exact = ploidy[:, None] + (self.level - 1) / spacing
             copies = np.maximum(np.rint(exact), 0)
-            weight = precision * np.exp(-((exact - copies) ** 2) / (2 * 0.15**2)) + 1e-12
-            weight /= weight.sum(axis=1, keepdims=True)
-            if not is_purity_known:
-                centred = copies - (weight * copies).sum(axis=1, keepdims=True)
-                spread = (weight * centred**2).sum(axis=1)
-                slope = (weight * centred * self.level).sum(axis=1) / np.maximum(spread, 1e-9)
-                fitted = weight @ self.level / np.maximum(slope, 1e-9) - (weight * copies).sum(axis=1)
-                # With nearly all weight on one level, the purity is free and stays where the prior put it.
-                normal = np.where(spread > 0.01, np.clip(fitted, 0, 2 / MIN_PURITY - 2), normal)
-                purity = 2 / (2 + normal)
-            total = copies + normal[:, None]
-            spacing = (weight * total * self.level).sum(axis=1) / ((weight * total**2).sum(axis=1) + 1e-30)
-            ploidy = np.where(spacing > 0, 1 / np.maximum(spacing, 1e-9) - normal, ploidy)
+            reach = (_SUBCLONAL_DISTANCE / 2) ** 2 + self.variance / spacing**2
+            weight = self.votes / variance * np.exp(-((exact - copies) ** 2) / (2 * reach)) + 1e-12
+            fitted, purity = _fit_lattice(self.level, copies, weight, purity, np.array(is_purity_known))
+            ploidy = np.where(fitted > 0, 1 / np.maximum(fitted, 1e-9) - 2 * (1 - purity) / purity, ploidy)
         return ploidy, purity
+
+
+def _fit_lattice(
+    level: Floats, copies: Floats | Ints, weight: Floats, purity: Floats, is_fixed: Flags
+) -> tuple[Floats, Floats]:
+    """Least squares for each row of `copies` and `weight`. Return the depth that a copy adds, and the purity."""
+    weight = weight / weight.sum(axis=1, keepdims=True)
+    mean_copies = (weight * copies).sum(axis=1)
+    spread = (weight * (copies - mean_copies[:, None]) ** 2).sum(axis=1)
+    slope = (weight * (copies - mean_copies[:, None])) @ level / np.maximum(spread, 1e-9)
+    normal = np.clip(weight @ level / np.maximum(slope, 1e-9) - mean_copies, 0, 2 / MIN_PURITY - 2)
+    # With nearly all weight on one level, any purity fits, so it stays.
+    purity = np.where(is_fixed | (spread < 0.01), purity, 2 / (2 + normal))
+    total = copies + (2 * (1 - purity) / purity)[:, None]
+    return (weight * total) @ level / ((weight * total**2).sum(axis=1) + 1e-30), purity
 
 
 def _ploidy_prior(ploidy: Floats, expected: float | None) -> Floats:

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from depthcall.bulk.axis import Flags, Floats, Ints
+from depthcall.bulk.axis import Flags, Floats, Ints, Stretches
 from depthcall.bulk.blocks import Blocks
 from depthcall.bulk.levels import Path
 from depthcall.bulk.noise import Noise
@@ -57,6 +57,17 @@ class Segments:
     def with_starts(self, start: Ints) -> Self:
         """Return the segments with their edges moved."""
         return replace(self, start=start, end=np.where(self.is_last, self.end, np.roll(start, -1)))
+
+    def cut(self, positions: Ints) -> Self:
+        """Return the segments split at those of `positions` that lie inside one."""
+        start = Stretches(self.start, self.end).cut(positions).start
+        source = np.searchsorted(self.start, start, "right") - 1
+        is_old = start == self.start[source]
+        low, high = (np.where(is_old, bound[source], start) for bound in (self.low, self.high))
+        is_first, step = is_old & self.is_first[source], np.where(is_old, self.step[source], -1)
+        return type(self)(
+            start, self.end[source], self.copies[source], is_first, low, high, step
+        ).with_starts(start)
 
     def joined(self) -> Self:
         """Return the segments without the edges at which the copy number stays the same."""

@@ -29,19 +29,21 @@ class Karyotype:
         Pseudoautosomal regions whose depth is not their copy number, since their reads go to X and Y alike.
     x_level
         The median depth of X, as a share of the typical depth. None without data.
+    part_starts, part_copies
+        Where each stretch of one copy number starts in a normal diploid cell, and that number.
     """
 
     sex: str | None
     absent: Stretches
     shared: Stretches
     x_level: float | None
+    part_starts: Ints
+    part_copies: Ints
 
-    def normal_copies(self, territory: Territory, positions: Ints, autosomal: int = 2) -> Ints:
+    def normal_copies(self, positions: Ints, autosomal: int = 2) -> Ints:
         """Return the copies that a normal cell has at each position."""
-        tiles = normal_copies(territory.contigs, self.sex, autosomal=autosomal)
-        start = territory.axis.positions(tiles)[0]
-        order = np.argsort(start)
-        return tiles["copies"].to_numpy()[order[np.searchsorted(start[order], positions, "right") - 1]]
+        copies = self.part_copies[np.searchsorted(self.part_starts, positions, "right") - 1]
+        return np.where(copies == 2, autosomal, copies * max(1, autosomal // 2))
 
 
 def find_karyotype(blocks: Blocks, territory: Territory, typical: float, sex: str | None) -> Karyotype:
@@ -69,4 +71,8 @@ def find_karyotype(blocks: Blocks, territory: Territory, typical: float, sex: st
     x_par_level, y_par_level = level(x_par), level(y_par)
     is_unmasked = (y_par_level or 0) > _PRESENT_LEVEL or (x_par_level or 0) < _PRESENT_LEVEL
     absent = y if sex == "female" and not has_y else y - y
-    return Karyotype(sex, absent, (par if is_unmasked else y_par) - absent, level(x - par))
+    tiles = normal_copies(territory.contigs, sex)
+    starts = territory.axis.positions(tiles)[0]
+    order = np.argsort(starts)
+    shared = (par if is_unmasked else y_par) - absent
+    return Karyotype(sex, absent, shared, level(x - par), starts[order], tiles["copies"].to_numpy()[order])

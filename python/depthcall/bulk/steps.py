@@ -22,13 +22,15 @@ _STEP_DEVIATIONS = 3.5
 # Reads align past a junction as far as its two sides agree, which is seldom more bases than this.
 _MICROHOMOLOGY = 10
 # Aligners clip only reads with enough sequence on one side, so a step falls short of the change in level.
-_SPLIT_SHARE, _SPLIT_SPREAD = 0.9, 0.2
+_SPLIT_SHARE, _SPLIT_SPREAD = 0.95, 0.2
 # At this share of junctions any part of the reads is clipped, as the rest align on with mismatches.
 _PARTIAL_SHARE = 0.2
 # Before any call: an edge in a megabase, half of them with split reads. Each has the weight of two edges.
 _BASES_PER_EDGE, _PRIOR_EDGES = 1e6, 2
 # Most edges change the copy number by one or two, so a given change has about this share of them.
 _CHANGE_SHARE = 0.3
+# The local rate of edges is counted over a stretch that would hold this many at the genome's rate.
+_NEARBY_EDGES = 10
 # Sizes within this ratio count as alike.
 _ALIKE = 1.15
 
@@ -91,27 +93,43 @@ class EdgePrior:
         The expected number of edges with a step, and without.
     chance_sizes
         The sorted absolute sizes of the steps that no edge explains.
+    edges
+        The positions of the edges of a first call.
     """
 
     bases: int
     sharp: float
     blurred: float
     chance_sizes: Ints
+    edges: Ints = field(default_factory=_no_values)
 
     @classmethod
     def initial(cls, steps: Steps, bases: int) -> Self:
         edges = max(bases / _BASES_PER_EDGE, _PRIOR_EDGES)
         return cls(bases, edges / 2, edges / 2, np.sort(np.abs(steps.size)))
 
-    def learnt(self, steps: Steps, edge_steps: Ints) -> Self:
-        """Return the prior that a first call implies, given each edge's step or -1."""
+    def learnt(self, steps: Steps, edges: Ints, edge_steps: Ints) -> Self:
+        """Return the prior that a first call implies, given each edge's position, and its step or -1."""
         used = edge_steps[edge_steps >= 0]
         return replace(
             self,
             sharp=len(used) + _PRIOR_EDGES / 2,
             blurred=len(edge_steps) - len(used) + _PRIOR_EDGES / 2,
             chance_sizes=np.sort(np.abs(np.delete(steps.size, used))),
+            edges=edges,
         )
+
+    def crowding(self, start: Ints, end: Ints) -> Floats:
+        """Return the log of how much commoner than usual edges are around each segment, if they are.
+
+        Rearrangements cluster, as on a shattered chromosome. A segment's own edges do not count.
+        """
+        reach = int(_NEARBY_EDGES / 2 * self.bases / (self.sharp + self.blurred))
+        before = np.searchsorted(self.edges, start - reach // 100) - np.searchsorted(
+            self.edges, start - reach
+        )
+        after = np.searchsorted(self.edges, end + reach) - np.searchsorted(self.edges, end + reach // 100)
+        return np.log(np.maximum((before + after) / _NEARBY_EDGES, 1))
 
     def without_step(self, width: Floats | float) -> Floats:
         """Return the log-odds of a given change somewhere in `width` bases."""

@@ -66,11 +66,10 @@ def survey_depth(depth: Depth, territory: Territory, min_length: int | None) -> 
         read_length = _base_correlation(depth.track, blocks)
         reads = read_length / 4 if typical >= _STEP_DEPTH else _FEWEST_READS * read_length / typical
         shortest = max(shortest, round(reads))
-        size = _block_size(min(shortest, min_length or shortest), bases)
-        if size > 1.5 * first_size:
-            blocks = base_blocks(depth.track, territory, size)
+        count = round(_block_size(min(shortest, min_length or shortest), bases) / first_size)
+        blocks = blocks.merged(count).masked_in(territory.doubtful)
     else:
-        blocks = bin_blocks(depth, territory)
+        blocks = bin_blocks(depth, territory).masked_in(territory.uncallable | territory.doubtful)
         typical = _typical_depth(blocks, territory, depth.source)
         read_length = _bin_correlation(blocks, typical)
         shortest = max(shortest, round(read_length), _FEWEST_BINS * blocks.size)

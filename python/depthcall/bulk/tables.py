@@ -4,18 +4,22 @@ import numpy as np
 import polars as pl
 
 from depthcall.bulk.axis import Flags, Ints, Stretches, base_of
-from depthcall.bulk.blocks import running_total
 from depthcall.bulk.judging import confidence, is_subclonal
 from depthcall.bulk.segments import Model, Segments
 
 # About as many bins as a figure can show, zoomed in to a chromosome arm.
 _FIGURE_BINS = 200_000
 _BINS_PER_SEGMENT = 4
+# In widths of an edge. An edge is this many times likelier to hide in such a no-call than at any other place.
+_LONG_NO_CALL = 10
 
 
 def segment_table(model: Model, segments: Segments, autosomal: int) -> pl.DataFrame:
     """Return `BulkRun.segments`: rows that tile every contig, with no-calls cut out of the segments."""
     sample, territory = model.sample, model.sample.territory
+    # Either side of a long no-call is judged on its own depth.
+    unseen = territory.parts - territory.callable
+    segments = segments.cut(unseen.end[unseen.lengths > _LONG_NO_CALL * model.edge_width])
     absent = sample.karyotype.absent - territory.uncallable
     called = (territory.callable - sample.karyotype.absent) | absent
     pieces = territory.parts.cut(
@@ -83,14 +87,13 @@ def depth_table(model: Model) -> pl.DataFrame:
     """Return `BulkRun.depth`. Bins that are wholly masked have no corrected depth."""
     blocks, survey = model.blocks, model.sample.survey
     count = max(-(-len(blocks) // _FIGURE_BINS), survey.min_length // (_BINS_PER_SEGMENT * blocks.size))
-    # No bin spans a no-call.
-    bounds = np.union1d(blocks.groups(count), np.flatnonzero(blocks.start[1:] != blocks.end[:-1]) + 1)
+    bounds, depth = blocks.pooled(count)
     start, end = blocks.start[bounds[:-1]], blocks.end[bounds[1:] - 1]
     mean, weight = blocks.means(bounds[:-1], bounds[1:])
     mean[weight == 0] = np.nan
     lift = (2 - model.sample.normal_copies(start)) * model.scale.normal_share
     columns = {
-        "depth": np.add.reduceat(blocks.depth * (blocks.end - blocks.start), bounds[:-1]) / (end - start),
+        "depth": depth,
         "corrected_depth": mean - lift,
         "fractional_copy_number": model.scale.copies(mean),
     }
@@ -100,14 +103,13 @@ def depth_table(model: Model) -> pl.DataFrame:
 
 def _may_be_gap(model: Model, segments: Segments) -> Flags:
     """Only a reference tells a stretch with no reads from a gap in the assembly."""
-    territory, blocks = model.sample.territory, model.blocks
+    territory = model.sample.territory
     chrom = territory.axis.frame(segments.start, segments.end)["chrom"]
-    is_doubtful = (segments.copies == 0) & ~chrom.is_in(list(territory.genome_names)).to_numpy()
-    if not is_doubtful.any():
-        return is_doubtful
-    first, last = blocks.within(segments.start, segments.end)
-    with_reads = running_total(blocks.depth > 0)
-    return is_doubtful & (2 * (with_reads[last] - with_reads[first]) < last - first)
+    is_known = chrom.is_in(list(territory.genome_names)).to_numpy()
+    # Stray reads prove nothing, but the reads of a tumour's normal cells do.
+    normal_share = model.scale.normal_share
+    has_reads = (segments.means(model.blocks)[0] > normal_share) & (normal_share > 0)
+    return (segments.copies == 0) & ~is_known & ~has_reads
 
 
 def _intervals(rows: Stretches, segments: Segments) -> pl.DataFrame:

@@ -63,10 +63,13 @@ class Territory:
         contig = self.contigs.filter(pl.col("chrom").eq_missing(name))
         return self.axis.stretches(contig.select("chrom", start=0, end="length").head(len(contig)))
 
+    @cached_property
+    def _is_baseline_contig(self) -> Flags:
+        return self.axis.names.is_in(self.contigs.filter("is_baseline")["chrom"].implode()).to_numpy()
+
     def is_baseline(self, positions: Ints) -> Flags:
         """Return whether each position lies on a contig that the scale is fitted on."""
-        names = self.contigs.filter("is_baseline")["chrom"]
-        return self.axis.names.is_in(names.implode()).to_numpy()[contig_of(positions)]
+        return self._is_baseline_contig[contig_of(positions)]
 
 
 def map_territory(depth: Depth, genome: Genome | None, exclude: TableSource | None) -> Territory:

@@ -1,0 +1,27 @@
+"""Gives a stretch between two integers a segment of its own, though it rounds to its neighbours' number."""
+
+import numpy as np
+
+from depthcall.bulk.axis import Stretches
+from depthcall.bulk.judging import is_subclonal
+from depthcall.bulk.levels import Path
+from depthcall.bulk.segments import Model, Segments
+
+# A stretch was cut out because it strays, and has no step or integer level to vouch for it.
+_DEVIATIONS = 6
+# A bound this near an edge, as a share of the stretch's length, is that edge.
+_SAME_EDGE = 0.25
+
+
+def split_subclones(model: Model, segments: Segments, free: Path) -> Segments:
+    """Return the segments, cut around the clearly subclonal ones among the `free` segments."""
+    blocks = model.blocks
+    candidates = Segments.of_path(free, blocks, np.zeros(free.state.max() + 1, np.int64))
+    is_long = candidates.end - candidates.start >= 2 * model.sample.survey.min_length
+    is_kept = is_long & is_subclonal(model, candidates, deviations=_DEVIATIONS)
+    stretches = Stretches.merged(candidates.start[is_kept], candidates.end[is_kept])
+    cuts = np.append(stretches.start, stretches.end)
+    holder = np.searchsorted(segments.start, cuts, "right") - 1
+    room = np.minimum(cuts - segments.start[holder], segments.end[holder] - cuts)
+    is_new = room > np.maximum(_SAME_EDGE * np.tile(stretches.lengths, 2), model.sample.survey.min_length)
+    return segments.cut(cuts[is_new])
