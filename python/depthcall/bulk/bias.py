@@ -38,7 +38,7 @@ class GcBias:
         return self._apply(blocks, noise, groups, self._reach)
 
     def corrected_widely(self, blocks: Blocks, noise: Noise, groups: Ints) -> Blocks:
-        """Return the blocks with the bias of their isochore's GC too, if there are isochores enough to tell."""
+        """Return the blocks with the bias of their isochore's GC too, if there are many isochores."""
         reach = _ISOCHORE // (2 * blocks.size)
         return self._apply(blocks, noise, groups, reach) if 0 < 200 * reach < len(blocks) else blocks
 

@@ -90,7 +90,7 @@ class Blocks:
         return np.append(self.runs[run] + index * count, len(self))
 
     def pooled(self, count: int) -> tuple[Ints, Floats]:
-        """Return bounds as `groups` does, but with no group across a no-call, and each group's raw mean depth."""
+        """Return the bounds of `groups`, split at every no-call, and each group's raw mean depth."""
         is_bound = np.concatenate([[True], self.start[1:] != self.end[:-1], [True]])
         is_bound[self.groups(count)] = True
         bounds = np.flatnonzero(is_bound)

@@ -8,7 +8,7 @@ import polars as pl
 from depthcall import _core
 from depthcall.bulk.axis import Axis, Flags, Floats, Stretches, weighted_median
 from depthcall.bulk.bias import fit_log_bias, moving_mean
-from depthcall.bulk.blocks import Blocks, running_total
+from depthcall.bulk.blocks import running_total
 from depthcall.bulk.levels import free_path
 from depthcall.bulk.noise import rough_noise
 from depthcall.bulk.sample import Sample

@@ -9,7 +9,7 @@ from depthcall.bulk.axis import Floats, Ints, expand
 from depthcall.bulk.levels import dividing_depth
 from depthcall.bulk.segments import Model, Segments
 
-# The posterior is evaluated in this many cells around an edge, out to where the levels put it this far down.
+# The posterior is taken in this many cells around an edge, out to where the levels put it this far down.
 _CELLS, _REACH_NATS = 96, 10
 TAIL = 0.025
 """The share of an edge's posterior that lies beyond each end of its interval."""

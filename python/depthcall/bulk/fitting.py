@@ -30,17 +30,18 @@ class Fit:
 
 
 def fit_default(sample: Sample, options: Options) -> Fit:
+    """Correct the GC, rank the scales on free levels, and decode with the best."""
     steps = Steps()
     if sample.track is not None:
         steps, spikes = find_steps(sample.track, sample.survey)
         sample = replace(sample, blocks=sample.blocks.masked_in(spikes))
-    noise, path = _rough_levels(sample)
+    noise, path = rough_levels(sample)
     gc = None
     if sample.territory.genome is not None:
         gc = GcBias(sample.blocks, sample.territory)
         groups = path.segment_of(sample.blocks.sample())
         sample = replace(sample, blocks=gc.corrected(sample.blocks, noise, groups))
-        noise, path = _rough_levels(sample)
+        noise, path = rough_levels(sample)
     levels = sample.levels(path, noise)
     solutions = _solutions(levels, options, options.purity)
     model = _model(sample, noise, _best(solutions), steps, levels, options.jump_prior)
@@ -49,6 +50,7 @@ def fit_default(sample: Sample, options: Options) -> Fit:
 
 
 def fit_published(sample: Sample, options: Options) -> Fit:
+    """Fit the likelihood table, and walk every base with it."""
     table, noise, levels, solutions = fit_parameters(sample, options)
     prior = PUBLISHED_PRIOR if options.jump_prior is None else options.jump_prior
     highest = options.max_copy_number or highest_copy_number(levels, table.scale)
@@ -65,7 +67,7 @@ def fit_published(sample: Sample, options: Options) -> Fit:
 
 def fit_parameters(sample: Sample, options: Options) -> tuple[DepthModel, Noise, pl.DataFrame, pl.DataFrame]:
     """Return the published model's parameters, with the noise, levels and solutions that anchor them."""
-    noise, path = _rough_levels(sample)
+    noise, path = rough_levels(sample)
     levels = sample.levels(path, noise)
     solutions = _solutions(levels, options, options.purity or 1.0)
     is_known = options.depth_per_copy is not None
@@ -75,7 +77,8 @@ def fit_parameters(sample: Sample, options: Options) -> tuple[DepthModel, Noise,
     return table, noise, levels, solutions
 
 
-def _rough_levels(sample: Sample) -> tuple[Noise, Path]:
+def rough_levels(sample: Sample) -> tuple[Noise, Path]:
+    """Return the noise and the segments of even depth, as far as they show before the scale is known."""
     survey = sample.survey
     noise = rough_noise(sample.blocks, survey.depth, survey.read_length)
     return noise, free_path(sample.blocks, noise, survey.depth, survey.min_length)

@@ -73,7 +73,7 @@ def is_subclonal(model: Model, segments: Segments, *, deviations: float = _SUBCL
 
 
 def _alternatives(model: Model, segments: Segments) -> tuple[Ints, Floats]:
-    """Segments × candidate copy numbers, and the log-odds of each against the first, which is the present one.
+    """Segments × candidate copy numbers, and the log-odds of each against the first, the present one.
 
     The last two are the neighbours'.
     """

@@ -57,7 +57,7 @@ class Noise:
         """Return about the shortest length over which `difference` is 5 standard deviations at `level`."""
         lengths = self.lengths[0] * 2 ** np.arange(0, 12, 0.5)
         is_clear = difference[:, None] ** 2 >= 25 * self.variance(level[:, None], lengths)
-        # Where waves hide the difference at every length, longer stretches gain little past the measured ones.
+        # Where waves hide the difference at every length, little is gained past the measured ones.
         hidden = max(self.lengths[-1], lengths[8])
         return np.where(is_clear.any(axis=1), lengths[is_clear.argmax(axis=1)], hidden)
 

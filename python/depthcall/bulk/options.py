@@ -47,7 +47,7 @@ class Options:
         for name in ("sigma", "gamma", "max_copy_number"):
             if getattr(self, name) is not None and not self.as_published:
                 raise UsageError(
-                    f"{_flag(name)} belongs to the published likelihood table, which the default model does not use.",
+                    f"{_flag(name)} belongs to the published table, which the default model does not use.",
                     "add --as-published, or leave it out.",
                 )
         if self.depth_per_copy is not None and (self.ploidy, self.ploidy_range) != (None, None):

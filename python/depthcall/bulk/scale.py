@@ -201,7 +201,7 @@ class _Levels:
         return cls(level, variance, total[kept], share / share.sum())
 
     def log_likelihood(self, spacing: Floats, offset: Floats) -> Floats:
-        """Score the lattices ``offset + spacing × q``. Finer ones pay, as each level has more to choose from."""
+        """Score the lattices ``offset + spacing × q``. Finer ones pay for their wider choice of `q`."""
         level = self.level.astype(np.float32)
         spacing, offset = spacing.astype(np.float32)[..., None], offset.astype(np.float32)[..., None]
         copies = np.maximum(np.rint((level - offset) / spacing), 0)
@@ -233,7 +233,7 @@ class _Levels:
 def _fit_lattice(
     level: Floats, copies: Floats | Ints, weight: Floats, purity: Floats, is_fixed: Flags
 ) -> tuple[Floats, Floats]:
-    """Least squares for each row of `copies` and `weight`. Return the depth that a copy adds, and the purity."""
+    """Return the depth that a copy adds, and the purity, by least squares for each row of `copies`."""
     weight = weight / weight.sum(axis=1, keepdims=True)
     mean_copies = (weight * copies).sum(axis=1)
     spread = (weight * (copies - mean_copies[:, None]) ** 2).sum(axis=1)

@@ -9,6 +9,7 @@ from depthcall.bulk.segments import Model, Segments
 
 # A stretch was cut out because it strays, and has no step or integer level to vouch for it.
 _DEVIATIONS = 6
+_LEAST_CHANGE = 0.15
 # A bound this near an edge, as a share of the stretch's length, is that edge.
 _SAME_EDGE = 0.25
 
@@ -24,4 +25,12 @@ def split_subclones(model: Model, segments: Segments, free: Path) -> Segments:
     holder = np.searchsorted(segments.start, cuts, "right") - 1
     room = np.minimum(cuts - segments.start[holder], segments.end[holder] - cuts)
     is_new = room > np.maximum(_SAME_EDGE * np.tile(stretches.lengths, 2), model.sample.survey.min_length)
-    return segments.cut(cuts[is_new])
+    cuts = cuts[is_new]
+    # One long subclonal stretch may be clear only in parts, which are no segments of their own.
+    pieces = segments.cut(cuts)
+    mean, weight = pieces.means(blocks)
+    variance = model.noise.variance(mean, weight)
+    least = np.maximum(
+        _LEAST_CHANGE * model.scale.spacing, _DEVIATIONS / 2 * np.sqrt(variance + np.roll(variance, 1))
+    )
+    return segments.cut(np.intersect1d(cuts, pieces.start[np.abs(mean - np.roll(mean, 1)) > least]))

@@ -1,4 +1,4 @@
-"""A first look at the depth: how deep it is, how far it is correlated, and whether it is of a whole genome."""
+"""A first look at the depth: how deep it is, how far it is correlated, and whether it is an exome's."""
 
 from dataclasses import dataclass
 
@@ -92,13 +92,13 @@ def _typical_depth(blocks: Blocks, territory: Territory, source: str) -> float:
         )
     is_used = has_reads & territory.is_baseline(blocks.start[bounds[:-1]])
     is_used = is_used if is_used.any() else has_reads
-    # Stray reads can cover much of a contig that is absent, so windows count by their reads, up to the mean's.
+    # Stray reads can cover much that is absent, so windows count by their reads, up to the mean's.
     means, weights = means[is_used], weights[is_used]
     return weighted_median(means, weights * np.minimum(means, np.average(means, weights=weights)))
 
 
 def _base_correlation(track: _core.Track, blocks: Blocks) -> float:
-    """Bases `h` apart share all but ``h / R`` of their reads, so they differ by that share of Poisson noise."""
+    """Bases `h` apart share all but ``h / R`` of their reads, so they differ by that share of the noise."""
     with_reads = np.flatnonzero((blocks.depth > 0) & (blocks.bias > 0))
     starts = np.unique(blocks.start[with_reads[:: 1 + len(with_reads) // _SAMPLED_WINDOWS]])
     windows = [

@@ -13,7 +13,7 @@ class BulkRun(Run):
     """The copy number of one sample.
 
     ``info["fitted"]`` has at least ``depth_per_copy``, ``purity``, ``ploidy``, ``is_ambiguous``, ``sex``
-    and ``min_length``.
+    and ``min_length``. The purity is null where no gain or loss determines it.
 
     Attributes
     ----------
@@ -23,7 +23,7 @@ class BulkRun(Run):
         no-call. ``baseline`` is the copy number that is no event there, given the sex. ``depth`` is the
         corrected mean. ``reference_base`` is the base before ``start``, or the first base, or N.
     solutions
-        ``rank ploidy purity probability``. Rank 1 is the one used.
+        ``rank ploidy purity probability depth_per_copy fit``, as from `rank_scales`. Rank 1 is the one used.
     depth
         The depth in bins, for figures: ``chrom start end depth corrected_depth fractional_copy_number``.
     """
