@@ -52,7 +52,7 @@ def _refined(model: Model, draft: Segments, gc: GcBias | None, options: Options)
         kinds = 3 * draft.copies + model.sample.normal_copies(draft.start)
         groups = np.repeat(np.unique(kinds, return_inverse=True)[1], lengths)[blocks.sample()]
         blocks = gc.corrected_widely(gc.corrected(blocks, model.noise, groups), model.noise, groups)
-    if options.depth_per_copy is None:
+    if options.depth_per_copy is None and options.ploidy_range is None:
         mean, weight = draft.means(blocks)
         precision = model.sample.is_ordinary(draft.start) * (weight > 0) / model.noise.variance(mean, weight)
         scale = scale.refitted(mean, precision, draft.copies, is_purity_known=options.purity is not None)

@@ -14,6 +14,8 @@ _STRAY_SHARE = 0.05
 # No real library is more even than this over long stretches, whatever a short sample suggests.
 _LEAST_WAVE = 0.01
 _FEWEST_WINDOWS = 12
+# Waves longer than a window add to its variance, but not to its difference from the next: up to this factor.
+_LONGER_WAVES = 3
 # A squared normal deviate has this median, and this mean when cut off at three standard deviations.
 _CHI2_MEDIAN, _CHI2_CUT, _CHI2_CUT_MEAN = 0.455, 9, 0.973
 
@@ -86,7 +88,7 @@ def residual_noise(blocks: Blocks, levels: Floats, typical: float, read_length: 
     expected = running_total(blocks.weight * levels)
     count = _window_blocks(blocks, read_length)
     dispersion = _dispersion(blocks, count, typical, read_length)
-    lengths, waves = [count * blocks.size], [0.0]
+    lengths, waves, most = [count * blocks.size], [0.0], np.inf
     while (count := 2 * count) * _FEWEST_WINDOWS <= len(blocks):
         first = _window_starts(blocks, count)
         mean, weight = blocks.means(first, first + count)
@@ -96,8 +98,12 @@ def residual_noise(blocks: Blocks, levels: Floats, typical: float, read_length: 
             break
         mean, weight, level = mean[is_used], weight[is_used], level[is_used]
         total = _mean_square((mean - level) ** 2 * weight / (level + stray))
+        # Subclones and a wrong scale stray too, but only waves also differ from window to window.
+        if 2 * count * _FEWEST_WINDOWS <= len(blocks):
+            local = neighbour_dispersion(blocks, count, typical) * (1 + 3 * np.sqrt(count / len(blocks)))
+            most = _LONGER_WAVES * max(local - dispersion, 0) / (count * blocks.size * typical)
         lengths.append(count * blocks.size)
-        waves.append(max(total - dispersion, 0) / float(np.median(weight * level)))
+        waves.append(min(max(total - dispersion, 0) / float(np.median(weight * level)), most))
     return Noise(dispersion, read_length, stray, np.array(lengths, float), np.array(waves))
 
 

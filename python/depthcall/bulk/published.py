@@ -99,11 +99,11 @@ def fit_table(
     depth, highest = levels["depth"].to_numpy(), highest_copy_number(levels, scale)
     copies = np.clip(np.rint(scale.copies(depth)), 0, highest).astype(np.int64)
     shares = np.bincount(copies, levels["length"].to_numpy())
-    present = np.flatnonzero(shares)
     shift = _shift(scale)
-    histogram = _histogram(sample, shift, int(2 * scale.level(present)[-1]) // 2**shift + 32)[:-1]
-    if sample.territory.genome is None and depth.min() > 20:
-        histogram[0] = 0  # Gaps, which the levels leave out.
+    histogram = _histogram(sample, shift, int(2 * scale.level(np.array(len(shares)))) // 2**shift + 32)[:-1]
+    # Without a reference, the levels leave out what has next to no reads.
+    shares[0] += max(histogram.sum() - shares.sum(), 0) if sample.territory.genome is None else 0
+    present = np.flatnonzero(shares)
     histogram /= max(histogram.sum(), 1)
     unit = float(np.sqrt(sample.survey.depth * 2**shift))
 

@@ -55,6 +55,9 @@ class Sample:
         start = self.blocks.start[path.bounds[:-1]]
         # Without a reference, a stretch with no reads may be a gap.
         is_usable = (length > 0) & ((depth > noise.stray) | (self.territory.genome is not None))
+        # The shortest segments are spikes, or blends of the two levels at an edge.
+        is_long = is_usable & (length > 2.5 * max(self.survey.min_length, self.survey.read_length / 2))
+        is_usable = is_long if (is_long & (depth > noise.stray)).any() else is_usable
         is_used = is_usable & self.is_ordinary(start)
         if not (is_used & (depth > noise.stray)).any():
             is_used, depth = is_usable, depth * 2 / np.maximum(self.normal_copies(start), 1)
@@ -78,5 +81,10 @@ def prepare_sample(
     territory = map_territory(depth, genome, exclude)
     survey, blocks = survey_depth(depth, territory, min_length)
     karyotype = find_karyotype(blocks, territory, survey.depth, sex)
+    if karyotype.sex == "male":
+        # A bin across the end of a pseudoautosomal region blends two normal levels.
+        bounds = territory.parts.start
+        holder = np.searchsorted(blocks.start, bounds) - 1
+        blocks = blocks.masked(holder[(holder >= 0) & (blocks.end[holder] > bounds)])
     sample = Sample(depth, territory, survey, blocks.masked_in(karyotype.absent), karyotype)
     return sample.without(karyotype.shared)

@@ -20,6 +20,8 @@ _UNEVENNESS = np.array([0.01, 0.025, 0.06])
 # A segment was cut out because it strays, so it strays further than a stretch picked blindly: this many times
 # the variance.
 _SELECTION = 3
+# Waves of this size are common up to this length, and must not pass for the close levels of an impure tumour.
+_SHORT_WAVE, _SHORT_LENGTH = 0.08, 200_000
 # Subclonal segments and artefacts, which fit no integer.
 _OUTLIER_SHARE = 0.05
 # Segments share their biases, so the whole genome counts as no more than this many independent ones.
@@ -92,7 +94,10 @@ def rank_scales(
     median = weighted_median(depth, length * (depth > 0))
     # A few amplified bases should not move the mean, as they hardly move the ploidy that users expect.
     mean = float(np.average(np.minimum(depth, 4 * median), weights=length))
-    levels = _Levels.gather(depth / mean, _SELECTION * variance / mean**2, length)
+    waves = (_SHORT_WAVE * depth) ** 2 * np.minimum(_SHORT_LENGTH / length, 1)
+    levels = _Levels.gather(depth / mean, np.maximum(_SELECTION * variance, waves) / mean**2, length)
+
+    unchanged = float(levels.share @ (np.abs(levels.level - median / mean) < 0.05 + np.sqrt(levels.variance)))
 
     low, high = ploidy_range
     ploidies = np.geomspace(low, high, 2 + int(np.log(high / low) / 0.012))[:, None]
@@ -100,7 +105,7 @@ def rank_scales(
 
     def log_posterior(mean_copies: Floats, share: Floats) -> Floats:
         spacing = _spacing(mean_copies, share)
-        prior = _ploidy_prior(mean_copies, ploidy) + np.log(_PURE_ODDS) * (share >= _NEARLY_PURE)
+        prior = _ploidy_prior(mean_copies, ploidy, unchanged) + np.log(_PURE_ODDS) * (share >= _NEARLY_PURE)
         return levels.log_likelihood(spacing, 1 - spacing * mean_copies) + prior
 
     grid = log_posterior(ploidies, purities)
@@ -110,7 +115,9 @@ def rank_scales(
     if purity is None:
         row, column = _peaks(grid)
         free_copies, free_share = levels.polish(ploidies[row, 0], purities[0, column], is_purity_known=False)
-        mean_copies, share = np.append(mean_copies, free_copies), np.append(share, free_share)
+        # A fit that ends just short of pure would lose all its odds, so each is also tried at the limit.
+        near = levels.polish(mean_copies, share * _NEARLY_PURE, is_purity_known=True)
+        mean_copies, share = np.hstack([(mean_copies, share), (free_copies, free_share), near])
     score = log_posterior(np.clip(mean_copies, low, high), share)
     if purity is None:
         is_pure = share >= _NEARLY_PURE
@@ -245,11 +252,11 @@ def _fit_lattice(
     return (weight * total) @ level / ((weight * total**2).sum(axis=1) + 1e-30), purity
 
 
-def _ploidy_prior(ploidy: Floats, expected: float | None) -> Floats:
+def _ploidy_prior(ploidy: Floats, expected: float | None, unchanged: float) -> Floats:
     if expected is not None:
         return -((np.log(ploidy / expected) / _PLOIDY_SPREAD) ** 2) / 2
-    # Half of all samples are nearly diploid. The rest are aneuploid, and few of those pass five copies.
-    diploid = np.exp(-(((ploidy - 2) / 0.2) ** 2) / 2) / 0.2
+    # A genome that is mostly at one level is likely diploid. Any other seldom passes five copies.
+    diploid = unchanged**2 * np.exp(-(((ploidy - 2) / 0.2) ** 2) / 2) / 0.2
     aneuploid = np.exp(-((np.log(ploidy / 2.7) / 0.3) ** 2) / 2) / (0.3 * ploidy)
     return np.log(diploid + aneuploid + 1e-30)
 

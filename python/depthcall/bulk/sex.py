@@ -13,6 +13,8 @@ from depthcall.genome.sex import normal_copies, pseudoautosomal, sex_chromosomes
 _PRESENT_LEVEL = 0.12
 # A third of a human Y is mappable, while a female's reads from X cover well under a tenth of it.
 _PRESENT_SHARE = 0.15
+# What lies beyond a pseudoautosomal region is the telomere, all gap, and no longer than this.
+_TELOMERE = 100_000
 
 
 @dataclass(frozen=True)
@@ -75,4 +77,9 @@ def find_karyotype(blocks: Blocks, territory: Territory, typical: float, sex: st
     starts = territory.axis.positions(tiles)[0]
     order = np.argsort(starts)
     shared = (par if is_unmasked else y_par) - absent
+    if sex == "male":
+        beside = (x | y) - par
+        shared |= beside.where(
+            (beside.lengths <= _TELOMERE) & par.holds(np.array([beside.start - 1, beside.end])).any(0)
+        )
     return Karyotype(sex, absent, shared, level(x - par), starts[order], tiles["copies"].to_numpy()[order])

@@ -59,9 +59,9 @@ class Steps:
 def find_steps(track: _core.Track, survey: Survey) -> tuple[Steps, Stretches]:
     """Return the steps that last, and the spikes: large steps that are undone within the minimum length."""
     cell = _LONG_READ_CELL if survey.read_length >= _LONG_READ else 1
-    # Reads start and end at a rate of depth / read length each, over one base or over two cells.
-    span = 2 * cell if cell > 1 else 1
-    position, size = _core.find_steps(track, cell, _STEP_DEVIATIONS**2 * 2 * span / survey.read_length)
+    # Long reads' roughness is that of their indels, which cells bridge. Their ends are all that is left.
+    roughness = 2 * cell / survey.read_length if cell > 1 else survey.roughness
+    position, size = _core.find_steps(track, cell, _STEP_DEVIATIONS**2 * 2 * roughness)
     is_lasting = np.ones(len(size), bool)
     spikes = Stretches(_no_values(), _no_values())
     for distance in (1, 2, 3):

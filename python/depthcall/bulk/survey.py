@@ -41,11 +41,14 @@ class Survey:
         The distance over which depth is correlated. It is 0 for bins that are longer than the reads.
     min_length
         The shortest segment, `L`: the user's, or else one that suits the data.
+    roughness
+        Half the variance of the change from one base to the next, over the depth. It is 0 for bins.
     """
 
     depth: float
     read_length: float
     min_length: int
+    roughness: float
 
 
 def survey_depth(depth: Depth, territory: Territory, min_length: int | None) -> tuple[Survey, Blocks]:
@@ -63,7 +66,7 @@ def survey_depth(depth: Depth, territory: Territory, min_length: int | None) -> 
         first_size = _block_size(min(shortest, min_length or shortest), bases)
         blocks = base_blocks(depth.track, territory, first_size)
         typical = _typical_depth(blocks, territory, depth.source)
-        read_length = _base_correlation(depth.track, blocks)
+        read_length, roughness = _base_correlation(depth.track, blocks)
         reads = read_length / 4 if typical >= _STEP_DEPTH else _FEWEST_READS * read_length / typical
         shortest = max(shortest, round(reads))
         count = round(_block_size(min(shortest, min_length or shortest), bases) / first_size)
@@ -71,10 +74,10 @@ def survey_depth(depth: Depth, territory: Territory, min_length: int | None) -> 
     else:
         blocks = bin_blocks(depth, territory).masked_in(territory.uncallable | territory.doubtful)
         typical = _typical_depth(blocks, territory, depth.source)
-        read_length = _bin_correlation(blocks, typical)
+        read_length, roughness = _bin_correlation(blocks, typical), 0.0
         shortest = max(shortest, round(read_length), _FEWEST_BINS * blocks.size)
     _refuse_targets(blocks, territory, depth.source, read_length)
-    return Survey(typical, read_length, min_length or shortest), blocks
+    return Survey(typical, read_length, min_length or shortest, roughness), blocks
 
 
 def _block_size(shortest: int, bases: int) -> int:
@@ -92,19 +95,23 @@ def _typical_depth(blocks: Blocks, territory: Territory, source: str) -> float:
         )
     is_used = has_reads & territory.is_baseline(blocks.start[bounds[:-1]])
     is_used = is_used if is_used.any() else has_reads
-    # Stray reads can cover much that is absent, so windows count by their reads, up to the mean's.
+    # Stray reads can cover much that is absent, so windows count by reads, up to a cap for spikes.
     means, weights = means[is_used], weights[is_used]
-    return weighted_median(means, weights * np.minimum(means, np.average(means, weights=weights)))
+    return weighted_median(means, weights * np.minimum(means, np.quantile(means, 0.9)))
 
 
-def _base_correlation(track: _core.Track, blocks: Blocks) -> float:
-    """Bases `h` apart share all but ``h / R`` of their reads, so they differ by that share of the noise."""
+def _base_correlation(track: _core.Track, blocks: Blocks) -> tuple[float, float]:
+    """Return the read length `R`, and the roughness.
+
+    Bases `h` apart share all but ``h / R`` of their reads, so they differ by that share of the Poisson noise.
+    """
     with_reads = np.flatnonzero((blocks.depth > 0) & (blocks.bias > 0))
     starts = np.unique(blocks.start[with_reads[:: 1 + len(with_reads) // _SAMPLED_WINDOWS]])
     windows = [
         track.unpack(contig, base, base + _LONGEST_READ)
         for contig, base in zip(contig_of(starts).tolist(), base_of(starts).tolist(), strict=True)
     ]
+    shares = []
     for lag in 2 ** np.arange(_LONGEST_READ.bit_length() - 1):
         stride = 1 + sum(map(len, windows)) // 20_000
         left = np.concatenate([window[:-lag:stride] for window in windows]).astype(np.float64)
@@ -113,11 +120,11 @@ def _base_correlation(track: _core.Track, blocks: Blocks) -> float:
         if len(left) == 0:
             break
         # The cap keeps edges and spikes from counting for more than three standard deviations.
-        share = np.minimum((left - right) ** 2 / (left + right), 9).mean()
-        if share >= 0.4:
+        shares.append(float(np.minimum((left - right) ** 2 / (left + right), 9).mean()))
+        if shares[-1] >= 0.4:
             # Reads would make most pairs differ. If few do, the depth is noiseless and these are its edges.
-            return float(lag / share) if np.mean(left != right) > 0.3 else 1.0
-    return 1.0
+            return float(lag / shares[-1]) if np.mean(left != right) > 0.3 else 1.0, shares[0]
+    return 1.0, min(shares, default=0.0)
 
 
 def _bin_correlation(blocks: Blocks, typical: float) -> float:

@@ -29,9 +29,9 @@ def segment_table(model: Model, segments: Segments, autosomal: int) -> pl.DataFr
     index = np.maximum(np.searchsorted(segments.start, pieces.end) - 1, 0)
     is_absent = absent.holds(pieces.start)
     is_called = called.holds(pieces.start) & (pieces.start < segments.end[index]) & ~is_absent
-    is_called &= ~_may_be_gap(model, segments)[index]
+    mean, weight = segments.means(model.blocks)
+    is_called &= (~_may_be_gap(model, segments) & (weight > 0))[index]
 
-    mean = segments.means(model.blocks)[0]
     lost_copies = 2 - sample.normal_copies(segments.start)
     values = pl.DataFrame(
         {
