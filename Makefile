@@ -6,7 +6,7 @@ export PYO3_PYTHON := $(BIN)/python
 
 RUST_SOURCES := Cargo.toml Cargo.lock $(shell find src -name '*.rs' -o -name Cargo.toml)
 
-.PHONY: install demo test lint bench
+.PHONY: install demo test lint bench dist
 
 install: $(VENV)/installed
 
@@ -23,6 +23,11 @@ lint: $(VENV)/lint-tools
 	$(BIN)/mypy
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- -D warnings
+
+# The wheel is built from the sdist, which shows that the sdist is whole.
+dist: $(VENV)/dist-tools
+	rm -rf dist
+	CARGO_TARGET_DIR=$(abspath target) $(BIN)/maturin build --sdist --locked --out dist
 
 # Needs samtools, mosdepth, GNU time and R with DNAcopy. PARTS='cells text' runs only those parts.
 bench: install

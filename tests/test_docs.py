@@ -1,0 +1,69 @@
+"""Runs the commands and examples of the manual, on a small simulated tumour."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from depthcall.demo.sequencing import sequence_bulk, sequence_cells
+from depthcall.demo.tumour import Tumour, grow_tumour
+from support.alignments import Read, write_genome, write_reads
+
+ROOT = Path(__file__).parent.parent
+CONTIGS = {"chr1": 2_400_000, "chr2": 2_000_000, "chr3": 1_600_000}
+# These are what runs this test.
+SET_UP_COMMANDS = ("make ", "pip install", ". .venv")
+
+
+@pytest.fixture(scope="module")
+def files(tmp_path_factory):
+    folder, rng = tmp_path_factory.mktemp("manual"), np.random.default_rng(1)
+    tumour = grow_tumour(list(CONTIGS.values()), rng)
+    write_genome(folder / "genome.fa", CONTIGS)
+    for name, sample in [("tumour", tumour), ("normal", Tumour(tumour.clones[:1] * 2, (0.5, 0.5)))]:
+        reads = sequence_bulk(sample, rng, depth=15, read_length=4000).rows()
+        aligned = [Read(chrom, start, f"{end - start}M") for chrom, start, end in reads]
+        write_reads(folder / f"{name}.bam", aligned, CONTIGS)
+
+    counts, truth = sequence_cells(tumour, rng, cells=12, reads_per_bin=15, bin_size=20_000)
+    cells = {
+        cell: [
+            Read(chrom, start, tags={"CB": cell})
+            for chrom, start, reads in counts.select("chrom", "start", cell).rows()
+            for _ in range(reads)
+        ]
+        for cell in truth["cell"].unique(maintain_order=True)
+    }
+    write_reads(folder / "possorted.bam", [read for reads in cells.values() for read in reads], CONTIGS)
+    (folder / "plate").mkdir()
+    for cell, reads in list(cells.items())[:4]:
+        write_reads(
+            folder / "plate" / f"{cell}.bam", [Read(read.chrom, read.start) for read in reads], CONTIGS
+        )
+    return folder
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/cells.md", "docs/bulk.md", "docs/api.md"])
+def test_examples_run(page, files, tmp_path):
+    for file in files.iterdir():
+        (tmp_path / file.name).symlink_to(file)
+    blocks = re.findall(r"^```(sh|python)\n(.*?)^```", (ROOT / page).read_text("utf-8"), re.M | re.S)
+    commands = [line for kind, code in blocks if kind == "sh" for line in code.splitlines()]
+    shell = "\n".join(line for line in commands if not line.startswith(SET_UP_COMMANDS))
+    python = "\n".join(code for kind, code in blocks if kind == "python")
+    assert shell or python
+
+    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    for command in (["sh", "-ec", shell], [sys.executable, "-c", python]):
+        result = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
+        assert result.returncode == 0, result.stderr
+
+
+@pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda p: p.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)[^)]*\)", page.read_text("utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
