@@ -10,7 +10,6 @@ from .inputs.reference import reference_bins as reference_bins
 
 # Counts tables and depth tracks
 from .inputs.counts import Counts as Counts
-from .inputs.counts import make_counts as make_counts
 from .inputs.loading import load_counts as load_counts
 from .inputs.loading import load_depth as load_depth
 from .inputs.loading import read_counts as read_counts

@@ -8,8 +8,9 @@ import numpy as np
 import polars as pl
 import pytest
 
-from depthcall import InputError, UsageError, load_counts, make_counts, merge_counts, read_counts, rebin
-from depthcall.inputs import counts_file, spool, text_tables
+from depthcall import InputError, UsageError, load_counts, merge_counts, read_counts, rebin
+from depthcall.inputs import counts_file, spool, table, text_tables
+from depthcall.inputs.counts import make_counts
 
 TABLE = pl.DataFrame(
     {
@@ -129,8 +130,8 @@ def test_a_bad_table_is_refused_with_its_line(load, old, new, cause):
         (TABLE.write_csv(separator="\t", include_header=False), "expected columns"),
         (TABLE.clear().write_csv(), "no bins"),
         (TABLE[:, :6].write_csv(), "no cells"),
-        (LONG[:-1].write_csv(), 'cell "7" has 5 of the 6 bins'),
-        (pl.concat([LONG, LONG[0]]).write_csv(), "line 14: .* has this bin twice"),
+        (LONG[:-1].write_csv(), 'cell "7" has 5 rows for 6 bins'),
+        (pl.concat([LONG[1:], LONG[1]]).write_csv(), 'cell "a b" has one bin twice'),
         (gzip.compress(TABLE.write_csv().encode())[:-9], "cannot be read"),
         (b"PAR1 and no more", "cannot be read"),
     ],
@@ -139,6 +140,14 @@ def test_a_bad_table_is_refused_with_its_line(load, old, new, cause):
 def test_a_bad_file_is_refused_with_its_cause(load, content, cause):
     with pytest.raises(InputError, match=cause):
         load(content)
+
+
+def test_too_many_rows_are_refused(tmp_path, load, monkeypatch):
+    monkeypatch.setattr(table, "MAX_ROWS", 5)
+    TABLE.write_parquet(tmp_path / "a.parquet")
+    for read in (lambda: load(LONG.write_csv()), lambda: read_counts(tmp_path / "a.parquet")):
+        with pytest.raises(InputError, match="over 5 rows"):
+            read()
 
 
 def test_cells_may_be_named_like_patterns(tmp_path, load):

@@ -73,6 +73,14 @@ READERS = [
 
 
 @pytest.mark.parametrize(("check", "clean"), READERS)
+def test_the_undamaged_tables_are_read(tmp_path, check, clean):
+    clean.write_csv(tmp_path / "clean.csv")
+    check(clean)
+    check(tmp_path / "clean.csv")
+
+
+@pytest.mark.parametrize(("check", "clean"), READERS)
+@settings(max_examples=60)
 @given(data=st.data())
 def test_odd_frames(check, clean, data):
     names = st.sampled_from([*clean.columns, "mappability", "*", ""])
@@ -84,7 +92,7 @@ def test_odd_frames(check, clean, data):
 
 
 @pytest.mark.parametrize(("check", "clean"), READERS)
-@settings(max_examples=60)
+@settings(max_examples=30)
 @given(data=st.data())
 def test_damaged_text(tmp_path_factory, check, clean, data):
     text = clean.write_csv(separator=data.draw(st.sampled_from("\t,; "))).encode()

@@ -5,9 +5,9 @@ import zlib
 
 
 def bigwig_bytes(lengths, sections, *, compress=True):
-    """Return a bigWig of `sections`, each ``(contig, kind, step, span, rows)`` with rows of ``(start, end, value)``.
+    """Return a bigWig with a two-level index, of `sections` that are ``(contig, kind, step, span, rows)``.
 
-    Kind 1 stores both edges, 2 only starts, and 3 only the first start. The index has two levels.
+    Rows are ``(start, end, value)``. Kind 1 stores both edges, 2 only starts, and 3 only the first start.
     """
     names = list(lengths)
     contig_tree = struct.pack("<IIIIQQBBH", 0x78CA8C91, len(names), 32, 8, len(names), 0, 1, 0, len(names))

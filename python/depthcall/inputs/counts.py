@@ -125,7 +125,7 @@ def make_counts(
     tallies: pl.DataFrame | None = None,
     source: str = "the counts",
 ) -> Counts:
-    """Return counts made of their parts.
+    """Return counts made of their parts, whose values the caller has checked.
 
     Parameters
     ----------

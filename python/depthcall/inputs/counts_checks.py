@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -19,6 +19,8 @@ BIN_ALIASES: Aliases = {
     "mappability": ("map",),
     "n_fraction": (),
 }
+
+_SHARES = ("gc", "mappability", "n_fraction")
 
 _logger = logging.getLogger(__name__)
 
@@ -41,11 +43,11 @@ class SortedBins:
 
 def sorted_bins(table: Table, *, one_based: bool = False) -> SortedBins:
     """Return a table's bins. `one_based` is the format's convention, which holds unless the bins belie it."""
-    bins = pl.DataFrame([table.text("chrom"), table.integers("start"), table.integers("end")])
+    bins = bin_columns(table).frame
     table.require(bins["chrom"].str.to_lowercase() != "total", "chrom", "is not a contig", "remove the row.")
-    for name in ("gc", "mappability", "n_fraction"):
-        if name in table.frame:
-            shares = table.numbers(name, optional=True)
+    for name in _SHARES:
+        if name in bins:
+            shares = bins[name]
             # Sums of float32 overshoot a little.
             table.require(shares <= 1.001, name, "is above 1", "give it as a fraction, not as a percentage.")
             # HMMcopy marks what is unknown with -1.
@@ -65,6 +67,13 @@ def sorted_bins(table: Table, *, one_based: bool = False) -> SortedBins:
                 "bins are 0-based and half-open, and each base is in one bin at most.",
             )
     return SortedBins(bins, None if order.is_sorted() else order.to_numpy())
+
+
+def bin_columns(table: Table) -> Table:
+    """Return only the bins' columns, as numbers, which is all that need be kept of a batch of text."""
+    edges = [table.text("chrom"), table.integers("start"), table.integers("end")]
+    shares = [table.numbers(name, optional=True) for name in _SHARES if name in table.frame]
+    return replace(table, frame=pl.DataFrame([*edges, *shares]))
 
 
 def unusable_rows(table: Table) -> NDArray[np.bool_]:

@@ -15,6 +15,7 @@ from polars.io.plugins import register_io_source
 from depthcall.errors import InputError
 from depthcall.inputs.formats import reading
 from depthcall.inputs.spool import Values
+from depthcall.inputs.table import check_rows
 from depthcall.staging import PathLike
 
 _METADATA_KEY = "depthcall"
@@ -42,6 +43,7 @@ class ParquetFile:
             self._stamp = self._current_stamp()
             self.schema = pl.read_parquet_schema(self._rewound())
             self._metadata = pl.read_parquet_metadata(self._rewound()).get(_METADATA_KEY)
+            check_rows(self.name, pl.scan_parquet(self._rewound()).select(pl.len()).collect().item())
 
     def read(self, columns: Sequence[str]) -> pl.DataFrame:
         """Return those columns, whatever characters their names hold."""

@@ -17,6 +17,7 @@ INTERVAL_COLUMNS: Aliases = {
     "start": ("chrom_start", "start_pos"),
     "end": ("chrom_end", "end_pos", "stop"),
 }
+MAX_ROWS = 500_000_000
 MISSING_VALUES = ("", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", "<NA>", ".")
 
 _GROUPED_DIGITS = r"^[1-9]\d{0,2}([,' \u00a0\u202f]\d{3})+$"
@@ -44,6 +45,11 @@ class Table:
     def place(self, row: int) -> str:
         """Say where a row is, for a message."""
         return f"{self.source}, " + (f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}")
+
+    def filter(self, is_kept: pl.Series) -> "Table":
+        """Return some of the rows, each with its line."""
+        lines = None if self.lines is None else self.lines.filter(is_kept)
+        return Table(self.source, self.frame.filter(is_kept), lines)
 
     def require(self, is_fine: pl.Series, column: str, cause: str, hint: str) -> None:
         """Raise at the first row that is not fine, showing its value in `column` followed by `cause`."""
@@ -123,9 +129,17 @@ class Table:
         )
 
 
+def joined(tables: Sequence[Table]) -> Table:
+    """Return the batches of one source as one table."""
+    lines = [table.lines for table in tables if table.lines is not None]
+    return Table(
+        tables[0].source, pl.concat(table.frame for table in tables), pl.concat(lines) if lines else None
+    )
+
+
 def standard_names(names: Sequence[str], columns: Aliases) -> dict[str, str]:
     """Map each name that stands for a known column to its standard name, ignoring case and punctuation."""
-    by_key = {_key(name): name for name in reversed(names)}
+    by_key = {_key(name): name for name in reversed(dict.fromkeys(names))}
     found = {}
     for column, aliases in columns.items():
         matches = [by_key[key] for key in map(_key, (column, *aliases)) if key in by_key]
@@ -145,6 +159,12 @@ def holds_labels(values: pl.Series) -> bool:
         return values.dtype == pl.Boolean
     words = unnamed(values).cast(pl.String).str.strip_chars().replace(list(MISSING_VALUES), None).drop_nulls()
     return len(words) > 0 and not words.str.contains(r"^[-+]?\d[-+\d\s.,eE]*$").any()
+
+
+def check_rows(source: str, rows: int) -> None:
+    """Raise if a table is too long to read, as a small compressed file may be."""
+    if rows > MAX_ROWS:
+        raise InputError(f"{source} has over {MAX_ROWS:,} rows.", "split it, or give depth as text.")
 
 
 def missing_columns(source: str, names: Sequence[str], required: Sequence[str]) -> InputError:

@@ -12,7 +12,15 @@ import polars as pl
 
 from depthcall.errors import InputError
 from depthcall.inputs.formats import is_parquet, open_inflated, reading
-from depthcall.inputs.table import Aliases, Table, missing_columns, standard_names, unnamed
+from depthcall.inputs.table import (
+    Aliases,
+    Table,
+    check_rows,
+    joined,
+    missing_columns,
+    standard_names,
+    unnamed,
+)
 from depthcall.staging import PathLike
 
 TableSource = pl.DataFrame | pl.LazyFrame | PathLike
@@ -46,9 +54,7 @@ def read_table(
         with reading(name):
             frame = source if isinstance(source, pl.DataFrame | pl.LazyFrame) else _scan(source)
             return Table(name, with_standard_names(name, frame.lazy(), columns, required).collect())
-    batches = list(read_batches(source, columns, required=required, headerless=headerless))
-    lines = pl.concat([batch.lines for batch in batches if batch.lines is not None])
-    return Table(str(source), pl.concat([batch.frame for batch in batches]), lines)
+    return joined(list(read_batches(source, columns, required=required, headerless=headerless)))
 
 
 def source_name(source: TableSource) -> str:
@@ -88,6 +94,7 @@ def read_batches(
         for text in chain(["\n".join([*top[layout.first_row :], rest])], texts):
             yield _parse(str(path), text, line, layout, numeric)
             line += text.count("\n")
+            check_rows(str(path), line)
 
 
 @dataclass(frozen=True)
@@ -100,7 +107,9 @@ class _Layout:
 
 
 def _scan(path: PathLike) -> pl.LazyFrame:
-    return pl.scan_parquet(str(path), glob=False, hive_partitioning=False)
+    frame = pl.scan_parquet(str(path), glob=False, hive_partitioning=False)
+    check_rows(str(path), frame.select(pl.len()).collect().item())
+    return frame
 
 
 def _whole_lines(path: PathLike, file: io.TextIOBase) -> Iterator[str]:
