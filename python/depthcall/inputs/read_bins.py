@@ -39,24 +39,27 @@ class ReadBins:
         genome = reference if bins is None else bins
         self._has_header = bool(headers)
         self._bed_names: dict[str, str] = {}
-        self._source, shared = _shared_contigs(headers) if headers else ("", None)
-        if genome is not None:
-            self._source, fasta = source_name(genome), as_fasta(genome)
-            # A FASTA's mappability takes minutes, so another build is refused first.
-            loaded = None if fasta else _table_bins(genome, reference, bin_size, mappability)
-            known = open_genome(fasta or "").contigs if loaded is None else implied_contigs(loaded)
-            names = {name: name for name in known["chrom"]}
-            if shared is not None:
-                names = match_contigs(known, shared, source=self._source, other_source=next(iter(headers)))
-            if loaded is None:
-                loaded = load_bins(genome, bin_size=bin_size, mappability=mappability)
-            self.bins = _renamed(loaded, names)
+        first, shared = _shared_contigs(headers) if headers else ("", None)
+        self._source = first if genome is None else source_name(genome)
+
+        def names_for(known: pl.DataFrame) -> dict[str, str]:
+            if shared is None:
+                return {name: name for name in known["chrom"]}
+            return match_contigs(known, shared, source=self._source, other_source=first)
+
+        if fasta := as_fasta(genome):
+            known = open_genome(fasta).contigs
+            # Mappability takes minutes, so another build is refused first.
+            names = names_for(known)
+            self.bins = _renamed(load_bins(fasta, bin_size=bin_size, mappability=mappability), names)
+        elif genome is not None:
+            loaded = _table_bins(genome, reference, bin_size, mappability)
+            known = implied_contigs(loaded)
+            self.bins = _renamed(loaded, names_for(known))
         elif shared is not None:
-            self.bins = tile(shared, BIN_SIZE if bin_size is None else bin_size)
+            known, self.bins = shared, tile(shared, BIN_SIZE if bin_size is None else bin_size)
         else:
-            raise UsageError(
-                "a BED does not tell the lengths of its contigs.", "give the genome as --reference."
-            )
+            raise UsageError("a BED does not tell its contigs' lengths.", "give the genome as --reference.")
         reach = self.bins.group_by("chrom", maintain_order=True).agg(pl.col("end").max())
         self._contigs = reach.join(known if shared is None else shared, "chrom", maintain_order="left")
         self._lengths = np.append(self._contigs["length"].fill_null(_UNKNOWN_LENGTH), _UNKNOWN_LENGTH)

@@ -49,9 +49,11 @@ class SparseCounts:
         group_cells = max(1, _GROUP_VALUES // self._bins)
         by_group = self._split(barcodes, barcode_count, group_cells)
         rows, total = Spool(), 0
+        reused = np.empty((min(group_cells, len(barcodes)), self._bins), np.uint32)
         with progress.task("Collecting cells", len(barcodes)) as advance:
             for group, first in enumerate(range(0, len(barcodes), group_cells)):
-                block = np.zeros((min(group_cells, len(barcodes) - first), self._bins), np.uint32)
+                block = reused[: len(barcodes) - first]
+                block.fill(0)
                 reads = 0
                 for places, counts in by_group.read(group):
                     np.add.at(block.ravel(), places, counts.astype(np.uint32))
