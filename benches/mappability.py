@@ -86,7 +86,7 @@ def main() -> None:
         difference = (ours - theirs)[chosen]
         is_met &= agreement >= target
         print(
-            f"{label}: {len(difference)}, of which bwa puts {np.sum(theirs[chosen] < THRESHOLD)} under {THRESHOLD}; "
+            f"{label}: {len(difference)}, {np.sum(theirs[chosen] < THRESHOLD)} unmappable to bwa; "
             f"{agreement:.1%} on the same side (target {target:.0%}); "
             f"mean difference {difference.mean():+.3f}, mean absolute {np.abs(difference).mean():.3f}"
         )

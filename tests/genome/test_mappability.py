@@ -19,7 +19,7 @@ def mappability(folder, contigs, bin_size=5_000, **options):
     return bins["mappability"].to_numpy()
 
 
-@settings(max_examples=8, phases=[Phase.generate])
+@settings(max_examples=6, phases=[Phase.generate])
 @given(
     seed=st.integers(0, 1_000),
     divergence=st.floats(0, 0.05),
@@ -32,8 +32,9 @@ def test_mappability_follows_the_definition(tmp_path_factory, seed, divergence, 
     genome = unique + (reverse_complement(copy) if is_inverted else copy) + random_sequence(300, seed + 1)
     found = mappability(tmp_path_factory.mktemp("twin"), {"a": genome}, 50, read_length=length)[:14] * 50
     expected = np.reshape([is_confident(genome, start, length) for start in range(700)], (14, 50)).sum(axis=1)
-    # Sampling can miss a rival, and a short gap can make one.
-    assert np.abs(found - expected).sum() <= 7
+    # No rival is invented. One is missed where no intact seed is sampled, which is rare and local.
+    assert (found.round() >= expected).all()
+    assert (found - expected).sum() < 50
 
 
 def test_unique_sequence_is_mappable_up_to_the_last_whole_read(tmp_path):

@@ -40,7 +40,7 @@ def usual_width(bins: pl.DataFrame) -> int:
 
 
 def implied_contigs(bins: pl.DataFrame) -> pl.DataFrame:
-    """Return ``chrom length reach`` as far as sorted bins tell: `length` may be null, but is at least `reach`.
+    """Return ``chrom length reach`` as sorted bins imply: `length` may be null, but is at least `reach`.
 
     Among even bins, a short last one ends with its contig. A full one may stop early, or hang over the end.
     """
@@ -89,7 +89,7 @@ def measure_sequence(genome: Genome, bins: pl.DataFrame, *, read_length: int | N
 
 
 def merge_measures(bins: pl.DataFrame, finer: pl.DataFrame) -> pl.DataFrame:
-    """Return ``gc mappability n_fraction`` of sorted `bins`, as means over the `finer` bins that overlap them."""
+    """Return ``gc mappability n_fraction`` of sorted `bins`, as means over the `finer` bins in them."""
     known = (pl.col("gc") > 0).fill_null(False) * (1 - pl.col("n_fraction"))
     weighted = finer.with_columns(covered=1.0, known=known, gc=(known * pl.col("gc")).fill_null(0))
     sums = sum_over_bins(bins, weighted, ["covered", "known", "gc", "mappability", "n_fraction"])

@@ -96,7 +96,7 @@ def _digest(value: object) -> str:
 
 
 def _sweep(folder: Path) -> None:
-    """Remove earlier versions of this file, files that nobody has used for long, and what killed runs left."""
+    """Remove earlier versions of this file, entries long unused, and what killed runs left."""
     digest = "[0-9a-f]" * _DIGEST_LENGTH
     with suppress(OSError):
         for other in folder.parent.glob(f"{digest}-{digest}"):

@@ -19,7 +19,7 @@ _BLOCKS_AT_ONCE = 1 << 22
 def confident_reads(
     genome: Genome, contig: Positions, starts: Positions, ends: Positions, *, read_length: int
 ) -> NDArray[np.float64]:
-    """Return how many of the reads that start in each range, within the contig of that index, map confidently.
+    """Return how many of the reads that start in each range of an indexed contig map confidently.
 
     The genome-wide work is cached for each read length, and serves bins of any size.
     """
@@ -66,7 +66,7 @@ def _has_alt_list(fasta: Path) -> bool:
 def _measure(
     genome: Genome, first_blocks: Positions, is_skipped: NDArray[np.bool_], read_length: int
 ) -> NDArray[np.uint8]:
-    """Count the confident reads in each block. Reads come from the stretches between gaps and contigs' ends."""
+    """Count the confident reads in each block. No read crosses a gap or a contig's end."""
     starts = np.sort(np.concatenate([genome.bounds[:-1], genome.gap_offsets[:, 1]]))
     ends = np.sort(np.concatenate([genome.bounds[1:], genome.gap_offsets[:, 0]]))
     starts, ends = starts[starts < ends], ends[starts < ends]

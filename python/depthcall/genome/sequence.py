@@ -78,7 +78,7 @@ class Genome:
         return np.asarray(totals[begun] - overhang)
 
     def bases_at(self, chroms: Iterable[str], positions: ArrayLike) -> list[str]:
-        """Return the base at each 0-based position, in upper case: N if it is unknown or outside the genome."""
+        """Return the base at each 0-based position, in upper case: N if unknown or outside the genome."""
         contig, within = self.contig_indices(chroms), np.asarray(positions, np.int64)
         is_inside = (contig >= 0) & (within >= 0) & (within < np.diff(self.bounds)[contig])
         offsets = np.where(is_inside, self.bounds[contig] + within, 0)

@@ -14,7 +14,7 @@ _logger = logging.getLogger(__name__)
 
 
 def track_mappability(track: PathLike, bins: pl.DataFrame, *, source: object) -> pl.Series:
-    """Return the mean of a bigWig, bedGraph or WIG in each of the sorted `bins`. What it omits counts as 0."""
+    """Return the mean of a bigWig, bedGraph or WIG in each of the sorted `bins`. What it omits is 0."""
     rows, contigs = read_track(track)
     for chrom, start, _, value in rows.filter(~pl.col("value").is_between(0, 1.001)).head(1).iter_rows():
         raise InputError(

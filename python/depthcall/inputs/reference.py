@@ -108,7 +108,7 @@ def _read_bins(reference: TableSource) -> pl.DataFrame:
 
 
 def _from_bins(bins: pl.DataFrame, finer: pl.DataFrame, name: str) -> pl.DataFrame:
-    """Return the measures of `bins`: as they stand if `finer` has the very same bins, and otherwise merged."""
+    """Return the measures of `bins`: as they stand if `finer` has the same bins, or else merged."""
     same = bins.join(finer, _EDGES, how="left", maintain_order="left")
     if same["mappability"].null_count() == bins["chrom"].null_count():
         return same.select("gc", pl.col("mappability").fill_null(0), pl.col("n_fraction").fill_null(1))
