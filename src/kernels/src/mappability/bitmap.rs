@@ -15,6 +15,7 @@ impl Bitmap {
     }
 
     /// The 64 bits from `start`.
+    #[inline(always)]
     pub fn get(&self, start: u64) -> u64 {
         let word = |index: u64| self.0.get(index as usize).map_or(0, |word| word.load(Relaxed));
         straddling(word(start / 64), word(start / 64 + 1), start)
