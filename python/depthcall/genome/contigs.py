@@ -105,7 +105,7 @@ def mark_baseline(contigs: pl.DataFrame) -> pl.DataFrame:
     if not is_nuclear.any():
         is_nuclear = ~is_nuclear
     lengths = contigs["length"].cast(pl.Int64).filter(is_nuclear).sort(descending=True)
-    n50 = lengths.filter(lengths.cum_sum() * 2 >= lengths.sum()).head(1).sum()
+    n50 = int(lengths.filter(lengths.cum_sum() * 2 >= lengths.sum()).head(1).sum())
     return contigs.with_columns(is_baseline=(pl.col("length") >= TINY_SHARE * n50) & is_nuclear)
 
 
