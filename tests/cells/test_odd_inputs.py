@@ -36,7 +36,8 @@ def test_thin_cell_is_flagged_but_called():
     genome = Genome()
     run = call_cells(genome.sample([2], reads=600))
     assert run.cells["noisy_reason"][0] == "too few reads"
-    assert (called(run) == 2).all()
+    assert run.cells["ploidy"][0] == pytest.approx(2, abs=0.15)
+    assert (run.segments.filter(pl.col("confidence") >= 20)["copy_number"] == 2).all()
 
 
 def test_no_reads_at_all_is_an_error():

@@ -120,7 +120,7 @@ def path_score(states, counts, expected, model):
     """The score of one contig's state in each bin, or minus infinity if it jumps where it may not."""
     copies, guide = model["copies"], dict(model["guide"])
     guided = [guide[max(start for start in guide if start <= at)] for at in range(len(states))]
-    score = model["anchor"] * ((states[0] == guided[0]) + (states[-1] == guided[-1]))
+    score = model["anchor"] * sum(states[end] == guided[end] for end in (0, -1))
     for at, state in enumerate(states):
         score += counts[at] * model["gains"][state] - expected[at] * model["costs"][state]
         before = states[at - 1] if at else state

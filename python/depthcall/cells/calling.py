@@ -248,11 +248,11 @@ def _call_each(
 
     def work(batch: Ints) -> tuple[pl.DataFrame, pl.DataFrame, NDArray[np.uint8]]:
         guides = [
-            cohort.clones[label].profile if label >= 0 and not settings.as_published else None
+            cohort.clones[label] if label >= 0 and not settings.as_published else None
             for label in cohort.labels[batch]
         ]
         edges = [
-            np.union1d(cohort.edges[cell], guide.edges) if guide else cohort.edges[cell]
+            np.union1d(cohort.edges[cell], guide.profile.edges) if guide else cohort.edges[cell]
             for cell, guide in zip(batch, guides, strict=True)
         ]
         noise = [cohort.noise[cell] for cell in batch]

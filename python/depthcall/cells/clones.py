@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from depthcall.cells.arrays import Floats, Ints, Matrix
+from depthcall.cells.arrays import Floats, Ints, Matrix, evenly
 from depthcall.cells.batches import gather, map_batches
 from depthcall.cells.bias import BiasPrior, Tally
 from depthcall.cells.clustering import Clustering
@@ -17,6 +17,7 @@ from depthcall.inputs.counts import Counts
 # Where a cell has an event of its own it barely counts, so that the pool keeps to whole copies.
 _MISMATCH_WEIGHT = 0.05
 _SWEEPS = 2
+_COMPARED_BINS = 2000
 
 
 def pool_clones(
@@ -82,16 +83,29 @@ def call_clones(
     for clone in np.tile(np.argsort(flatness, kind="stable")[::-1], _SWEEPS if len(pools) > 1 else 1):
         pool, others = pools[clone], total - shares[clone]
         if len(pools) > 1:
-            calls[clone] = _call_pool(pool, prior.shrunk(others), layout, settings)
+            calls[clone] = _call_pool(pool, prior.shrunk(others), layout, settings, _relative(clone, calls))
         copies = calls[clone].profile.painted()
         shares[clone] = Tally(pool.observed * (copies > 0), pool.expected * copies)
         total = others + shares[clone]
     return calls, layout.with_bias(prior.shrunk(total))
 
 
-def _call_pool(pool: Tally, bias: Floats | float, layout: Layout, settings: Settings) -> Call:
+def _relative(clone: int, calls: list[Call]) -> Call | None:
+    """Return the nearest other clone, if it is nearer than a flat genome. They share most small events too."""
+    bins = evenly(np.arange(calls[clone].profile.edges[-1]), _COMPARED_BINS)
+    copies = np.array([call.profile.at(bins) for call in calls])
+    distances = (copies != copies[clone]).mean(axis=1)
+    distances[clone] = 1
+    nearest = int(distances.argmin())
+    flattest = max(modal_share(copies[own], np.ones(len(bins))) for own in (clone, nearest))
+    return calls[nearest] if distances[nearest] < 1 - flattest else None
+
+
+def _call_pool(
+    pool: Tally, bias: Floats | float, layout: Layout, settings: Settings, guide: Call | None = None
+) -> Call:
     expected = np.maximum(pool.expected * bias, 1e-9)
     ploidy = float(pool.observed.sum() / expected.sum())
     observed, expected = (values[None].astype(np.float32) for values in (pool.observed, expected * ploidy))
     fit = fit_pool(observed, expected, layout, settings)
-    return call_fitted(fit, [ploidy], layout, settings, is_pooled=True)[0]
+    return call_fitted(fit, [ploidy], layout, settings, guides=[guide], is_pooled=True)[0]

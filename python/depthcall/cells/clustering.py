@@ -23,7 +23,7 @@ _LEVEL_ERROR = 0.04
 _EVENT_KINDS = 3.5
 # What a clone has to gain beyond the cost of describing one event.
 _OPENING_COST = 6.0
-# A block that straddles an edge fits no integer, so shorter differences than this tell no clones apart.
+# A block that straddles an edge fits no integer, so one copy over fewer blocks tells no clones apart.
 _SHORTEST_DIFFERENCE = 3
 # Waves are measured in this many stretches, each about as long as a small arm.
 _STRETCHES = 80
@@ -80,7 +80,7 @@ class _Cells:
         squares = sums(residuals * precisions, edges) ** 2 / sums(precisions, edges)
         return np.asarray(np.maximum(squares.mean(axis=1, keepdims=True), 1))
 
-    def misfits(self, profiles: Ints, cells: Ints) -> Iterator[tuple[slice, Floats]]:
+    def misfits(self, profiles: Ints | Floats, cells: Ints) -> Iterator[tuple[slice, Floats]]:
         """Yield some of `cells` × chunks × `profiles`: how much worse a profile fits than the cell's own."""
         levels = profiles.astype(np.float64).T
         for rows in _slices(len(cells)):
@@ -93,7 +93,7 @@ class _Cells:
             ]
             yield rows, np.stack(chunks, axis=1) - self.own_misfit[cells[rows], :, None]
 
-    def costs(self, profiles: Ints, cells: Ints, event_cost: float) -> Floats:
+    def costs(self, profiles: Ints | Floats, cells: Ints, event_cost: float) -> Floats:
         """Return `cells` × `profiles`: minus the log-likelihood, with any chunk explained at `event_cost`."""
         return np.vstack(
             [np.minimum(part, event_cost).sum(axis=1) for _, part in self.misfits(profiles, cells)]
@@ -116,6 +116,14 @@ class _Cells:
         return np.array(
             [profile.painted() for profile in decode(weighted, weights, self.contig_edges, models)]
         )
+
+    def blend(self, group: Ints, first: Ints, second: Ints) -> Floats:
+        """Return what two profiles share, and the group's mean copy number in each stretch where they differ."""
+        run = np.cumsum(np.r_[0, (np.diff(first) != 0) | (np.diff(second) != 0)])
+        weighted, weights = (
+            np.bincount(run, values[group].sum(axis=0)) for values in (self.weighted, self.weights)
+        )
+        return np.where(first == second, first, exact(weighted / np.maximum(weights, 1e-9), 2**-4)[run])
 
 
 class _GaussianModel(Model):
@@ -158,6 +166,8 @@ def find_clones(
         event_cost = _EVENT_KINDS - np.log(np.clip(event_rate, 1e-3, 0.1))
         if len(profiles) <= before and event_cost < earlier_cost + 1:
             break
+    for clone in range(1, len(profiles)):
+        profiles[clone] = _essence(profiles[clone], _nearest(profiles[:clone], profiles[clone]))
     labels, is_match = _assigned(cells, good, profiles, np.arange(len(is_good)), event_cost)
     labels[is_match.mean(axis=1) < 0.5] = -1
     sizes = np.bincount(labels[is_good & (labels >= 0)], minlength=len(profiles))
@@ -167,11 +177,17 @@ def find_clones(
     )
 
 
+def _nearest(profiles: Ints, profile: Ints) -> Ints:
+    return np.asarray(profiles[(profiles != profile).sum(axis=1).argmin()])
+
+
 def _essence(profile: Ints, other: Ints) -> Ints:
-    """Return `other` with only the long differences of `profile`."""
+    """Return `other` with only the long or large differences of `profile`."""
     sign = np.sign(profile - other)
     run = np.cumsum(np.r_[0, np.diff(sign) != 0])
-    return np.where(np.bincount(run)[run] >= _SHORTEST_DIFFERENCE, profile, other)
+    return np.where(
+        (np.bincount(run)[run] >= _SHORTEST_DIFFERENCE) | (np.abs(profile - other) > 1), profile, other
+    )
 
 
 def _mixture(costs: Floats) -> tuple[Floats, Floats]:
@@ -228,9 +244,13 @@ def _settled(cells: _Cells, good: Ints, profiles: Ints, event_cost: float, fewes
         for clone in np.argsort(_mixture(costs)[1], kind="stable"):
             is_kept[clone] = False
             if is_kept.any():
-                others = profiles[is_kept]
-                essence = _essence(profiles[clone], others[(others != profiles[clone]).sum(axis=1).argmin()])
-                gains = _mixture(costs[:, is_kept])[0] - cells.costs(essence[None], good, event_cost)[:, 0]
+                other = _nearest(profiles[is_kept], profiles[clone])
+                essence = _essence(profiles[clone], other)
+                is_either = (profiles == other).all(axis=1) | (np.arange(len(kept)) == clone)
+                # Cells that all lie between two integers, through bias, are one clone and not two.
+                blend = cells.blend(good[np.isin(labels, kept[is_either])], essence, other)
+                apart, blended = cells.costs(np.array([essence, blend]), good, event_cost).T
+                gains = _mixture(np.column_stack([costs[:, is_kept], blended]))[0] - apart
                 is_kept[clone] = _worth(gains, fewest)[0] > event_cost + _OPENING_COST
             else:
                 is_kept[clone] = True
@@ -243,14 +263,17 @@ def _assigned(
 ) -> tuple[Ints, Flags]:
     """Return the likeliest clone of `which` cells, and the chunks in which each matches it."""
     log_shares = np.log(_mixture(cells.costs(profiles, good, event_cost))[1])
-    labels, is_match = (
-        np.empty(len(which), np.int64),
-        np.empty((len(which), len(cells.chunk_edges) - 1), bool),
-    )
+    labels, chunk_misfits = np.empty(len(which), np.int64), np.empty((len(which), len(cells.chunk_edges) - 1))
     for rows, misfits in cells.misfits(profiles, which):
-        labels[rows] = (np.minimum(misfits, event_cost).sum(axis=1) - log_shares).argmin(axis=1)
-        is_match[rows] = misfits[np.arange(len(misfits)), :, labels[rows]] < event_cost
-    return labels, is_match
+        # Where several clones need an event of the cell's own, the smaller event is the likelier.
+        costs = np.minimum(misfits, event_cost) + np.log(np.maximum(misfits / event_cost, 1))
+        labels[rows] = (costs.sum(axis=1) - log_shares).argmin(axis=1)
+        chunk_misfits[rows] = misfits[np.arange(len(misfits)), :, labels[rows]]
+    # A misfit that nearly all of a clone's cells have is the fault of its coarse profile, and no event of theirs.
+    for clone in np.flatnonzero(np.bincount(labels) >= _FOUNDERS):
+        shared = np.quantile(chunk_misfits[labels == clone], 0.25, axis=0)
+        chunk_misfits[labels == clone] -= 2 * np.clip(shared, 0, 4 * event_cost)
+    return labels, chunk_misfits < event_cost
 
 
 def _slices(length: int) -> list[slice]:

@@ -16,6 +16,7 @@ from depthcall.cells.settings import Settings
 _STRETCH_BASES, _STRETCH_BINS = 10_000_000, 8
 # Newton's method squares its error, so after a step this small the one within the segments finishes the fit.
 _SETTLED, _MOST_STEPS = 0.2, 8
+_HIGHEST_LEVEL = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,6 +111,8 @@ def expected_counts(reads: Floats, layout: Layout, settings: Settings, fitted: F
 
 def _first_splines(counts: Matrix, layout: Layout, windows: Ints) -> Floats:
     stretches = divided(layout.contig_edges, max(layout.bins_in(_STRETCH_BASES), _STRETCH_BINS))
+    # An amplification within a stretch would otherwise outweigh the rest of the genome.
+    counts = np.minimum(counts, (_HIGHEST_LEVEL * (counts.mean(axis=1, keepdims=True) + 2)))
     fitted = np.zeros((len(counts), len(layout.terms)))
     expected = np.tile(layout.exposure, (len(counts), 1))
     dispersion = dispersions(counts, expected, [stretches] * len(counts), (windows[:, None] + 9) // 10)[:, 0]

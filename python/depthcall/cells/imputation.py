@@ -25,11 +25,7 @@ class Imputer:
         self._starts = (layout.bins["start"].to_numpy() + shift)[layout.index]
         self._ends = (layout.bins["end"].to_numpy() + shift)[layout.index]
         self._bases = layout.bases
-        excluded_before = np.cumsum(layout.bins["is_excluded"].to_numpy())[layout.index]
-        is_break = (self._starts[1:] - self._ends[:-1] >= max(max_imputed, 1)) | (
-            np.diff(excluded_before) != 0
-        )
-        self._breaks = np.flatnonzero(is_break) + 1
+        self._breaks = layout.breaks(max_imputed)
 
     def table(self, owners: pl.Series, calls: Sequence[Call | None]) -> pl.DataFrame:
         """Return the segments of each of `owners`, under that column's name. None is all no-calls."""
@@ -59,7 +55,7 @@ class Imputer:
             segment = call.profile.edges.searchsorted(edges[:-1], side="right") - 1
             values[:, cuts.searchsorted(starts)] = (
                 call.profile.copies[segment],
-                phred(call.log_errors)[segment],
+                phred(call.log_errors_at(edges[:-1])),
                 call.fractional[segment],
                 ends - starts - np.diff(self._bases[edges]),
             )

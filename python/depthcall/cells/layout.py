@@ -97,6 +97,15 @@ class Layout:
         """The usable bases before each bin, and after the last."""
         return np.r_[0, np.cumsum(self.column("end") - self.column("start"))].astype(np.int64)
 
+    def breaks(self, max_imputed: int) -> Ints:
+        """Return the edges that no row of calls may span: long unusable stretches, and excluded ones."""
+        return np.flatnonzero(self._gaps >= max(max_imputed, 1)) + 1
+
+    @cached_property
+    def _gaps(self) -> Floats:
+        excluded_before = np.cumsum(self.bins["is_excluded"].to_numpy())[self.index]
+        return np.where(np.diff(excluded_before), np.inf, self.column("start")[1:] - self.column("end")[:-1])
+
     @cached_property
     def clean_bins(self) -> Floats:
         """The well mappable bins before each bin, and after the last. Four others count as one."""

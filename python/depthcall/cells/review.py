@@ -4,8 +4,6 @@ The network takes the bins as independent, so a long wave of half a copy looks l
 Here a segment's level has a variance that no length removes, measured in the cell itself.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 
 from depthcall.cells.arrays import Floats, Ints, divided, is_among
@@ -21,32 +19,42 @@ _EDGE_COST = 2.0
 _MOST_ROUNDS = 20
 
 
-def review(
-    profile: Profile, between: Callable[[Ints], Segments], model: Model, layout: Layout, *, is_pooled: bool
-) -> tuple[Profile, Segments, Floats]:
-    """Return `profile` without the segments that a rival beats, its sums, and each log-probability of error.
+def wave_edges(profile: Profile, layout: Layout) -> Ints:
+    """Return the edges of `profile`, cut into the pieces in which waves are measured."""
+    return divided(profile.edges, layout.bins_in(_PIECE_BASES))
 
-    `between` gives the cell's sums between any edges.
+
+def review(
+    profile: Profile, pieces: Segments, model: Model, layout: Layout, *, is_pooled: bool
+) -> tuple[Profile, float]:
+    """Return `profile` without the segments that a rival beats, and the variance of the cell's waves.
+
+    `pieces` has the cell's sums between `wave_edges`, or finer ones.
     """
-    pieces = between(divided(profile.edges, layout.bins_in(_PIECE_BASES)))
     wave = _wave_variance(pieces, profile, model)
-    for rounds_left in reversed(range(_MOST_ROUNDS)):
+    for _ in range(_MOST_ROUNDS):
         segments = pieces.joined(profile.edges)
         cleaned = without_artefacts(profile, segments.levels * model.ploidy, layout, is_pooled=is_pooled)
-        if cleaned is not profile and rounds_left:
+        if cleaned is not profile:
             profile = cleaned
             continue
         rivals, odds = _rivals(profile, segments, model, wave, layout)
         best = odds.max(axis=0)
         # Of two neighbours only the weaker goes, since that changes the other's rivals.
         is_beaten = (best > 0) & (best > np.r_[-np.inf, best[:-1]]) & (best >= np.r_[best[1:], -np.inf])
-        if not (is_beaten.any() and rounds_left):
+        if not is_beaten.any():
             break
         winners = np.take_along_axis(rivals, odds.argmax(axis=0)[None], axis=0)[0]
         profile = Profile(profile.edges, np.where(is_beaten, winners, profile.copies)).merged(
             layout.contig_edges
         )
-    return profile, segments, -np.logaddexp(0, -np.logaddexp.reduce(odds, axis=0))
+    return profile, wave
+
+
+def log_errors(profile: Profile, pieces: Segments, model: Model, wave: float, layout: Layout) -> Floats:
+    """Return the log-probability that a rival is right, for each segment."""
+    odds = _rivals(profile, pieces.joined(profile.edges), model, wave, layout)[1]
+    return np.asarray(-np.logaddexp(0, -np.logaddexp.reduce(odds, axis=0)))
 
 
 def _wave_variance(pieces: Segments, profile: Profile, model: Model) -> float:
@@ -73,7 +81,9 @@ def _rivals(
     tempering = 1 + wave * np.maximum(segments.observed, segments.expected / 2) / model.noise.dispersion
     scores = (segments.observed * gains - segments.expected * costs) / tempering
 
-    cost = np.minimum(model.jump_cost, _EDGE_COST + 0.5 * np.log(len(layout) / np.diff(edges)))
+    cost = np.minimum(
+        model.jump_cost - _EDGE_COST / 2, _EDGE_COST + 0.5 * np.log(len(layout) / np.diff(edges))
+    )
     guide_steps = model.guide.at(np.minimum(edges, edges[-1] - 1)) - model.guide.at(np.maximum(edges - 1, 0))
     for side, steps in ((slice(None, -1), options - left), (slice(1, None), right - options)):
         expected_step = guide_steps[side]

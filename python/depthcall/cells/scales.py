@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from depthcall.cells.arrays import Flags, Floats
+from depthcall.cells.arrays import Flags, Floats, Ints
 from depthcall.cells.fitting import Segments
 
 PUBLISHED_RANGE = (1.0, 8.0)
@@ -44,7 +44,7 @@ def sine_objective(levels: Floats, lengths: Floats, ploidies: Floats) -> Floats:
     return np.asarray(np.einsum("ps,s->p", sines * sines, lengths / lengths.sum()))
 
 
-def modal_share(copies: Floats, lengths: Floats) -> float:
+def modal_share(copies: Floats | Ints, lengths: Floats) -> float:
     """Return the share of the genome at its commonest copy number."""
     return float(
         np.bincount(np.unique(np.rint(copies), return_inverse=True)[1], lengths).max() / lengths.sum()

@@ -119,6 +119,7 @@ def impute_segments(
     call = Call(
         Profile(edges, calls["copy_number"].to_numpy()),
         calls["fractional_copy_number"].to_numpy(),
+        edges,
         log_errors,
     )
     return Imputer(layout, max_imputed).table(pl.Series("cell", [0]), [call]).drop("cell")
