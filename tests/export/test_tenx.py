@@ -217,9 +217,23 @@ def test_few_nodes_wait_for_their_parent_in_a_chain_of_cells():
     assert np.cumsum(np.where(order < cells, 1, -1)).max() == 2
 
 
+def test_bins_that_the_input_lacks_keep_their_place_on_the_grid(tmp_path):
+    counts = cell_counts().select("chrom", "start", "end", "gc", "mappability", "cell10", "cell11")
+    is_kept = ~np.isin(np.arange(len(counts)), [0, 1, 20])
+    export_run(call_cells(counts.filter(is_kept)), "tenx", tmp_path)
+    with h5py.File(tmp_path / "cnv_data.h5") as file:
+        np.testing.assert_array_equal(
+            genome_wide(file, "raw_counts")[0], counts["cell10"].to_numpy() * is_kept
+        )
+        assert not genome_wide(file, "genome_tracks/is_mappable")[~is_kept].any()
+        codes = genome_wide(file, "cnvs")[0]
+        assert codes[[0, 1, 20]].tolist() == [-128, -128, -codes[19]]
+
+
 def test_uneven_bins_are_refused(tmp_path):
+    shifted = cell_run().bins.with_columns(pl.col("start", "end") + 7)
     with pytest.raises(InputError, match="even grid"):
-        export_run(replace(cell_run(), bins=cell_run().bins[1:]), "tenx", tmp_path / "out")
+        export_run(replace(cell_run(), bins=shifted), "tenx", tmp_path / "out")
     assert list(tmp_path.iterdir()) == []
 
 

@@ -30,9 +30,9 @@ def batches(items: Sequence[T], *, width: int, description: str) -> Iterator[Seq
 
 
 def grid_size(bins: pl.DataFrame) -> int | None:
-    """Return the bins' size if they tile each contig evenly from its start. The last may be short."""
+    """Return the bins' size if they lie on an even grid. Some may be missing, and a contig's last short."""
     size = bins.select((pl.col("end") - pl.col("start")).max()).item()
-    is_on_grid = pl.col("start") == pl.int_range(pl.len()).over("chrom") * size
+    is_on_grid = pl.col("start") % size == 0
     is_full = (pl.col("end") - pl.col("start") == size) | pl.col("chrom").is_last_distinct()
     return int(size) if bins.select((is_on_grid & is_full).all()).item() else None
 

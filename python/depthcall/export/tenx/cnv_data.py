@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from depthcall import _core
 from depthcall.cells.arrays import Flags
-from depthcall.cells.profiles import NO_CALL
+from depthcall.cells.profiles import NO_CALL, copy_number_matrix
 from depthcall.export.hdf5 import FILTERS, RowWriter, new_hdf5
+from depthcall.export.tenx.grid import Grid
 from depthcall.export.tenx.nodes import walk_nodes
 from depthcall.export.tenx.tree import Tree
 from depthcall.runs.cells import CellRun
@@ -18,29 +19,25 @@ from depthcall.runs.cells import CellRun
 _HIGHEST, _IMPUTED_ZERO, _NO_CALL = 126, -127, -128
 _TRACKS = {
     "gc_fraction": pl.col("gc").fill_null(0).fill_nan(0).clip(0),
-    "mappability": pl.col("mappability"),
-    "n_fraction": pl.col("n_fraction"),
+    "mappability": pl.col("mappability").fill_null(0),
+    "n_fraction": pl.col("n_fraction").fill_null(0),
     "is_mappable": pl.col("is_usable"),
 }
 
 
-def write_cnv_data(
-    run: CellRun, tree: Tree, bins: pl.DataFrame, metrics: pl.DataFrame, path: Path, *, bin_size: int
-) -> pl.DataFrame:
-    """Write the file over `bins`, which have an ``index`` among the run's. Return the calls of all nodes."""
-    widths = dict(bins.group_by("chrom", maintain_order=True).len().rows())
+def write_cnv_data(run: CellRun, tree: Tree, grid: Grid, metrics: pl.DataFrame, path: Path) -> pl.DataFrame:
+    """Write the file, and return the calls of all nodes."""
+    widths = dict(grid.bins.group_by("chrom", maintain_order=True).len().rows())
     with new_hdf5(path) as file:
-        for name, values in _small_datasets(run, tree, widths, metrics, bin_size).items():
+        for name, values in _small_datasets(run, tree, widths, metrics, grid.size).items():
             file[name] = values
-        for (chrom,), own in bins.partition_by("chrom", as_dict=True).items():
+        for (chrom,), own in grid.bins.partition_by("chrom", as_dict=True).items():
             for track in own.select(**_TRACKS):
                 file.create_dataset(f"genome_tracks/{track.name}/{chrom}", data=track.to_numpy(), **FILTERS)
-        return _write_nodes(run, tree, bins, widths, file)
+        return _write_nodes(run, tree, grid, widths, file)
 
 
-def _write_nodes(
-    run: CellRun, tree: Tree, bins: pl.DataFrame, widths: dict[str, int], file: Any
-) -> pl.DataFrame:
+def _write_nodes(run: CellRun, tree: Tree, grid: Grid, widths: dict[str, int], file: Any) -> pl.DataFrame:
     cells, groups = len(tree.cells), len(tree.linkage)
     cnvs, raw, normalized, heterogeneity = (
         RowWriter(file.create_group(name), widths, rows, dtype)
@@ -52,17 +49,17 @@ def _write_nodes(
         )
     )
     membership = RowWriter(file["tree"], {"is_cell_in_group": cells}, groups, "i4")
-    columns = slice(None) if len(bins) == len(run.bins) else bins["index"].to_numpy()
-    is_imputed = ~bins["is_usable"].to_numpy()
+    is_imputed = ~grid.bins["is_usable"].to_numpy()
 
     calls = []
     for batch in walk_nodes(run, tree):
         nodes = batch.cells + batch.groups
         rows, group_rows = [node.id for node in nodes], [group.id - cells for group in batch.groups]
-        cnvs.write(rows, (_encoded(states[columns], is_imputed) for states in batch.states))
-        raw.write(rows, (node.raw[columns] for node in nodes))
-        normalized.write(rows, (node.normalized[columns] for node in nodes))
-        heterogeneity.write(group_rows, (np.asarray(group.heterogeneity)[columns] for group in batch.groups))
+        states = copy_number_matrix(batch.calls, grid.bins, rows, by="id")
+        cnvs.write(rows, (_encoded(own, is_imputed) for own in states))
+        raw.write(rows, (grid.place(node.raw) for node in nodes))
+        normalized.write(rows, (grid.place(node.normalized) for node in nodes))
+        heterogeneity.write(group_rows, (grid.place(own, missing=NO_CALL) for own in batch.heterogeneity))
         membership.write(group_rows, (group.members for group in batch.groups))
         calls.append(batch.calls.drop_nulls("copy_number"))
     return pl.concat(calls)

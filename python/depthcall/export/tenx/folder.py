@@ -4,10 +4,9 @@ from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
-from depthcall.errors import InputError
-from depthcall.export.bins import grid_size, on_baseline
 from depthcall.export.tenx import beds
 from depthcall.export.tenx.cnv_data import write_cnv_data
+from depthcall.export.tenx.grid import Grid
 from depthcall.export.tenx.metrics import cell_metrics
 from depthcall.export.tenx.tree import Tree
 from depthcall.export.text import write_table
@@ -18,21 +17,13 @@ _CNV_DATA, _METRICS = "cnv_data.h5", "per_cell_summary_metrics.csv"
 
 def write(run: CellRun, folder: Path) -> None:
     """Write the five files of `run` into `folder`."""
-    bins = on_baseline(run)
-    bin_size = grid_size(bins)
-    if bin_size is None:
-        raise InputError(
-            "the run's bins differ in size or leave gaps, and cnv_data.h5 can only hold an even grid.",
-            "export it as h5ad, or count the reads again in bins of one size.",
-        )
-    if unfit := [name for name in bins["chrom"].unique(maintain_order=True) if "/" in name or name == "."]:
-        raise InputError(f'the contig "{unfit[0]}" cannot name a dataset in HDF5.', "export the run as h5ad.")
+    grid = Grid.of(run)
     # The tree visits the cells out of order, which a Parquet file is slow to serve.
     run, tree = replace(run, counts=run.counts.loaded()), Tree.of(run)
     metrics = cell_metrics(run, tree)
     write_table(folder / _METRICS, [metrics], separator=",", null="")
-    calls = write_cnv_data(run, tree, bins, metrics, folder / _CNV_DATA, bin_size=bin_size)
-    beds.write_beds(calls, bins, run.info["options"].get("reference") or "", folder)
+    calls = write_cnv_data(run, tree, grid, metrics, folder / _CNV_DATA)
+    beds.write_beds(calls, grid.bins, run.info["options"].get("reference") or "", folder)
 
 
 def own_files(folder: Path) -> Collection[str] | None:

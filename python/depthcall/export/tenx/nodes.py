@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from depthcall.cells.arrays import Flags, Matrix
 from depthcall.cells.pools import call_pools
-from depthcall.cells.profiles import copy_number_matrix, corrected_counts
+from depthcall.cells.profiles import NO_CALL, corrected_counts
 from depthcall.export.bins import batches, cell_states
 from depthcall.export.tenx.tree import Tree
 from depthcall.runs.cells import CellRun
@@ -30,8 +30,6 @@ class Node:
         Whether each cell is in the node.
     reads, reads_per_copy
         Sums over the called members. Their ratio is the mean copy number of the pooled reads.
-    heterogeneity
-        The share of the called members that are off the commonest class, or -1 if none is called.
     """
 
     id: int
@@ -40,16 +38,21 @@ class Node:
     normalized: Matrix
     reads: float
     reads_per_copy: float
-    heterogeneity: Matrix | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class Batch:
-    """Cells and then groups, with the copy number of each in each bin, and their `CALL_COLUMNS`."""
+    """Some nodes, with their `CALL_COLUMNS`.
+
+    Attributes
+    ----------
+    heterogeneity
+        For each group and bin, the share of its called cells that are off the commonest class; -1 with none.
+    """
 
     cells: list[Node]
     groups: list[Node]
-    states: NDArray[np.int32]
+    heterogeneity: list[Matrix]
     calls: pl.DataFrame
 
 
@@ -62,7 +65,7 @@ def walk_nodes(run: CellRun, tree: Tree) -> Iterator[Batch]:
         cell_ids = [node for node in ids if node < len(tree.cells)]
         rows = tree.cells[cell_ids].tolist()
         cells, states = _cells(run, cell_ids, rows), cell_states(run, rows, run.bins)
-        arriving, groups = zip(cells, states, strict=True), []
+        arriving, groups, heterogeneity = zip(cells, states, strict=True), [], []
         for node in ids:
             if node < len(tree.cells):
                 cell, own = next(arriving)
@@ -70,17 +73,13 @@ def walk_nodes(run: CellRun, tree: Tree) -> Iterator[Batch]:
             else:
                 (left, tally), (right, other) = waiting.pop(), waiting.pop()
                 tally += other
-                groups.append(_group(node, left, right, tally))
+                groups.append(_group(node, left, right))
+                heterogeneity.append(_heterogeneity(tally))
                 waiting.append((groups[-1], tally))
 
         names = pl.DataFrame([run.cells["cell"].gather(rows), pl.Series("id", cell_ids, pl.Int64)])
-        group_calls = _call_groups(run, groups)
-        yield Batch(
-            cells,
-            groups,
-            np.vstack([states, copy_number_matrix(group_calls, run.bins, [g.id for g in groups], by="id")]),
-            pl.concat([run.segments.join(names, on="cell").select(CALL_COLUMNS), group_calls]),
-        )
+        cell_calls = run.segments.join(names, on="cell").select(CALL_COLUMNS)
+        yield Batch(cells, groups, heterogeneity, pl.concat([cell_calls, _call_groups(run, groups)]))
 
 
 def _cells(run: CellRun, ids: Sequence[int], rows: Sequence[int]) -> list[Node]:
@@ -100,10 +99,14 @@ def _cells(run: CellRun, ids: Sequence[int], rows: Sequence[int]) -> list[Node]:
     return cells
 
 
-def _group(node: int, left: Node, right: Node, tally: NDArray[np.unsignedinteger]) -> Node:
+def _heterogeneity(tally: NDArray[np.unsignedinteger]) -> Matrix:
     called = tally.sum(axis=0, dtype=tally.dtype)
-    heterogeneity = np.full(len(called), -1, np.float32)
+    heterogeneity = np.full(len(called), NO_CALL, np.float32)
     np.divide(called - tally.max(axis=0), called, out=heterogeneity, where=called > 0, dtype=np.float32)
+    return heterogeneity
+
+
+def _group(node: int, left: Node, right: Node) -> Node:
     return Node(
         node,
         left.members | right.members,
@@ -111,7 +114,6 @@ def _group(node: int, left: Node, right: Node, tally: NDArray[np.unsignedinteger
         left.normalized + right.normalized,
         left.reads + right.reads,
         left.reads_per_copy + right.reads_per_copy,
-        heterogeneity,
     )
 
 
