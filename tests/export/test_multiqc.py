@@ -2,13 +2,15 @@
 
 import json
 
+import pytest
+
 from depthcall import export_run
 from support.made_runs import bulk_run_of, segment
 from support.runs import cell_run
 
 
-def section_of(run, path):
-    export_run(run, "multiqc", path)
+def section_of(run, path, **options):
+    export_run(run, "multiqc", path, **options)
     return json.loads(path.read_text())
 
 
@@ -26,3 +28,9 @@ def test_a_name_that_multiqc_would_not_find_gets_a_warning(tmp_path, caplog):
     (row,) = section_of(cell_run(), tmp_path / "a.json")["data"].values()
     assert (row["Cells"], row["Clones"]) == (41, cell_run().clones["clone"].max())
     assert "_mqc.json" in caplog.text
+
+
+@pytest.mark.parametrize(("sample", "row"), [("a b(c)", "a b(c)"), ("<b>x", "&lt;b&gt;x"), ("=1+1", "'=1+1")])
+def test_the_given_name_stays_text_in_multiqcs_page_and_tables(tmp_path, sample, row):
+    run = bulk_run_of(segment("1", 0, 10, 2))
+    assert list(section_of(run, tmp_path / "a_mqc.json", sample=sample)["data"]) == [row]

@@ -110,7 +110,7 @@ def test_each_group_sums_its_cells_in_the_tree(file):
         assert sorted(node.pre_order()) == np.flatnonzero(row).tolist()
     for name in ("raw_counts", "normalized_counts"):
         counts = genome_wide(file, name)
-        np.testing.assert_allclose(counts[41:], members @ counts[:41], rtol=1e-5)
+        np.testing.assert_allclose(counts[41:], members @ counts[:41], rtol=1e-4)
     order = np.argsort(cell_run().cells["cell"].to_numpy())
     own = hierarchy.cophenet(cell_run().tree.to_numpy())
     np.testing.assert_allclose(

@@ -24,6 +24,7 @@ _PATH = click.Path(path_type=Path)
 @click.option(
     "-o", "--output", type=_PATH, required=True, metavar="PATH", help="File to write, or folder for tenx."
 )
+@click.option("--sample", metavar="NAME", help="The sample's name in the export.  [default: the run's]")
 @click.option(
     "--by",
     type=click.Choice(OWNERS, case_sensitive=False),

@@ -1,5 +1,6 @@
 """Exports a run in a format that another tool opens."""
 
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
@@ -17,6 +18,7 @@ def export_run(
     format: str,
     path: PathLike,
     *,
+    sample: str | None = None,
     by: str | None = None,
     bin_size: int | None = None,
     force: bool = False,
@@ -31,6 +33,8 @@ def export_run(
     path
         The file to write, or the folder for ``tenx``. A table whose name ends in ``.gz`` is compressed, and
         a VCF or BED is then indexed too.
+    sample
+        A name in place of the run's, which comes from its input file and may be that of other runs too.
     by
         ``"cells"`` or ``"clones"``. By default ``bed`` and ``seg`` hold cells, and ``medicc2`` clones.
     bin_size
@@ -47,6 +51,8 @@ def export_run(
     """
     if not isinstance(run, CellRun | BulkRun):
         run = open_run(run)
+    if sample:
+        run = replace(run, info=run.info | {"sample": sample})
     options = {name: value for name, value in (("by", by), ("bin_size", bin_size)) if value is not None}
     _check_request(run.kind, format, Path(path), options)
     writer = import_module(f"depthcall.export.{'tenx.folder' if format == 'tenx' else format}")

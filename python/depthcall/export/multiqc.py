@@ -1,5 +1,6 @@
 """MultiQC's custom content: one row for the run. The rows of several runs merge into one table."""
 
+import html
 import json
 import logging
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import Any
 
 import polars as pl
 
+from depthcall.export.text import inert_name
 from depthcall.runs.bulk import BulkRun
 from depthcall.runs.cells import CellRun
 
@@ -23,6 +25,9 @@ def write(run: CellRun | BulkRun, path: Path) -> None:
     if not path.name.endswith(_SUFFIX):
         _logger.warning("MultiQC finds the file only if its name ends in %s.", _SUFFIX)
     metrics = _bulk_metrics(run) if isinstance(run, BulkRun) else _cell_metrics(run)
+    # MultiQC puts a sample's name into its page and its tables as it stands.
+    sample = html.escape(inert_name(run.info["sample"]), quote=False)
+    measured = {title: value for title, (value, *_) in metrics.items() if value is not None}
     section = {
         "id": f"depthcall_{run.kind}",
         "section_name": f"depthcall {run.kind}",
@@ -33,9 +38,7 @@ def write(run: CellRun | BulkRun, path: Path) -> None:
             title: {"title": title, "description": meaning, "format": f"{{:,.{decimals}f}}"}
             for title, (_, decimals, meaning) in metrics.items()
         },
-        "data": {
-            run.info["sample"]: {title: value for title, (value, *_) in metrics.items() if value is not None}
-        },
+        "data": {sample: measured},
     }
     path.write_text(json.dumps(section, indent=2, allow_nan=False) + "\n", "utf-8")
 

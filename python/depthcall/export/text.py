@@ -30,6 +30,11 @@ def inert(names: pl.Expr) -> pl.Expr:
     return on_one_line(names).str.replace(_ACTIVE_START, "'$0")
 
 
+def inert_name(name: str) -> str:
+    """Return `inert` of one name."""
+    return str(pl.select(inert(pl.lit(name))).item())
+
+
 def write_table(
     path: Path, parts: Iterable[pl.DataFrame], *, separator: str = "\t", null: str = "NA", preamble: str = ""
 ) -> None:

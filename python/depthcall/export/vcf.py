@@ -1,6 +1,7 @@
 """VCF 4.4: a record for each segment that differs from the baseline."""
 
 import re
+from collections import Counter, defaultdict
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -9,7 +10,7 @@ import polars as pl
 
 from depthcall import _core
 from depthcall.errors import InputError
-from depthcall.export.text import in_genome_order, inert, write_located
+from depthcall.export.text import in_genome_order, inert_name, write_located
 from depthcall.runs.bulk import BulkRun
 
 MAX_POSITION = 2**31 - 1
@@ -46,25 +47,25 @@ def write(run: BulkRun, path: Path) -> None:
             f"{MAX_POSITION:,}.",
             "use the BED, which has no such limit.",
         )
-    names = [_UNFIT_FOR_CONTIG.sub(_percent_encoded, name) for name in run.contigs["chrom"]]
-    lines = [_record(names[event["contig"]], event) for event in events.iter_rows(named=True)]
+    names = {name: _UNFIT_FOR_CONTIG.sub(_percent_encoded, name) for name in run.contigs["chrom"]}
+    lines = [_record(names[event["chrom"]], event) for event in events.iter_rows(named=True)]
     rows = events.with_columns(line=pl.Series(lines, dtype=pl.String), start=(pl.col("start") - 1).clip(0))
-    write_located(path, _header(run, names), rows, names, is_vcf=True)
+    write_located(path, _header(run, names), rows, list(names.values()), is_vcf=True)
 
 
-def _header(run: BulkRun, names: list[str]) -> str:
+def _header(run: BulkRun, names: dict[str, str]) -> str:
     fitted, reference = run.info["fitted"], run.info["inputs"].get("reference")
     facts = {
         "fileformat": "VCFv4.4",
         "source": f"depthcall {_core.__version__}",
         "reference": reference and quote(Path(reference).name, errors="replace"),
         "depthcall_sex": fitted["sex"] or "unknown",
-        "depthcall_baseline": _baseline(run.segments, names, run.contigs["chrom"]),
+        "depthcall_baseline": _baseline(run.segments, names),
         "depthcall_ploidy": f"{fitted['ploidy']:.3f}",
         "depthcall_purity": fitted["purity"] and f"{fitted['purity']:.3f}",
     }
-    sample = pl.select(inert(pl.lit(run.info["sample"].strip() or "sample"))).item()
-    lengths = zip(names, run.contigs["length"], strict=True)
+    sample = inert_name(run.info["sample"].strip() or "sample")
+    lengths = zip(names.values(), run.contigs["length"], strict=True)
     return "".join(
         [
             *(f"##{key}={value}\n" for key, value in facts.items() if value),
@@ -75,18 +76,16 @@ def _header(run: BulkRun, names: list[str]) -> str:
     )
 
 
-def _baseline(segments: pl.DataFrame, names: list[str], chroms: pl.Series) -> str:
+def _baseline(segments: pl.DataFrame, names: dict[str, str]) -> str:
     """State the baseline in words, such as ``2 copies; chrX 1 or 2; chrY 1``."""
-    bases = segments.group_by("baseline").agg(bases=(pl.col("end") - pl.col("start")).sum())
-    usual = bases.sort("bases", "baseline")["baseline"][-1]
-    others = (
-        segments.filter((pl.col("baseline") != usual).any().over("chrom"))
-        .group_by("chrom", maintain_order=True)
-        .agg(pl.col("baseline").unique().sort())
-    )
+    bases: Counter[int] = Counter()
+    by_contig = defaultdict(set)
+    for chrom, start, end, copies in segments["chrom", "start", "end", "baseline"].iter_rows():
+        bases[copies] += end - start
+        by_contig[names[chrom]].add(copies)
+    usual = bases.most_common(1)[0][0]
     exceptions = (
-        f"{names[chroms.index_of(chrom) or 0]} {' or '.join(map(str, copies))}"
-        for chrom, copies in others.iter_rows()
+        f"{name} {' or '.join(map(str, sorted(own)))}" for name, own in by_contig.items() if own != {usual}
     )
     return "; ".join([f"{usual} {'copy' if usual == 1 else 'copies'}", *exceptions])
 

@@ -1,5 +1,6 @@
 """``cnv_data.h5``."""
 
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -8,11 +9,11 @@ import polars as pl
 from numpy.typing import NDArray
 
 from depthcall import _core
-from depthcall.cells.arrays import Flags
+from depthcall.cells.arrays import Flags, Matrix
 from depthcall.cells.profiles import NO_CALL, copy_number_matrix
 from depthcall.export.hdf5 import FILTERS, RowWriter, new_hdf5
 from depthcall.export.tenx.grid import Grid
-from depthcall.export.tenx.nodes import walk_nodes
+from depthcall.export.tenx.nodes import Batch, walk_nodes
 from depthcall.export.tenx.tree import Tree
 from depthcall.runs.cells import CellRun
 
@@ -51,18 +52,33 @@ def _write_nodes(run: CellRun, tree: Tree, grid: Grid, widths: dict[str, int], f
     membership = RowWriter(file["tree"], {"is_cell_in_group": cells}, groups, "i4")
     is_imputed = ~grid.bins["is_usable"].to_numpy()
 
-    calls = []
-    for batch in walk_nodes(run, tree):
+    def write(batch: Batch) -> None:
         nodes = batch.cells + batch.groups
         rows, group_rows = [node.id for node in nodes], [group.id - cells for group in batch.groups]
         states = copy_number_matrix(batch.calls, grid.bins, rows, by="id")
         cnvs.write(rows, (_encoded(own, is_imputed) for own in states))
         raw.write(rows, (grid.place(node.raw) for node in nodes))
-        normalized.write(rows, (grid.place(node.normalized) for node in nodes))
+        normalized.write(rows, (_shortened(grid.place(node.normalized)) for node in nodes))
         heterogeneity.write(group_rows, (grid.place(own, missing=NO_CALL) for own in batch.heterogeneity))
         membership.write(group_rows, (group.members for group in batch.groups))
-        calls.append(batch.calls.drop_nulls("copy_number"))
+
+    # One batch is written while the next is called, so that neither leaves a core idle.
+    calls = []
+    with ThreadPoolExecutor(1) as writer:
+        written = writer.submit(lambda: None)
+        for batch in walk_nodes(run, tree):
+            written.result()
+            written = writer.submit(write, batch)
+            if pl.thread_pool_size() == 1:
+                written.result()
+            calls.append(batch.calls.drop_nulls("copy_number"))
+        written.result()
     return pl.concat(calls)
+
+
+def _shortened(values: Matrix) -> Matrix:
+    """Keep 16 significant bits. The last byte is far below the noise, and is a quarter of the file."""
+    return (values.view(np.uint32) & np.uint32(0xFFFF_FF00)).view(np.float32)
 
 
 def _encoded(states: NDArray[np.int32], is_imputed: Flags) -> NDArray[np.int8]:
