@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from numbers import Real
 from os import PathLike as OsPath
 from pathlib import Path
@@ -10,19 +10,15 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from depthcall.cells import quality, summary
-from depthcall.cells.arrays import Floats, Ints
-from depthcall.cells.batches import gather, map_batches
 from depthcall.cells.cohort import Cohort, study_cohort
-from depthcall.cells.coverage import mark_usable
-from depthcall.cells.fitting import refit_cells
+from depthcall.cells.coverage import bin_totals, cell_reads, mark_usable
 from depthcall.cells.imputation import Imputer
-from depthcall.cells.integers import call_fitted
+from depthcall.cells.individuals import call_each
 from depthcall.cells.layout import Layout
-from depthcall.cells.scales import PUBLISHED_RANGE, ploidy_grid
 from depthcall.cells.settings import Settings
+from depthcall.cells.stated import given_ploidies, search_grid
 from depthcall.cells.tree import link_cells
 from depthcall.errors import InputError, UsageError
 from depthcall.genome.contigs import list_names, mark_baseline
@@ -31,8 +27,6 @@ from depthcall.inputs.counts import Counts
 from depthcall.inputs.lists import read_ploidies
 from depthcall.inputs.loading import load_counts
 from depthcall.inputs.regions import read_regions
-from depthcall.model.confidence import phred
-from depthcall.model.ploidy import DEFAULT_RANGE, ploidy_bounds
 from depthcall.runs.cells import CellRun
 from depthcall.staging import PathLike
 
@@ -100,21 +94,21 @@ def call_cells(
     if sex not in (None, "female", "male"):
         raise UsageError(f"the sex is {sex!r}.", 'give "female" or "male".')
     stated = ploidy if ploidy is None or isinstance(ploidy, Real | float) else read_ploidies(ploidy)
-    grid = _grid(stated, ploidy_range, settings)
+    grid = search_grid(stated, ploidy_range, settings)
     inputs = _paths(source)
     name = inputs[0] if len(inputs) == 1 else "the input"
 
     counts = load_counts(source, **reading)
     contigs = mark_baseline(counts.contigs)
     names = pl.Series("cell", counts.cells, pl.String)
-    given = _given_ploidies(stated, names)
+    given = given_ploidies(stated, names)
     # Working in the order of the names makes the result independent of the input's order.
     order = names.arg_sort().cast(pl.Int64).to_numpy()
     regions = None if exclude is None else read_regions(exclude, contigs)
     bins, warnings = mark_usable(
         counts.bins,
         contigs,
-        _bin_totals(counts, order),
+        bin_totals(counts, order),
         min_mappability=min_mappability,
         exclude=regions,
         source=name,
@@ -122,7 +116,7 @@ def call_cells(
     layout = Layout.of(bins)
     notes = _tell(warnings, contigs.filter(~pl.col("is_baseline"))["chrom"].to_list())
 
-    reads, spread_reads = _cell_reads(counts, layout)
+    reads, spread_reads = cell_reads(counts, layout)
     cells = order[spread_reads[order] >= quality.FEWEST_READS]
     if not len(cells):
         raise InputError(
@@ -131,7 +125,7 @@ def call_cells(
         )
     cohort = study_cohort(counts, cells, reads[cells], layout, settings, grid=grid, given=given[cells])
     imputer = Imputer(cohort.layout, max_imputed)
-    segments, table, profiles = _call_each(counts, cells, cohort, imputer, settings)
+    segments, table, profiles = call_each(counts, cells, cohort, imputer, settings)
 
     uncalled = names.filter(spread_reads < quality.FEWEST_READS)
     segments = pl.concat([segments, imputer.table(uncalled, [None] * len(uncalled))])
@@ -141,17 +135,9 @@ def call_cells(
     table = summary.cells_table(names, reads, table, quality.has_too_few_reads(reads, layout))
     all_profiles = np.zeros((len(names), profiles.shape[1]), np.uint8)
     all_profiles[cells] = profiles
-    options = {
-        "ploidy": stated if not isinstance(stated, pl.DataFrame) else "per cell",
-        "ploidy_range": [grid[0], grid[-1]],
-        "sex": sex,
-        "exclude": None if exclude is None else (_paths(exclude) or ["a frame"])[0],
-        **asdict(settings),
-        **{
-            key: value if isinstance(value, int | None) else (_paths(value) or ["given"])[0]
-            for key, value in reading.items()
-        },
-    }
+    options = {"ploidy": ploidy, "sex": sex, "exclude": exclude, **asdict(settings), **reading}
+    options = {name: _recorded(value) for name, value in options.items()}
+    options["ploidy_range"] = grid[[0, -1]].tolist()
     fitted = {
         "bin_size": layout.bin_size,
         "usable_bins": len(cohort.layout),
@@ -170,7 +156,7 @@ def call_cells(
         segments=_in_order(segments, names),
         solutions=_in_order(summary.solutions_table(names.gather(cells), cohort.solutions), names),
         cells=summary.with_sex(table, segments, sex_chromosomes(contigs), sex),
-        clones=_clones_table(cohort, imputer),
+        clones=_clones_table(cohort, table["clone"], imputer),
         tree=link_cells(all_profiles[order], order),
         bins=cohort.layout.bins,
         curves=curves,
@@ -183,113 +169,33 @@ def _paths(source: object) -> list[str]:
     return [str(path) for path in sources if isinstance(path, str | OsPath)]
 
 
-def _grid(
-    stated: float | pl.DataFrame | None, ploidy_range: tuple[float, float] | None, settings: Settings
-) -> Floats:
-    values = stated["ploidy"].unique().to_list() if isinstance(stated, pl.DataFrame) else [stated]
-    default = PUBLISHED_RANGE if settings.as_published else DEFAULT_RANGE
-    lows, highs = zip(*(ploidy_bounds(value, ploidy_range, default=default) for value in values), strict=True)
-    return ploidy_grid((min(lows), max(highs)))
-
-
-def _given_ploidies(stated: float | pl.DataFrame | None, names: pl.Series) -> Floats:
-    if not isinstance(stated, pl.DataFrame):
-        return np.full(len(names), np.nan if stated is None else stated, np.float64)
-    unknown = stated.filter(~pl.col("cell").is_in(names.implode()))["cell"].to_list()
-    if len(unknown) == len(stated):
-        raise InputError(
-            f"the ploidy table has {list_names(unknown)}, but the cells are {list_names(names.to_list())}.",
-            "name the cells as the counts do.",
-        )
-    if unknown:
-        _logger.warning("the ploidy table has cells that the counts lack: %s.", list_names(unknown))
-    return names.to_frame().join(stated, on="cell", how="left", maintain_order="left")["ploidy"].to_numpy()
-
-
-def _bin_totals(counts: Counts, order: Ints) -> Floats:
-    def work(batch: Ints) -> Floats:
-        return np.asarray(counts.matrix(batch.tolist()).sum(axis=0), np.float64)
-
-    return sum(
-        map_batches(work, order, bins=len(counts.bins), description="Checking coverage"),
-        np.zeros(len(counts.bins)),
-    )
-
-
-def _cell_reads(counts: Counts, layout: Layout) -> tuple[Floats, Floats]:
-    """Return each cell's reads in the usable bins, and those that are left if most lie in a single bin."""
-
-    def work(batch: Ints) -> Floats:
-        matrix = gather(counts, batch, layout.index)
-        reads, most = matrix.sum(axis=1).astype(np.float64), matrix.max(axis=1)
-        return np.stack([reads, np.where((most > 0.9 * reads) & (len(layout) > 10), 0, reads)])
-
-    cells = np.arange(len(counts.cells))
-    reads, spread = np.hstack(list(map_batches(work, cells, bins=len(layout), description="Counting reads")))
-    return reads, spread
+def _recorded(option: object) -> object:
+    """Return an option as ``run.json`` can hold it."""
+    if isinstance(option, str | OsPath):
+        return str(option)
+    if isinstance(option, np.generic):
+        return option.item()
+    return option if isinstance(option, int | float | None) else "given in memory"
 
 
 def _tell(warnings: list[str], skipped: list[str]) -> list[str]:
     """Log the warnings and the skipped contigs, and return them as the run's notes."""
-    notes = [f"Left uncalled as no chromosome of the nucleus: {list_names(skipped)}."] if skipped else []
+    notes = (
+        [f"Left uncalled as organelles, alts, decoys or tiny contigs: {list_names(skipped)}."]
+        if skipped
+        else []
+    )
     for level, sentences in ((logging.WARNING, warnings), (logging.INFO, notes)):
         for sentence in sentences:
             _logger.log(level, "%s", sentence[0].lower() + sentence[1:])
     return warnings + notes
 
 
-def _call_each(
-    counts: Counts, cells: Ints, cohort: Cohort, imputer: Imputer, settings: Settings
-) -> tuple[pl.DataFrame, pl.DataFrame, NDArray[np.uint8]]:
-    """Return the cells' segments, their rows of the cells table, and their copy numbers in blocks."""
-    layout, names = cohort.layout, pl.Series("cell", counts.cells, pl.String).gather(cells)
-    scale_errors = summary.scale_log_errors(cohort.solutions)
-    centres = (layout.block_edges[:-1] + layout.block_edges[1:]) // 2
-
-    def work(batch: Ints) -> tuple[pl.DataFrame, pl.DataFrame, NDArray[np.uint8]]:
-        guides = [
-            cohort.clones[label] if label >= 0 and not settings.as_published else None
-            for label in cohort.labels[batch]
-        ]
-        edges = [
-            np.union1d(cohort.edges[cell], guide.profile.edges) if guide else cohort.edges[cell]
-            for cell, guide in zip(batch, guides, strict=True)
-        ]
-        noise = [cohort.noise[cell] for cell in batch]
-        fit = refit_cells(
-            gather(counts, cells[batch], layout.index), layout, settings, cohort.curves[batch], edges, noise
-        )
-        ploidies = [cohort.solutions[cell].ploidies[0] for cell in batch]
-        calls = call_fitted(fit, ploidies, layout, settings, guides=guides)
-        if not settings.as_published:
-            calls = [
-                replace(call, log_errors=np.logaddexp(call.log_errors, scale_errors[cell]))
-                for cell, call in zip(batch, calls, strict=True)
-            ]
-        profiles = np.minimum([call.profile.at(centres) for call in calls], 32).astype(np.uint8)
-        return (
-            imputer.table(names.gather(batch), calls),
-            summary.measures(fit, calls, layout, settings),
-            profiles,
-        )
-
-    parts = map_batches(work, np.arange(len(cells)), bins=len(layout), description="Calling cells")
-    segments, measures, profiles = zip(*parts, strict=True)
-    table = pl.concat(measures).with_columns(
-        names,
-        clone=pl.Series(cohort.labels + 1, dtype=pl.Int32).replace(0, None),
-        noisy_reason=pl.Series(cohort.reasons, dtype=pl.String),
-        ploidy_confidence=pl.lit(None, pl.UInt8) if settings.as_published else phred(scale_errors),
-        is_scale_assumed=pl.Series([own.is_assumed for own in cohort.solutions]),
+def _clones_table(cohort: Cohort, labels: pl.Series, imputer: Imputer) -> pl.DataFrame:
+    table = imputer.table(pl.Series("clone", range(1, len(cohort.clones) + 1), pl.Int32), cohort.clones)
+    return (
+        labels.value_counts(name="cells").sort("clone").join(table, on="clone", maintain_order="left_right")
     )
-    return pl.concat(segments), table, np.concatenate(profiles)
-
-
-def _clones_table(cohort: Cohort, imputer: Imputer) -> pl.DataFrame:
-    numbers = pl.Series("clone", range(1, len(cohort.clones) + 1), pl.Int32)
-    sizes = np.bincount(cohort.labels + 1)
-    table = imputer.table(numbers, cohort.clones)
-    return table.insert_column(1, pl.Series("cells", sizes[table["clone"].to_numpy()]))
 
 
 def _in_order(table: pl.DataFrame, names: pl.Series) -> pl.DataFrame:

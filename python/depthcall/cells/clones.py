@@ -9,7 +9,7 @@ from depthcall.cells.clustering import Clustering
 from depthcall.cells.fitting import expected_counts, fit_pool, total_reads
 from depthcall.cells.integers import Call, call_fitted
 from depthcall.cells.layout import Layout
-from depthcall.cells.scales import modal_share
+from depthcall.cells.scales import FLAT_SHARE, modal_share
 from depthcall.cells.settings import Settings
 from depthcall.cells.survey import Survey
 from depthcall.inputs.counts import Counts
@@ -66,7 +66,7 @@ def call_clones(
     """Return each pool's call, and the layout with the bias that the calls leave, less its outlier bins.
 
     A pool is called under the bias that the other pools show, never its own, which would absorb its small
-    events. The flattest goes first, since normal cells show the bias best.
+    events. Flat pools go first, since normal cells show the bias best, and then the largest.
     """
     if prior is not None:
         total = sum(pools, Tally.empty(len(layout)))
@@ -79,26 +79,30 @@ def call_clones(
 
     total = Tally.empty(len(layout))
     shares = [total] * len(pools)
-    flatness = [modal_share(call.fractional, np.diff(call.profile.edges).astype(float)) for call in calls]
-    for clone in np.tile(np.argsort(flatness, kind="stable")[::-1], _SWEEPS if len(pools) > 1 else 1):
+    is_flat = [
+        modal_share(call.fractional, np.diff(call.profile.edges).astype(float)) >= FLAT_SHARE
+        for call in calls
+    ]
+    order = np.lexsort([[-pool.observed.sum() for pool in pools], np.logical_not(is_flat)])
+    for turn, clone in enumerate(np.tile(order, _SWEEPS if len(pools) > 1 else 1)):
         pool, others = pools[clone], total - shares[clone]
-        if len(pools) > 1:
-            calls[clone] = _call_pool(pool, prior.shrunk(others), layout, settings, _relative(clone, calls))
+        if turn:
+            guide = _relative(calls[clone], [calls[other] for other in order[:turn] if other != clone])
+            calls[clone] = _call_pool(pool, prior.shrunk(others), layout, settings, guide)
         copies = calls[clone].profile.painted()
         shares[clone] = Tally(pool.observed * (copies > 0), pool.expected * copies)
         total = others + shares[clone]
     return calls, layout.with_bias(prior.shrunk(total))
 
 
-def _relative(clone: int, calls: list[Call]) -> Call | None:
-    """Return the nearest other clone, if it is nearer than a flat genome. They share most small events too."""
-    bins = evenly(np.arange(calls[clone].profile.edges[-1]), _COMPARED_BINS)
-    copies = np.array([call.profile.at(bins) for call in calls])
-    distances = (copies != copies[clone]).mean(axis=1)
-    distances[clone] = 1
+def _relative(call: Call, others: list[Call]) -> Call | None:
+    """Return the nearest of `others`, if it is nearer than a flat genome. It has most small events too."""
+    bins = evenly(np.arange(call.profile.edges[-1]), _COMPARED_BINS)
+    own, *rest = (each.profile.at(bins) for each in (call, *others))
+    distances = (own != np.array(rest)).mean(axis=1)
     nearest = int(distances.argmin())
-    flattest = max(modal_share(copies[own], np.ones(len(bins))) for own in (clone, nearest))
-    return calls[nearest] if distances[nearest] < 1 - flattest else None
+    flattest = max(modal_share(copies, np.ones(len(bins))) for copies in (own, rest[nearest]))
+    return others[nearest] if distances[nearest] < 1 - flattest else None
 
 
 def _call_pool(

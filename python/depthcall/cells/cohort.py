@@ -19,6 +19,8 @@ from depthcall.inputs.counts import Counts
 
 # Cells are related if their profiles correlate at this scale, where even a shallow one has little noise.
 _KIN_BASES = 5_000_000
+# In a smaller sample, having no kin says nothing about a cell.
+_FEWEST_FOR_KIN = 5
 # A normal cell added to one of ploidy 5 raises it by this factor.
 _DOUBLET_RATIO = 1.4
 
@@ -126,6 +128,7 @@ def _solutions(
             grid,
             common=common[cell],
             given=given[cell],
+            is_alone=len(given) < _FEWEST_FOR_KIN,
         )
         for cell in range(len(given))
     ], common

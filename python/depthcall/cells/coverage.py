@@ -1,12 +1,15 @@
-"""Decides which bins can be called, from the reference and from the reads of all cells together."""
+"""Decides which bins and cells can be called, from the reference and from the reads."""
 
 import numpy as np
 import polars as pl
 
-from depthcall.cells.arrays import Floats
+from depthcall.cells.arrays import Floats, Ints
+from depthcall.cells.batches import gather, map_batches
+from depthcall.cells.layout import Layout
 from depthcall.errors import InputError
 from depthcall.genome.contigs import list_names
 from depthcall.genome.sex import pseudoautosomal, sex_chromosomes
+from depthcall.inputs.counts import Counts
 
 # A region that grazes a large bin does not cost the whole bin.
 _EXCLUDED_SHARE = 0.01
@@ -123,3 +126,28 @@ def _require_whole_genome(bins: pl.DataFrame, source: str) -> None:
             f"{source} has almost no reads in {empty_share:.0%} of its mappable bins, as an exome or a panel does.",
             "depthcall needs whole-genome data.",
         )
+
+
+def bin_totals(counts: Counts, order: Ints) -> Floats:
+    """Return each bin's reads over all cells, which are added in that `order`."""
+
+    def work(batch: Ints) -> Floats:
+        return np.asarray(counts.matrix(batch.tolist()).sum(axis=0), np.float64)
+
+    return sum(
+        map_batches(work, order, bins=len(counts.bins), description="Checking coverage"),
+        np.zeros(len(counts.bins)),
+    )
+
+
+def cell_reads(counts: Counts, layout: Layout) -> tuple[Floats, Floats]:
+    """Return each cell's reads in the usable bins, and the same but 0 if nearly all lie in one bin."""
+
+    def work(batch: Ints) -> Floats:
+        matrix = gather(counts, batch, layout.index)
+        reads, most = matrix.sum(axis=1).astype(np.float64), matrix.max(axis=1)
+        return np.stack([reads, np.where((most > 0.9 * reads) & (len(layout) > 10), 0, reads)])
+
+    cells = np.arange(len(counts.cells))
+    reads, spread = np.hstack(list(map_batches(work, cells, bins=len(layout), description="Counting reads")))
+    return reads, spread

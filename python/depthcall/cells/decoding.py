@@ -72,22 +72,27 @@ class Model:
     cuts: Sequence[int] = ()
 
     def scores(self, copies: Ints) -> tuple[Floats, Floats]:
-        """Return the score of each observed read, and the cost of each expected one, at those copy numbers.
-
-        This is the quasi-likelihood of a level ``r`` whose variance is ``counting × r + excess × r²``: Poisson's
-        ``x ln r - e r`` as the excess goes to 0.
-        """
-        level = np.maximum(copies, _BACKGROUND) / self.ploidy
-        # Some of the noise always grows with the level, though the mean level may not show it.
-        excess = max(self.noise.dispersion - self.noise.counting, 0.1 * self.noise.dispersion)
-        counting = self.noise.dispersion - excess
-        growth = np.log((counting + excess * level) / self.noise.dispersion)
-        return (np.log(level) - growth) / counting, growth / excess
+        """Return this cell's `quasi_scores`."""
+        return quasi_scores(copies, self.ploidy, self.noise)
 
     @cached_property
     def follow(self) -> float:
         """The log-odds of taking a step of the guide."""
         return _FOLLOW * self.jump_cost
+
+
+def quasi_scores(copies: Ints, ploidy: float, noise: Noise) -> tuple[Floats, Floats]:
+    """Return the score of each observed read, and the cost of each expected one, at those copy numbers.
+
+    This is the quasi-likelihood of a level ``r`` with variance ``counting × r + excess × r²``. As the excess
+    goes to 0, it becomes Poisson's ``x ln r - e r``.
+    """
+    level = np.maximum(copies, _BACKGROUND) / ploidy
+    # Some of the noise always grows with the level, though the mean level may not show it.
+    excess = max(noise.dispersion - noise.counting, 0.1 * noise.dispersion)
+    counting = noise.dispersion - excess
+    growth = np.log((counting + excess * level) / noise.dispersion)
+    return (np.log(level) - growth) / counting, growth / excess
 
 
 def jump_cost(bins: int) -> float:

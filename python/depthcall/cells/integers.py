@@ -16,7 +16,7 @@ from depthcall.cells.settings import Settings
 # A false event in a pool would be passed on to all its cells, so a pool's jumps cost more.
 _POOL_CAUTION = 1.5
 # The cells of a clone with more breakpoints than contigs have more events of their own, so theirs cost less.
-_INSTABILITY = 0.88
+_INSTABILITY = 0.8
 # So few reads cannot place the edge of one copy, so bins are decoded in groups of them. Sharper edges are
 # among the LLR's, where a jump is always allowed.
 _STEP_READS, _LONGEST_STEP = 16, 16

@@ -16,6 +16,8 @@ _OUTLIERS = 0.05
 _FULL_WEIGHT_BASES = 20_000_000
 # The prior is a peak of this relative width, on a floor that clear levels can overcome.
 _PEAK_WIDTH, _LOG_FLOOR = 0.05, -8.0
+# The floor rises to this as these shares of the genome lie this far from the usual level.
+_ALTERED_LOG_FLOOR, _ALTERED_SHARES, _ALTERED = -2.0, (0.15, 0.35), 0.2
 _RELATED = 0.5
 # Events of their own move related cells' ploidies apart by about this much.
 _KIN_SPREAD = 0.02
@@ -73,14 +75,25 @@ def common_ploidies(likelihoods: Floats, profiles: Matrix, is_donor: Flags, grid
 
 
 def likely_solutions(
-    segments: Segments, dispersion: float, likelihood: Floats, grid: Floats, *, common: float, given: float
+    segments: Segments,
+    dispersion: float,
+    likelihood: Floats,
+    grid: Floats,
+    *,
+    common: float,
+    given: float,
+    is_alone: bool,
 ) -> Solutions:
-    """Rank the peaks of a cell's posterior, whose prior peaks at `given`, else at `common`, else at 2."""
+    """Rank the peaks of a cell's posterior, whose prior peaks at `given`, else at `common`, else at 2.
+
+    In a large sample a cell with no kin is most often a noisy normal one. One that `is_alone` may be anything.
+    """
     is_given = not np.isnan(given)
     if is_given:
         posterior = likelihood + _log_prior(grid, _nearest_fit(likelihood, grid, given), -np.inf)
     else:
-        posterior = likelihood + _log_prior(grid, 2 if np.isnan(common) else common)
+        floor = _lone_floor(segments) if is_alone and np.isnan(common) else _LOG_FLOOR
+        posterior = likelihood + _log_prior(grid, 2 if np.isnan(common) else common, floor)
         best = grid[posterior.argmax()]
         is_double = np.abs(np.log(grid / best / 2)) < _PEAK_WIDTH
         if is_double.any() and _has_half_copies(segments, dispersion, best):
@@ -91,8 +104,16 @@ def likely_solutions(
     ranked = np.argsort(-masses, kind="stable")[:_MOST_SOLUTIONS]
     ploidies = grid[peaks[ranked]]
     is_flat = modal_share(segments.levels * ploidies[0], np.diff(segments.edges).astype(float)) >= FLAT_SHARE
-    is_assumed = not is_given and (is_flat or bool(likelihood.max() < _VISIBLE))
+    is_assumed = not is_given and (is_flat or bool(np.isnan(common) and likelihood.max() < _VISIBLE))
     return Solutions(ploidies, masses[ranked] / masses.sum(), is_assumed)
+
+
+def _lone_floor(segments: Segments) -> float:
+    """Return the floor of the prior for a lone cell. The more it is altered, the less 2 is special."""
+    lengths = np.diff(segments.edges)
+    usual = np.quantile(segments.levels, 0.5, weights=lengths, method="inverted_cdf")
+    altered = np.average(np.abs(segments.levels - usual) > _ALTERED * usual, weights=lengths)
+    return float(np.interp(altered, _ALTERED_SHARES, (_LOG_FLOOR, _ALTERED_LOG_FLOOR)))
 
 
 def _has_half_copies(segments: Segments, dispersion: float, ploidy: float) -> bool:

@@ -23,7 +23,7 @@ _OUTLIER_RATIO = 2.5
 _UNEVEN_LIMITS = (0.08, 0.3)
 # Levels that lie anywhere are this far from an integer 40% of the time.
 _OFF_INTEGER, _POOR_LIMITS = 0.3, (0.2, 0.35)
-_MAPD_BASES = 500_000
+_MAPD_BASES, _MAPD_READS = 500_000, 3
 
 
 def has_too_few_reads(reads: Floats, layout: Layout) -> Flags:
@@ -76,4 +76,6 @@ def mapds(counts: Matrix, expected: Matrix, layout: Layout) -> Floats:
     ratios = np.stack([observed / np.diff(layout.bases[edges]), observed / sums(expected, edges)], axis=1)
     steps = np.diff(ratios, axis=2) / np.maximum(ratios.mean(axis=2, keepdims=True), 1e-30)
     mapd = np.median(np.abs(steps - np.median(steps, axis=2, keepdims=True)), axis=2)
+    # With a read or two in a window, most steps are equal and the median says nothing.
+    mapd[observed.mean(axis=1) < _MAPD_READS] = np.nan
     return np.hstack([mapd, mapd * np.sqrt(observed.mean(axis=1, keepdims=True)) / (0.6745 * np.sqrt(2))])

@@ -16,6 +16,8 @@ from depthcall.cells.layout import Layout
 _PIECE_BASES, _LEAST_WAVE = 20_000_000, 0.01
 # What an edge costs at the least. A long event has fewer places to be than a short one, so it costs less.
 _EDGE_COST = 2.0
+# Bias that no model shows leaves every level this uncertain, so 20 copies are never sure against 21.
+_LEAST_DOUBT = 0.025
 _MOST_ROUNDS = 20
 
 
@@ -53,7 +55,7 @@ def review(
 
 def log_errors(profile: Profile, pieces: Segments, model: Model, wave: float, layout: Layout) -> Floats:
     """Return the log-probability that a rival is right, for each segment."""
-    odds = _rivals(profile, pieces.joined(profile.edges), model, wave, layout)[1]
+    odds = _rivals(profile, pieces.joined(profile.edges), model, max(wave, _LEAST_DOUBT**2), layout)[1]
     return np.asarray(-np.logaddexp(0, -np.logaddexp.reduce(odds, axis=0)))
 
 

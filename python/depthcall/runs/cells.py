@@ -29,7 +29,7 @@ class CellRun(Run):
         One row for each input cell, in the order of `counts`: ``cell ploidy clone is_noisy noisy_reason
         ploidy_confidence is_scale_assumed reads reads_per_copy raw_mapd mapd raw_dimapd dimapd dispersion
         gc_linear gc_quadratic breakpoints smallest_event sex x_copies y_copies``. What cannot be
-        measured is null. Clones count from 1, largest first, and a cell that fits none has a null.
+        measured is null. Clones count from 1, roughly by size, and a cell that fits none has a null.
     clones
         Each clone's pooled profile: ``clone cells``, then the columns of `segments` after ``cell``.
     tree
