@@ -37,7 +37,7 @@ pub fn run<T: Send + 'static>(
             Ok(result) => return result,
             Err(RecvTimeoutError::Timeout) => {}
             Err(RecvTimeoutError::Disconnected) => {
-                let message = "a worker thread failed; RUST_BACKTRACE=1 shows where";
+                let message = "a worker thread failed";
                 return Err(PyRuntimeError::new_err(message).into());
             }
         }
@@ -46,7 +46,7 @@ pub fn run<T: Send + 'static>(
 
 /// Keeps panics off standard error. The readers turn a library's panic on a corrupt file into an error.
 pub fn silence_panics() {
-    if env::var_os("RUST_BACKTRACE").is_none_or(|setting| setting == "0") {
+    if env::var_os("DEPTHCALL_DEBUG").is_none() {
         panic::set_hook(Box::new(|_| {}));
     }
 }

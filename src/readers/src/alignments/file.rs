@@ -1,9 +1,9 @@
 //! An open file of reads, and the workers that decode it.
 
 use std::io::{BufRead, Read};
+use std::mem;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
-use std::{io, mem};
 
 use memchr::memrchr;
 
@@ -13,7 +13,7 @@ use super::{bam, bed, cram, sam};
 use crate::source::open_unwatched;
 use crate::stream::chunks::{Chunk, Chunks};
 use crate::stream::fault::{Decoded, Fault};
-use crate::stream::relay::{Relay, run_workers};
+use crate::stream::sharing::share_out;
 use crate::{Error, Result, Watch};
 
 /// Ten times the record of the longest nanopore read, with its tags.
@@ -73,54 +73,35 @@ impl Alignments {
         merge: impl FnMut(&Batch) -> Decoded<T> + Send,
         finish: impl Fn(T) + Sync,
     ) -> Result<()> {
-        // One relay hands on the record that a chunk ends within, and the other the right to merge.
-        let relays = Mutex::new(Some((Relay::new(Vec::new()), Relay::new((merge, self.header.lines)))));
-        run_workers(workers, || {
-            let (mut chunk, mut content, mut batch) = (Chunk::default(), Vec::new(), Batch::default());
-            loop {
-                let mut locked = relays.lock().unwrap_or_else(PoisonError::into_inner);
-                let Some((cuts, merges)) = locked.as_mut() else { return Ok(()) };
-                let (cut_turn, merge_turn) = (cuts.next_turn(), merges.next_turn());
-                let read = self.read_chunk(&mut chunk, watch);
-                let is_last = chunk.stored.is_empty();
-                if is_last || read.is_err() {
-                    *locked = None;
-                }
-                drop(locked);
-
+        let mut chunks = self.chunks.lock().unwrap_or_else(PoisonError::into_inner);
+        let read = |chunks: &mut Chunks, chunk: &mut Chunk| match self.format {
+            Format::Cram => cram::read_container(chunks, &mut chunk.stored),
+            _ => chunks.next(chunk),
+        };
+        share_out(
+            &mut chunks,
+            read,
+            (merge, self.header.lines),
+            workers,
+            watch,
+            |share, batch: &mut Batch| {
                 batch.clear();
-                let cut = read.and_then(|()| chunk.inflate(&mut content)).and_then(|()| {
+                let decoded = share.content.and_then(|content| {
                     // Most writers start each block with a record, so its end can be found before the turn.
-                    let likely_end = self.format.whole_records(&content);
-                    cut_turn.take(|partial| self.format.cut(partial, &mut content, likely_end, is_last))
+                    let likely_end = self.format.whole_records(content);
+                    let cut = share
+                        .cut
+                        .take(|partial| self.format.cut(partial, content, likely_end, share.is_last))?;
+                    cut.map_or(Ok(()), |()| self.decode(content, detail, batch))
                 });
-                let decoded = match cut {
-                    Ok(None) => return Ok(()),
-                    Ok(Some(())) => self.decode(&content, detail, &mut batch),
-                    Err(fault) => Err(fault),
-                };
-                // A fault waits for its turn too, so that the one reported is the first in the file.
-                let merged = merge_turn.take(|(merge, lines)| {
+                let merged = share.merge.take(|(merge, lines)| {
                     *lines += batch.lines;
-                    (decoded.and_then(|()| merge(&batch)))
+                    (decoded.and_then(|()| merge(batch)))
                         .map_err(|fault| fault.locate(&self.path, self.format.line(*lines)))
                 })?;
-                let Some(merged) = merged else { return Ok(()) };
-                finish(merged);
-            }
-        })
-    }
-
-    fn read_chunk(&self, chunk: &mut Chunk, watch: &Watch) -> Decoded<()> {
-        if watch.is_cancelled() {
-            return Err(io::Error::other("cancelled").into());
-        }
-        let mut chunks = self.chunks.lock().unwrap_or_else(PoisonError::into_inner);
-        watch.advance(chunks.stored.take_progress());
-        match self.format {
-            Format::Cram => cram::read_container(&mut *chunks, &mut chunk.stored),
-            _ => chunks.next(chunk),
-        }
+                Ok(merged.map(&finish))
+            },
+        )
     }
 
     fn decode(&self, content: &[u8], detail: Detail, batch: &mut Batch) -> Decoded<()> {

@@ -3,3 +3,4 @@
 pub(crate) mod chunks;
 pub(crate) mod fault;
 pub(crate) mod relay;
+pub(crate) mod sharing;

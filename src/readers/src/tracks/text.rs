@@ -1,10 +1,9 @@
-//! Streams text through workers, which each read, inflate and parse a chunk while it is in their cache.
+//! Streams text through workers, cut at its lines.
 
-use std::io::{self, BufRead, Read};
+use std::io::{BufRead, Read};
 use std::mem;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Mutex, PoisonError};
 
 use memchr::{memchr, memchr_iter, memrchr};
 
@@ -12,9 +11,9 @@ use super::Options;
 use super::collector::Collector;
 use super::layout::{self, Layout};
 use super::lines::{Batch, Cursor};
-use crate::stream::chunks::{Chunk, Chunks};
+use crate::stream::chunks::Chunks;
 use crate::stream::fault::{Decoded, Fault};
-use crate::stream::relay::{Relay, run_workers};
+use crate::stream::sharing::share_out;
 use crate::{Error, Result, Watch};
 
 /// Room for the depth of 100,000 samples.
@@ -54,47 +53,38 @@ fn read_head(chunks: &mut Chunks) -> Decoded<Vec<u8>> {
     Ok(head)
 }
 
-fn read_rest(chunks: Chunks, layout: &Layout, cursor: Cursor<'_>, path: &Path, watch: &Watch) -> Result<()> {
+fn read_rest(
+    mut chunks: Chunks,
+    layout: &Layout,
+    cursor: Cursor<'_>,
+    path: &Path,
+    watch: &Watch,
+) -> Result<()> {
     let packs = AtomicBool::new(cursor.collector.packs());
-    // One relay hands on the line that a chunk ends within, and the other the right to collect.
-    let shared = Mutex::new(Some((chunks, Relay::new(Vec::new()), Relay::new(cursor))));
-    run_workers(rayon::current_num_threads(), || {
-        let (mut chunk, mut content, mut batch) = (Chunk::default(), Vec::new(), Batch::default());
-        loop {
-            let mut locked = shared.lock().unwrap_or_else(PoisonError::into_inner);
-            let Some((chunks, cuts, collections)) = locked.as_mut() else { return Ok(()) };
-            let (cut_turn, collect_turn) = (cuts.next_turn(), collections.next_turn());
-            let read = if watch.is_cancelled() {
-                Err(io::Error::other("cancelled").into())
-            } else {
-                chunks.next(&mut chunk)
-            };
-            watch.advance(chunks.stored.take_progress());
-            let is_last = chunk.stored.is_empty();
-            if is_last || read.is_err() {
-                *locked = None;
-            }
-            drop(locked);
-
-            let cut = (read.and_then(|()| chunk.inflate(&mut content)))
-                .and_then(|()| cut_turn.take(|partial| cut_at_lines(partial, &content, is_last)));
+    share_out(
+        &mut chunks,
+        Chunks::next,
+        cursor,
+        rayon::current_num_threads(),
+        watch,
+        |share, batch: &mut Batch| {
+            let cut = share.content.and_then(|content| {
+                let content = &content[..];
+                share.cut.take(|partial| cut_at_lines(partial, content, share.is_last))
+            });
             batch.clear();
             if let Ok(Some((straddling, whole))) = &cut {
                 batch.parse(straddling, layout, false);
                 batch.parse(whole, layout, packs.load(Relaxed));
             }
-            // A fault waits for its turn too, so that the one reported is the first in the file.
-            let collected = collect_turn.take(|cursor| {
+            share.merge.take(|cursor| {
                 cut.map_err(|fault| fault.locate(path, None))?;
                 batch.collect(cursor, path)?;
                 packs.store(cursor.collector.packs(), Relaxed);
                 Ok(())
-            })?;
-            if collected.is_none() {
-                return Ok(());
-            }
-        }
-    })
+            })
+        },
+    )
 }
 
 /// Returns the line that began in earlier chunks and the whole lines after it, and leaves the rest in `partial`.
