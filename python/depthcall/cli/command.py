@@ -1,6 +1,8 @@
 """What every command has: ``--threads``, ``--quiet``, ``--force``, and errors without a traceback."""
 
+import atexit
 import functools
+import gc
 import os
 import signal
 import sys
@@ -29,6 +31,11 @@ def command(body: Callable[..., None]) -> click.Command:
     def guarded(threads: int | None, quiet: bool, **options: Any) -> None:
         if threads:
             os.environ.update(dict.fromkeys(_THREAD_VARIABLES, str(threads)))
+        # An idle BLAS thread would spin, and take a core from the kernels.
+        os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+        # The imports make many lasting objects and little garbage. Searching them takes a tenth of a second.
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
         # A scheduler stops a job with SIGTERM, which should clean up as Ctrl-C does.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
@@ -40,6 +47,14 @@ def command(body: Callable[..., None]) -> click.Command:
             _fail("out of memory.\nhint: use a machine with more memory, fewer --threads, or larger bins.", 1)
         except KeyboardInterrupt:
             _fail("interrupted.", 128 + signal.SIGINT)
+        except (click.ClickException, BrokenPipeError):
+            raise
+        # A panic in Rust is no `Exception`.
+        except BaseException as error:
+            if "DEPTHCALL_DEBUG" in os.environ:
+                raise
+            hint = "please report it, with what the command prints when DEPTHCALL_DEBUG=1 is set."
+            _fail(f"a fault in depthcall: {type(error).__name__}: {error}\nhint: {hint}", os.EX_SOFTWARE)
 
     made = click.command()(guarded)
     made.params += [
