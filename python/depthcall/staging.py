@@ -1,6 +1,7 @@
 """Writes an output beside its place and then moves it there, so that it appears whole or not at all."""
 
 import os
+import re
 import tempfile
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
@@ -87,10 +88,11 @@ def _scratch_beside(path: PathLike) -> Iterator[tuple[Path, Path]]:
         with tempfile.TemporaryDirectory(prefix=".depthcall-partial-", dir=target.parent) as scratch:
             yield Path(scratch), target
     except Exception as error:
-        # Polars' Parquet writer passes on a full disk only as text.
-        if not isinstance(error, OSError) and "underlying IO error" not in str(error):
+        # Polars' Parquet writer passes on a full disk only as text, in a page or in the footer.
+        text = re.search("(?<=underlying IO error: ).*|Invalid thrift: transport error", str(error))
+        if not isinstance(error, OSError) and not text:
             raise
-        cause = getattr(error, "strerror", None) or str(error).rpartition("IO error: ")[2]
+        cause = text[0] if text else getattr(error, "strerror", None) or error
         raise InputError(
             f"cannot write {path}: {cause}.",
             "check the free space and permissions there, and that no other run writes to it.",
