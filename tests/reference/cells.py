@@ -76,7 +76,7 @@ def expected_counts(exposure, terms, coefficients, reads):
 
 
 def curve_derivatives(counts, expected, terms, edges):
-    """Given its total, a stretch's reads are multinomial: these are that distribution's score and covariance."""
+    """Given its total, a stretch's reads are multinomial: these are its score and covariance."""
     gradient, information = np.zeros(len(terms)), np.zeros((len(terms), len(terms)))
     for start, end in pairwise(edges):
         shares = expected[start:end] / sum(expected[start:end])

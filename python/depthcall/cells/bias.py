@@ -11,8 +11,8 @@ from depthcall.cells.layout import SMALL_BIN, Layout
 
 # The bias is learnt in bands of scale, each this many times wider than the last.
 _BAND_RATIO = 7
-# Anything wider than this is left to copy number.
-_WIDEST_BASES = 4_000_000
+# The widest band is the first to reach this. Anything wider is left to copy number.
+_WIDEST_BASES = 20_000_000
 _BIAS_LIMITS = (0.2, 5.0)
 # An outlier is off by this factor, and by this many standard deviations of noise and ordinary bias.
 _OUTLIER_FACTOR, _OUTLIER_Z = 1.8, 4.5
@@ -74,7 +74,7 @@ class BiasPrior:
         return np.clip(bias, *_BIAS_LIMITS)
 
     def outliers(self, tally: Tally, layout: Layout) -> Flags:
-        """Return the bins that stand far from the median of their neighbours, in runs too short for an event."""
+        """Return the bins far from the median of their neighbours, in runs too short for an event."""
         reach = min(4, layout.bins_in(SMALL_BIN))
         if layout.bin_size >= SMALL_BIN or len(layout) < 4 * reach:
             return np.zeros(len(layout), bool)

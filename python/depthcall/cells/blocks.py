@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from depthcall.cells.arrays import Floats, Ints, Matrix, divided, exact, lumped, sums
+from depthcall.cells.batches import map_batches
 from depthcall.cells.decoding import Model, Profile, decode, flat_guide, jump_cost
 from depthcall.cells.noise import Noise
 
@@ -34,49 +35,49 @@ class Blocks:
         self.own = np.empty(observed.shape, np.uint8)
         self.weights, self.weighted = np.empty_like(observed), np.empty_like(observed)
         self.own_misfit = np.empty((len(observed), len(self.chunk_edges) - 1))
-        for rows in _slices(len(observed)):
+
+        def work(rows: Ints) -> None:
+            own_noise = [noise[row] for row in rows]
             per_copy = expected[rows] / ploidies[rows, None]
             copies = np.minimum(observed[rows] / per_copy, self.states[-1])
             models = [
                 Model(p, n, jump_cost(blocks), flat_guide(p, blocks), self.states)
-                for p, n in zip(ploidies[rows], noise[rows], strict=True)
+                for p, n in zip(ploidies[rows], own_noise, strict=True)
             ]
             self.own[rows] = [
                 p.painted()
                 for p in decode((copies * per_copy).astype(np.float32), expected[rows], contig_edges, models)
             ]
             level = np.maximum(self.own[rows], 1)
-            dispersion = np.array([[own.dispersion] for own in noise[rows]])
+            dispersion = np.array([[own.dispersion] for own in own_noise])
             precisions = 1 / (dispersion * level / per_copy + (_LEVEL_ERROR * level) ** 2)
             weights = exact(precisions / self._waviness(copies - self.own[rows], precisions), 2**-14)
             self.weights[rows], self.weighted[rows] = weights, exact(weights * copies, 2**-14)
             misfit = self.own[rows] * (weights * self.own[rows] / 2 - self.weighted[rows])
             self.own_misfit[rows] = np.add.reduceat(misfit, self.chunk_edges[:-1], axis=1)
 
+        list(map_batches(work, np.arange(len(observed)), bins=blocks, description="Comparing cells"))
+
     def _waviness(self, residuals: Floats, precisions: Floats) -> Floats:
-        """Return how many times more each cell's residuals vary over long stretches than their blocks predict."""
+        """Return how many times more each cell varies over long stretches than its blocks predict."""
         edges = divided(self.chunk_edges, residuals.shape[1] / _STRETCHES)
         squares = sums(residuals * precisions, edges) ** 2 / sums(precisions, edges)
         return np.asarray(np.maximum(squares.mean(axis=1, keepdims=True), 1))
 
-    def misfits(self, profiles: Ints | Floats, cells: Ints) -> Iterator[tuple[slice, Floats]]:
-        """Yield some of `cells` × chunks × `profiles`: how much worse a profile fits than the cell's own."""
+    def misfits(self, profiles: Ints | Floats, cells: Ints) -> Iterator[Floats]:
+        """Yield, in batches, `cells` × chunks × `profiles`: how much worse a profile fits than the cell's own."""
         levels = profiles.astype(np.float64).T
-        for rows in _slices(len(cells)):
-            weights, weighted = (
-                values[cells[rows]].astype(np.float64) for values in (self.weights, self.weighted)
-            )
+        for rows in np.array_split(cells, 1 + len(cells) // _CELLS_AT_ONCE):
+            weights, weighted = (values[rows].astype(np.float64) for values in (self.weights, self.weighted))
             chunks = [
                 weights[:, a:b] @ (levels[a:b] ** 2 / 2) - weighted[:, a:b] @ levels[a:b]
                 for a, b in pairwise(self.chunk_edges)
             ]
-            yield rows, np.stack(chunks, axis=1) - self.own_misfit[cells[rows], :, None]
+            yield np.stack(chunks, axis=1) - self.own_misfit[rows, :, None]
 
     def costs(self, profiles: Ints | Floats, cells: Ints, event_cost: float) -> Floats:
         """Return `cells` × `profiles`: minus the log-likelihood, with any chunk explained at `event_cost`."""
-        return np.vstack(
-            [np.minimum(part, event_cost).sum(axis=1) for _, part in self.misfits(profiles, cells)]
-        )
+        return np.vstack([np.minimum(part, event_cost).sum(axis=1) for part in self.misfits(profiles, cells)])
 
     def consensus(self, groups: Sequence[Ints], parents: Sequence[Ints | None]) -> Ints:
         """Return each group's profile. What its cells cannot tell, it takes from its parent."""
@@ -97,7 +98,7 @@ class Blocks:
         )
 
     def blend(self, group: Ints, first: Ints, second: Ints) -> Floats:
-        """Return what two profiles share, and the group's mean copy number in each stretch where they differ."""
+        """Return what two profiles share, and the group's mean in each stretch where they differ."""
         run = np.cumsum(np.r_[0, (np.diff(first) != 0) | (np.diff(second) != 0)])
         weighted, weights = (
             np.bincount(run, values[group].sum(axis=0)) for values in (self.weighted, self.weights)
@@ -110,7 +111,3 @@ class _GaussianModel(Model):
 
     def scores(self, copies: Ints) -> tuple[Floats, Floats]:
         return copies.astype(np.float64), copies**2 / 2
-
-
-def _slices(length: int) -> list[slice]:
-    return [slice(first, first + _CELLS_AT_ONCE) for first in range(0, length, _CELLS_AT_ONCE)]

@@ -17,6 +17,8 @@ from depthcall.inputs.counts import Counts
 # Where a cell has an event of its own it barely counts, so that the pool keeps to whole copies.
 _MISMATCH_WEIGHT = 0.05
 _SWEEPS = 2
+# Above this many times the ploidy, a call may be a copy out, and would teach the bias its own error.
+_HIGHEST_SURE = 3
 _COMPARED_BINS = 2000
 
 
@@ -90,7 +92,8 @@ def call_clones(
             guide = _relative(calls[clone], [calls[other] for other in order[:turn] if other != clone])
             calls[clone] = _call_pool(pool, prior.shrunk(others), layout, settings, guide)
         copies = calls[clone].profile.painted()
-        shares[clone] = Tally(pool.observed * (copies > 0), pool.expected * copies)
+        is_sure = (copies > 0) & (copies <= _HIGHEST_SURE * max(2, copies.mean()))
+        shares[clone] = Tally(pool.observed * is_sure, pool.expected * copies * is_sure)
         total = others + shares[clone]
     return calls, layout.with_bias(prior.shrunk(total))
 

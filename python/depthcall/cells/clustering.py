@@ -24,6 +24,7 @@ _OPENING_COST = 6.0
 _SHORTEST_DIFFERENCE = 3
 # Each round grows candidates from this many cells, each first joined by the few that are most like it.
 _SEEDS, _ROUNDS, _FOUNDERS = 48, 8, 5
+_REFITS = 3
 _SHARES = 2.0 ** -np.arange(0.5, 16)
 
 
@@ -44,7 +45,7 @@ def find_clones(
     is_good: Flags,
     contig_edges: Ints,
 ) -> Clustering:
-    """Find clones among the good cells, from their sums in blocks, and give every cell the clone that it fits."""
+    """Find clones among the good cells, from their sums in blocks, and give each cell one that it fits."""
     cells = Blocks(observed, expected, ploidies, noise, contig_edges)
     good, chunks = np.flatnonzero(is_good), len(cells.chunk_edges) - 1
     if not len(good):
@@ -65,13 +66,13 @@ def find_clones(
         born = _new_clones(cells, good, profiles, costs, seeds, event_cost, fewest)
         before, earlier_cost = len(profiles), event_cost
         profiles = _settled(cells, good, np.vstack([profiles, *born]), event_cost, fewest)
-        event_rate = (~_assigned(cells, good, profiles, good, event_cost)[1]).mean()
+        event_rate = (~_assigned(cells, good, profiles, np.ones(len(good), bool), event_cost)[1]).mean()
         event_cost = _EVENT_KINDS - np.log(np.clip(event_rate, 1e-3, 0.1))
         if len(profiles) <= before and event_cost < earlier_cost + 1:
             break
     for clone in range(1, len(profiles)):
         profiles[clone] = _essence(profiles[clone], profiles[_nearest(profiles[:clone], profiles[clone])])
-    labels, is_match = _assigned(cells, good, profiles, np.arange(len(is_good)), event_cost)
+    labels, is_match = _assigned(cells, np.arange(len(is_good)), profiles, is_good, event_cost)
     labels[is_match.mean(axis=1) < 0.5] = -1
     sizes = np.bincount(labels[is_good & (labels >= 0)], minlength=len(profiles))
     rank = np.argsort(np.argsort(-sizes, kind="stable"))
@@ -104,7 +105,7 @@ def _mixture(costs: Floats) -> tuple[Floats, Floats]:
 
 
 def _worth(gains: Floats, fewest: int) -> tuple[float, float]:
-    """Return what a new clone adds to the log-likelihood, given each cell's gain in it, and its best share."""
+    """Return what a clone adds to the log-likelihood, given each cell's gain in it, and its best share."""
     # Its best cells would gain from their own private events, so they count as the next best do.
     gains = np.minimum(gains, np.sort(gains)[-min(fewest, len(gains))])
     totals = np.logaddexp(np.log1p(-_SHARES)[:, None], np.log(_SHARES)[:, None] + gains).sum(axis=1)
@@ -138,38 +139,43 @@ def _new_clones(
 
 def _settled(cells: Blocks, good: Ints, profiles: Ints, event_cost: float, fewest: int) -> Ints:
     """Refit each clone to its cells, and drop those that the larger ones can stand in for."""
-    for _ in range(3):
-        labels = _assigned(cells, good, profiles, good, event_cost)[0]
+    for _ in range(_REFITS):
+        labels = _assigned(cells, good, profiles, np.ones(len(good), bool), event_cost)[0]
         sizes = np.bincount(labels)
         by_size = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
         groups = [good[labels == clone] for clone in by_size]
-        profiles = cells.consensus(groups, list(profiles[by_size]))
-        costs, kept = cells.costs(profiles, good, event_cost), [0]
+        before, profiles = profiles, cells.consensus(groups, list(profiles[by_size]))
+        essences, blends = profiles.copy(), profiles.astype(np.float64)
         for clone in range(1, len(profiles)):
-            other = kept[_nearest(profiles[kept], profiles[clone])]
-            essence = _essence(profiles[clone], profiles[other])
+            other = _nearest(profiles[:clone], profiles[clone])
+            essences[clone] = _essence(profiles[clone], profiles[other])
             # Cells that all lie between two integers, through bias, are one clone and not two.
-            blend = cells.blend(np.r_[groups[clone], groups[other]], essence, profiles[other])
-            apart, blended = cells.costs(np.array([essence, blend]), good, event_cost).T
-            gains = _mixture(np.column_stack([costs[:, kept], blended]))[0] - apart
+            blends[clone] = cells.blend(np.r_[groups[clone], groups[other]], essences[clone], profiles[other])
+        costs, apart, blended = np.hsplit(
+            cells.costs(np.vstack([profiles, essences, blends]), good, event_cost), 3
+        )
+        kept = [0]
+        for clone in range(1, len(profiles)):
+            gains = _mixture(np.column_stack([costs[:, kept], blended[:, clone]]))[0] - apart[:, clone]
             if _worth(gains, fewest)[0] > event_cost + _OPENING_COST:
                 kept.append(clone)
         profiles = profiles[kept]
+        if np.array_equal(profiles, before):
+            break
     return profiles
 
 
 def _assigned(
-    cells: Blocks, good: Ints, profiles: Ints, which: Ints, event_cost: float
+    cells: Blocks, which: Ints, profiles: Ints, is_good: Flags, event_cost: float
 ) -> tuple[Ints, Flags]:
     """Return the likeliest clone of `which` cells, and the chunks in which each matches it."""
-    log_shares = np.log(_mixture(cells.costs(profiles, good, event_cost))[1])
-    labels, chunk_misfits = np.empty(len(which), np.int64), np.empty((len(which), len(cells.chunk_edges) - 1))
-    for rows, misfits in cells.misfits(profiles, which):
-        # Where several clones need an event of the cell's own, the smaller event is the likelier.
-        costs = np.minimum(misfits, event_cost) + np.log(np.maximum(misfits / event_cost, 1))
-        labels[rows] = (costs.sum(axis=1) - log_shares).argmin(axis=1)
-        chunk_misfits[rows] = misfits[np.arange(len(misfits)), :, labels[rows]]
-    # A misfit that nearly all of a clone's cells have is the fault of its coarse profile, and no event of theirs.
+    misfits = np.concatenate(list(cells.misfits(profiles, which)), dtype=np.float32)
+    # Where several clones need an event of the cell's own, the smaller event is the likelier.
+    costs = np.minimum(misfits, event_cost).sum(axis=1, dtype=np.float64)
+    costs += np.log(np.maximum(misfits / event_cost, 1)).sum(axis=1)
+    labels = (costs - np.log(_mixture(costs[is_good])[1])).argmin(axis=1)
+    chunk_misfits = misfits[np.arange(len(which)), :, labels]
+    # A misfit in nearly all of a clone's cells is the fault of its coarse profile, and no event of theirs.
     for clone in np.flatnonzero(np.bincount(labels) >= _FOUNDERS):
         shared = np.quantile(chunk_misfits[labels == clone], 0.25, axis=0)
         chunk_misfits[labels == clone] -= 2 * np.clip(shared, 0, 4 * event_cost)

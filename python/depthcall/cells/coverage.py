@@ -50,13 +50,13 @@ def mark_usable(
     )
     if not marked["is_usable"].any():
         raise InputError(
-            f"{source} has no bin to call: of {len(bins):,}, {marked['is_excluded'].sum():,} are excluded, and "
-            f"the rest lack GC or a mappability above {min_mappability:g}.",
+            f"{source} has no bin to call: of {len(bins):,}, {marked['is_excluded'].sum():,} are "
+            f"excluded, and the rest lack GC or a mappability above {min_mappability:g}.",
             "check --exclude and --min-mappability.",
         )
     if not marked.filter("is_usable")["reads"].sum():
         raise InputError(
-            f"{source} has no reads in the bins to call; {totals.sum():,.0f} lie in excluded or unmappable bins.",
+            f"{source} has no reads in the bins to call; {totals.sum():,.0f} lie in other bins.",
             "check the input, --exclude and --min-mappability.",
         )
     marked, warnings = _without_unsequenced(marked, contigs)
@@ -123,7 +123,7 @@ def _require_whole_genome(bins: pl.DataFrame, source: str) -> None:
     # Poisson noise at half the mean stands for the emptiest that a whole genome gets.
     if empty_share - np.mean(np.exp(-expected / 2)) > _MOST_EMPTY_SHARE:
         raise InputError(
-            f"{source} has almost no reads in {empty_share:.0%} of its mappable bins, as an exome or a panel does.",
+            f"{source} has almost no reads in {empty_share:.0%} of its bins, like an exome or a panel.",
             "depthcall needs whole-genome data.",
         )
 

@@ -106,7 +106,7 @@ def flat_guide(ploidy: float, bins: int) -> Profile:
 
 
 def states_for(ploidy: float, seen: Floats, guide: Profile) -> Ints:
-    """Return every copy number up to about twice the ploidy, and the higher ones that are `seen` or guided."""
+    """Return every copy number up to about twice the ploidy, and higher ones that are `seen` or guided."""
     dense = np.arange(max(8, int(2 * ploidy) + 3))
     higher = np.setdiff1d(np.rint(seen).astype(np.int64), dense)
     room = _core.MAX_STATES - len(np.union1d(dense, guide.copies))

@@ -16,6 +16,8 @@ SMALL_BIN = 200_000
 _BLOCKS = 3000
 # A bin is well mappable at this share of the median, which depends on the length of the reads.
 _CLEAN = 0.92
+# A human genome at 20 kb.
+_GENOME_BASES, _GENOME_BINS = 2_700_000_000, 135_000
 # Replication timing and chromatin follow the GC of the surrounding megabase, beyond that of the bin.
 _REGION = 1_000_000
 # Prior precisions of the response to regional GC, and of the departure from mappability as a plain factor.
@@ -96,6 +98,11 @@ class Layout:
     def bases(self) -> Ints:
         """The usable bases before each bin, and after the last."""
         return np.r_[0, np.cumsum(self.column("end") - self.column("start"))].astype(np.int64)
+
+    @property
+    def places(self) -> int:
+        """The bins in which an event may lie. Part of a genome is no richer in events than the whole."""
+        return max(len(self), min(self.bins_in(_GENOME_BASES), _GENOME_BINS))
 
     def breaks(self, max_imputed: int) -> Ints:
         """Return the edges that no row of calls may span: long unusable stretches, and excluded ones."""

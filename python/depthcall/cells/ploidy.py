@@ -86,7 +86,7 @@ def likely_solutions(
 ) -> Solutions:
     """Rank the peaks of a cell's posterior, whose prior peaks at `given`, else at `common`, else at 2.
 
-    In a large sample a cell with no kin is most often a noisy normal one. One that `is_alone` may be anything.
+    In a large sample a cell with no kin is most often normal. One that `is_alone` may be anything.
     """
     is_given = not np.isnan(given)
     if is_given:

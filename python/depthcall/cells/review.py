@@ -60,7 +60,7 @@ def log_errors(profile: Profile, pieces: Segments, model: Model, wave: float, la
 
 
 def _wave_variance(pieces: Segments, profile: Profile, model: Model) -> float:
-    """Return the variance of the pieces' levels about their calls, relative and beyond the cell's dispersion."""
+    """Return the variance of the pieces' levels about their calls, relative and beyond the dispersion."""
     called = profile.at(pieces.edges[:-1]) / model.ploidy
     level = np.maximum(called, 0.5)
     excess = ((pieces.levels - called) ** 2 - model.noise.dispersion * called / pieces.expected) / level**2
@@ -84,7 +84,7 @@ def _rivals(
     scores = (segments.observed * gains - segments.expected * costs) / tempering
 
     cost = np.minimum(
-        model.jump_cost - _EDGE_COST / 2, _EDGE_COST + 0.5 * np.log(len(layout) / np.diff(edges))
+        model.jump_cost - _EDGE_COST / 2, _EDGE_COST + 0.5 * np.log(layout.places / np.diff(edges))
     )
     guide_steps = model.guide.at(np.minimum(edges, edges[-1] - 1)) - model.guide.at(np.maximum(edges - 1, 0))
     for side, steps in ((slice(None, -1), options - left), (slice(1, None), right - options)):

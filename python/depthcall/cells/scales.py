@@ -18,7 +18,7 @@ _GRID_STEP = 0.005
 
 @dataclass(frozen=True, eq=False)
 class Solutions:
-    """A cell's candidate ploidies, best first. The published method gives no probabilities, so they are NaN."""
+    """A cell's candidate ploidies, best first. As published, the probabilities are NaN."""
 
     ploidies: Floats
     probabilities: Floats
@@ -52,7 +52,7 @@ def modal_share(copies: Floats | Ints, lengths: Floats) -> float:
 
 
 def published_solutions(segments: Segments, grid: Floats, given: float) -> Solutions:
-    """Rank the objective's minima: by nearness to the `given` ploidy, or to 2 in a flat cell, else by depth."""
+    """Rank the minima: by nearness to the `given` ploidy, or to 2 in a flat cell, else by depth."""
     lengths = np.diff(segments.edges).astype(np.float64)
     objective = sine_objective(segments.levels, lengths, grid)
     minima = np.flatnonzero(is_peak(-objective))

@@ -93,7 +93,7 @@ def rank_scales(
 def round_segments(cell: pl.DataFrame, segments: pl.DataFrame, ploidy: float) -> pl.DataFrame:
     """Return ``chrom start end copy_number confidence fractional_copy_number``, with equal neighbours joined.
 
-    The confidence is the Phred score of a negative binomial total, or a Poisson one, staying within half a copy.
+    The confidence is the Phred score of a negative binomial or Poisson total staying within half a copy.
     """
     layout = _layout(cell)
     counts = _row(layout, "count")[0]
@@ -130,7 +130,8 @@ def _require(frame: pl.DataFrame, *columns: str) -> None:
         name not in frame or frame[name].null_count() == len(frame) for name in columns
     ):
         raise UsageError(
-            f"this step needs rows with {', '.join(columns)}, and got {len(frame)} with {', '.join(frame.columns)}.",
+            f"this step needs rows with {', '.join(columns)}, "
+            f"and got {len(frame)} with {', '.join(frame.columns)}.",
             "give it the result of the step before.",
         )
 

@@ -45,7 +45,7 @@ def measures(fit: Fit, calls: Sequence[Call], layout: Layout, settings: Settings
     # The bases over which one more copy gains as much as its two jumps cost.
     gain_per_read = (1 + 1 / ploidy) * np.log1p(1 / ploidy) - 1 / ploidy
     smallest = (
-        2 * jump_cost(len(layout)) * dispersion / gain_per_read / np.maximum(reads, 1) * layout.bases[-1]
+        2 * jump_cost(layout.places) * dispersion / gain_per_read / np.maximum(reads, 1) * layout.bases[-1]
     )
     columns = [
         ploidy,
@@ -83,7 +83,7 @@ def solutions_table(names: pl.Series, solutions: Sequence[Solutions]) -> pl.Data
 def with_sex(
     cells: pl.DataFrame, segments: pl.DataFrame, names: tuple[str | None, str | None], stated: str | None
 ) -> pl.DataFrame:
-    """Add ``sex x_copies y_copies``. A Y makes a male, and one X alone says nothing: a tumour may lose either."""
+    """Add ``sex x_copies y_copies``. A Y makes a male. One X says nothing, as a tumour may lose one."""
     size = pl.col("end") - pl.col("start")
     for column, name in zip(("x_copies", "y_copies"), names, strict=True):
         called = segments.filter(pl.col("chrom").eq_missing(name)).drop_nulls("copy_number")

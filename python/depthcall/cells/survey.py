@@ -35,7 +35,7 @@ class Survey:
 def pilot_bias(counts: Counts, cells: Ints, layout: Layout, settings: Settings) -> tuple[BiasPrior, Tally]:
     """Return the prior of the bias, and a tally of some of `cells` against their own segments.
 
-    This tally takes a small event that all cells have for bias. So it serves only to find ploidies and clones.
+    This tally takes a small event that all cells have for bias. So it serves only for ploidies and clones.
     """
 
     def work(batch: Ints) -> list[tuple[float, Matrix, Matrix]]:
