@@ -41,7 +41,7 @@ from .cells.steps import find_segments as find_segments
 from .cells.steps import fit_gc_curve as fit_gc_curve
 from .cells.steps import impute_segments as impute_segments
 from .cells.steps import mappable_bins as mappable_bins
-from .cells.steps import rank_scales as rank_scales
+from .cells.steps import rank_ploidies as rank_ploidies
 from .cells.steps import round_segments as round_segments
 from .cells.steps import window_bins as window_bins
 

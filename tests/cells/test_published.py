@@ -37,7 +37,7 @@ def test_the_steps_give_the_calls_of_the_preset():
     cell = dc.mappable_bins(one_cell(genome, counts))
     cell = dc.expected_reads(cell, *dc.fit_gc_curve(cell))
     segments = dc.find_segments(cell)
-    calls = dc.round_segments(cell, segments, dc.rank_scales(segments)["ploidy"][0])
+    calls = dc.round_segments(cell, segments, dc.rank_ploidies(segments)["ploidy"][0])
     run = dc.call_cells(genome.table([counts]), as_published=True)
     stepwise = dc.impute_segments(genome.bins, calls).drop("fractional_copy_number")
     assert stepwise.equals(run.segments.select(stepwise.columns))
@@ -70,7 +70,7 @@ def test_scale_is_nearest_to_two_if_flat_and_else_the_deepest_minimum(copies, bi
     levels = np.array(copies) + [0.01, -0.02, 0.02][: len(copies)]
     segments = pl.DataFrame({"bins": bins, "count": levels * bins})
     segments = segments.with_columns(expected=pl.col("bins") * pl.col("count").sum() / sum(bins))
-    ranked = dc.rank_scales(segments, **options)
+    ranked = dc.rank_ploidies(segments, **options)
     assert ranked["ploidy"][0] == pytest.approx(ploidy, rel=0.01)
     assert ranked["ploidy"].max() <= max(8, 1.5 * ploidy)
 

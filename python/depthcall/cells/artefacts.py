@@ -5,6 +5,7 @@ import numpy as np
 from depthcall.cells.arrays import Floats
 from depthcall.cells.decoding import Profile
 from depthcall.cells.layout import SMALL_BIN, Layout
+from depthcall.cells.scales import is_peak
 
 # An event needs this many well mappable bins, or those in this many bases if they are fewer.
 _SHORTEST_BINS, _SHORTEST_BASES = 7, 140_000
@@ -30,7 +31,7 @@ def without_artefacts(profile: Profile, fractional: Floats, layout: Layout, *, i
     is_artefact = ((copies - left) * (copies - right) > 0) & (clean < needed / np.where(is_extreme, 2, 1))
     # Of two neighbours only the shorter goes, or they would swap.
     size = np.where(is_artefact, np.diff(profile.edges), np.inf)
-    is_artefact &= (size < np.r_[np.inf, size[:-1]]) & (size <= np.r_[size[1:], np.inf])
+    is_artefact &= is_peak(-size)
     if not is_artefact.any():
         return profile
     nearer = np.where(np.abs(left - fractional) <= np.abs(right - fractional), left, right)

@@ -65,7 +65,7 @@ class Blocks:
         return np.asarray(np.maximum(squares.mean(axis=1, keepdims=True), 1))
 
     def misfits(self, profiles: Ints | Floats, cells: Ints) -> Iterator[Floats]:
-        """Yield, in batches, `cells` × chunks × `profiles`: how much worse a profile fits than the cell's own."""
+        """Yield, in batches, `cells` × chunks × `profiles`: how much worse each fits than the cell's own."""
         levels = profiles.astype(np.float64).T
         for rows in np.array_split(cells, 1 + len(cells) // _CELLS_AT_ONCE):
             weights, weighted = (values[rows].astype(np.float64) for values in (self.weights, self.weighted))

@@ -85,7 +85,7 @@ def call_clones(
         modal_share(call.fractional, np.diff(call.profile.edges).astype(float)) >= FLAT_SHARE
         for call in calls
     ]
-    order = np.lexsort([[-pool.observed.sum() for pool in pools], np.logical_not(is_flat)])
+    order = np.lexsort(-np.array([[pool.observed.sum() for pool in pools], is_flat]))
     for turn, clone in enumerate(np.tile(order, _SWEEPS if len(pools) > 1 else 1)):
         pool, others = pools[clone], total - shares[clone]
         if turn:

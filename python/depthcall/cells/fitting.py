@@ -99,7 +99,7 @@ def refit_cells(
 
 def total_reads(counts: Matrix) -> Floats:
     """Return each cell's reads, kept just above 0."""
-    return np.maximum(counts.sum(axis=1), 1e-3, dtype=np.float64)
+    return np.asarray(np.maximum(counts.sum(axis=1), 1e-3), np.float64)
 
 
 def expected_counts(reads: Floats, layout: Layout, settings: Settings, fitted: Floats) -> Matrix:

@@ -97,7 +97,7 @@ class Layout:
     @cached_property
     def bases(self) -> Ints:
         """The usable bases before each bin, and after the last."""
-        return np.r_[0, np.cumsum(self.column("end") - self.column("start"))].astype(np.int64)
+        return np.cumsum(np.r_[0, self.column("end") - self.column("start")], dtype=np.int64)
 
     @property
     def places(self) -> int:

@@ -11,6 +11,7 @@ from depthcall.cells.artefacts import without_artefacts
 from depthcall.cells.decoding import Model, Profile
 from depthcall.cells.fitting import Segments
 from depthcall.cells.layout import Layout
+from depthcall.cells.scales import is_peak
 
 # Waves are measured in pieces of about this length, and are never taken to be smaller than this share.
 _PIECE_BASES, _LEAST_WAVE = 20_000_000, 0.01
@@ -43,7 +44,7 @@ def review(
         rivals, odds = _rivals(profile, segments, model, wave, layout)
         best = odds.max(axis=0)
         # Of two neighbours only the weaker goes, since that changes the other's rivals.
-        is_beaten = (best > 0) & (best > np.r_[-np.inf, best[:-1]]) & (best >= np.r_[best[1:], -np.inf])
+        is_beaten = (best > 0) & is_peak(best)
         if not is_beaten.any():
             break
         winners = np.take_along_axis(rivals, odds.argmax(axis=0)[None], axis=0)[0]

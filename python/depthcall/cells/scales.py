@@ -32,7 +32,7 @@ def ploidy_grid(bounds: tuple[float, float]) -> Floats:
 
 def is_peak(values: Floats) -> Flags:
     """Return where `values` have a local maximum, the ends included."""
-    return (values > np.r_[-np.inf, values[:-1]]) & (values >= np.r_[values[1:], -np.inf])
+    return np.asarray((values > np.r_[-np.inf, values[:-1]]) & (values >= np.r_[values[1:], -np.inf]))
 
 
 def sine_objective(levels: Floats, lengths: Floats, ploidies: Floats) -> Floats:

@@ -77,7 +77,7 @@ def find_segments(
     return _spans(layout, edges, bins=np.diff(edges), count=found.observed, expected=found.expected)
 
 
-def rank_scales(
+def rank_ploidies(
     segments: pl.DataFrame, *, ploidy: float | None = None, ploidy_range: tuple[float, float] | None = None
 ) -> pl.DataFrame:
     """Return ``rank ploidy objective``: the minima of the sin² objective that fit, the chosen one first."""
