@@ -98,7 +98,7 @@ def test_cells_that_all_differ_keep_their_own_profiles():
 def test_rare_clone_of_five_in_a_thousand_is_found():
     genome = Genome(bin_size=1_000_000)
     rare = genome.profile(genome.tumour(), (3, "chr8", 50), (1, "chr9", 0, 30))
-    profiles = [with_private_events(genome, base, 1, 10) for base in [genome.tumour()] * 995 + [rare] * 5]
+    profiles = [with_private_events(genome, base, 2, 10) for base in [genome.tumour()] * 995 + [rare] * 5]
     run = call_cells(genome.sample(profiles, reads=100_000))
     assert run.cells["clone"].to_list() == [1] * 995 + [2] * 5
 

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from depthcall.cells.arrays import Floats, Ints, Matrix, divided, exact, lumped, sums
+from depthcall.cells.arrays import Floats, Ints, Matrix, divided, evenly, exact, lumped, sums
 from depthcall.cells.batches import map_batches
 from depthcall.cells.decoding import Model, Profile, decode, flat_guide, jump_cost
 from depthcall.cells.noise import Noise
@@ -14,6 +14,8 @@ from depthcall.cells.noise import Noise
 _LEVEL_ERROR = 0.04
 # Waves are measured in this many stretches, each about as long as a small arm.
 _STRETCHES = 80
+# Comparing every pair of cells is affordable in this many blocks, which still show any arm.
+_SKETCH_BLOCKS = 400
 _CELLS_AT_ONCE = 256
 
 
@@ -78,6 +80,20 @@ class Blocks:
     def costs(self, profiles: Ints | Floats, cells: Ints, event_cost: float) -> Floats:
         """Return `cells` × `profiles`: minus the log-likelihood, with any chunk explained at `event_cost`."""
         return np.vstack([np.minimum(part, event_cost).sum(axis=1) for part in self.misfits(profiles, cells)])
+
+    def shared_events(self, cells: Ints, profiles: Ints, labels: Ints, others: int) -> Floats:
+        """Return about how many departures from its clone each of `cells` shares with several `others`."""
+        blocks = evenly(np.arange(self.own.shape[1]), _SKETCH_BLOCKS)
+        signs = np.sign(self.own[:, blocks][cells] - profiles[:, blocks][labels])
+        edges = np.unique(blocks.searchsorted(self.chunk_edges))
+        # Each chunk is scaled to length 1, so that the product of two cells counts their common events.
+        lengths = np.repeat(np.sqrt(np.maximum(sums(np.abs(signs), edges), 1)), np.diff(edges), axis=1)
+        sketch = exact(signs / lengths, 2**-6).astype(np.float32)
+        rank = -min(others + 1, len(cells))
+        parts = np.array_split(sketch, 1 + len(cells) // _CELLS_AT_ONCE)
+        return np.concatenate(
+            [np.partition(part @ sketch.T, rank, axis=1)[:, rank].copy() for part in parts], dtype=np.float64
+        )
 
     def consensus(self, groups: Sequence[Ints], parents: Sequence[Ints | None]) -> Ints:
         """Return each group's profile. What its cells cannot tell, it takes from its parent."""

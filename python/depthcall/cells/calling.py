@@ -156,7 +156,7 @@ def call_cells(
         segments=_in_order(segments, names),
         solutions=_in_order(summary.solutions_table(names.gather(cells), cohort.solutions), names),
         cells=summary.with_sex(table, segments, sex_chromosomes(contigs), sex),
-        clones=_clones_table(cohort, table["clone"], imputer),
+        clones=_clones_table(cohort, table, segments, imputer),
         tree=link_cells(all_profiles[order], order),
         bins=cohort.layout.bins,
         curves=curves,
@@ -191,11 +191,21 @@ def _tell(warnings: list[str], skipped: list[str]) -> list[str]:
     return warnings + notes
 
 
-def _clones_table(cohort: Cohort, labels: pl.Series, imputer: Imputer) -> pl.DataFrame:
-    table = imputer.table(pl.Series("clone", range(1, len(cohort.clones) + 1), pl.Int32), cohort.clones)
-    return (
-        labels.value_counts(name="cells").sort("clone").join(table, on="clone", maintain_order="left_right")
-    )
+def _clones_table(
+    cohort: Cohort, cells: pl.DataFrame, segments: pl.DataFrame, imputer: Imputer
+) -> pl.DataFrame:
+    if cohort.clones:
+        table = imputer.table(pl.Series("clone", range(1, len(cohort.clones) + 1), pl.Int32), cohort.clones)
+    else:
+        # Only a lone cell has a clone but no pool.
+        table = (
+            cells.select("cell", "clone")
+            .drop_nulls()
+            .join(segments, on="cell", maintain_order="right")
+            .drop("cell")
+        )
+    sizes = cells["clone"].value_counts(name="cells").sort("clone")
+    return sizes.join(table, on="clone", maintain_order="left_right")
 
 
 def _in_order(table: pl.DataFrame, names: pl.Series) -> pl.DataFrame:

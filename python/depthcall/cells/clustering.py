@@ -23,7 +23,7 @@ _OPENING_COST = 6.0
 # A block that straddles an edge fits no integer, so one copy over fewer blocks tells no clones apart.
 _SHORTEST_DIFFERENCE = 3
 # Each round grows candidates from this many cells, each first joined by the few that are most like it.
-_SEEDS, _ROUNDS, _FOUNDERS = 48, 8, 5
+_SEEDS, _ROUNDS, _FOUNDERS = 48, 16, 5
 _REFITS = 3
 _SHARES = 2.0 ** -np.arange(0.5, 16)
 
@@ -54,15 +54,12 @@ def find_clones(
         )
     fewest = int(np.clip(np.ceil(len(good) / 20), 2, 4))
     profiles, event_cost = cells.consensus([good], [None]), _EVENT_KINDS + 2.5
-    is_tried = np.zeros(len(good), bool)
     for _ in range(_ROUNDS if len(good) > fewest else 0):
         costs = cells.costs(profiles, good, event_cost)
-        untried = np.flatnonzero(~is_tried)
-        worst = untried[np.argsort(-costs.min(axis=1)[untried], kind="stable")]
-        seeds = np.union1d(evenly(worst[: 2 * _SEEDS], _SEEDS // 2), evenly(worst, _SEEDS // 2))
-        if not len(seeds):
-            break
-        is_tried[seeds] = True
+        # Seeds are the cells that share the most unexplained events, and some of every degree of fit.
+        shared = cells.shared_events(good, profiles, costs.argmin(axis=1), fewest - 1)
+        by_sharing, by_fit = np.argsort(-shared, kind="stable"), np.argsort(-costs.min(axis=1), kind="stable")
+        seeds = np.union1d(evenly(by_sharing[:_SEEDS], _SEEDS // 2), evenly(by_fit, _SEEDS // 2))
         born = _new_clones(cells, good, profiles, costs, seeds, event_cost, fewest)
         before, earlier_cost = len(profiles), event_cost
         profiles = _settled(cells, good, np.vstack([profiles, *born]), event_cost, fewest)

@@ -76,7 +76,8 @@ def study_cohort(
     is_good &= ~is_doublet
     clones: list[Call] = []
     surveyed = layout.index
-    if is_good.any():
+    # A lone cell is its own pool, and would only repeat its call.
+    if is_good.any() and len(cells) > 1:
         pools = pool_clones(
             counts, cells, np.flatnonzero(is_good), survey, ploidies, clustering, layout, settings
         )

@@ -3,9 +3,9 @@
 import numpy as np
 import polars as pl
 
-from depthcall.cells.arrays import Floats, Ints
+from depthcall.cells.arrays import Flags, Floats, Ints, sums
 from depthcall.cells.batches import gather, map_batches
-from depthcall.cells.layout import Layout
+from depthcall.cells.layout import Layout, contig_runs
 from depthcall.errors import InputError
 from depthcall.genome.contigs import list_names
 from depthcall.genome.sex import pseudoautosomal, sex_chromosomes
@@ -18,9 +18,10 @@ _STRAY_DENSITY = 0.02
 # An exome puts nearly all its reads in a few bins. Neither a tumour nor Poisson noise empties this many.
 _MOST_EMPTY_SHARE = 0.35
 _TOO_FEW_TO_JUDGE = 50
+# A bin or region is empty below this share of the reads that it should have.
+_BLANK = 0.1
 
 _SIZE = pl.col("end") - pl.col("start")
-_EXPOSURE = _SIZE * pl.col("mappability")
 
 
 def is_mappable(min_mappability: float) -> pl.Expr:
@@ -42,34 +43,51 @@ def mark_usable(
 
     `totals` has each bin's reads over all cells, and `contigs` has ``is_baseline``.
     """
-    if not bins.select((pl.col("gc").fill_nan(None) > 0).any()).item():
+    if not (bins["gc"].to_numpy() > 0).any():
         raise InputError(f"{source} has no GC content for its bins.", "give the genome with --reference.")
-    is_baseline = pl.col("chrom").is_in(contigs.filter("is_baseline")["chrom"].implode())
-    marked = bins.with_columns(reads=totals, is_excluded=_overlaps(bins, exclude)).with_columns(
-        is_usable=is_mappable(min_mappability) & is_baseline & ~pl.col("is_excluded")
+    names, edges = contig_runs(bins)
+    is_baseline = np.repeat(
+        names.is_in(contigs.filter("is_baseline")["chrom"].implode()).to_numpy(), np.diff(edges)
     )
-    if not marked["is_usable"].any():
+    is_excluded = _overlaps(bins, exclude)
+    is_usable = bins.select(is_mappable(min_mappability)).to_series().to_numpy() & is_baseline & ~is_excluded
+    if not is_usable.any():
         raise InputError(
-            f"{source} has no bin to call: of {len(bins):,}, {marked['is_excluded'].sum():,} are "
-            f"excluded, and the rest lack GC or a mappability above {min_mappability:g}.",
+            f"{source} has no bin to call: of {len(bins):,}, {is_excluded.sum():,} are excluded, and the "
+            f"rest lack GC or a mappability above {min_mappability:g}.",
             "check --exclude and --min-mappability.",
         )
-    if not marked.filter("is_usable")["reads"].sum():
+    reads = totals * is_usable
+    if not reads.any():
         raise InputError(
             f"{source} has no reads in the bins to call; {totals.sum():,.0f} lie in other bins.",
             "check the input, --exclude and --min-mappability.",
         )
-    marked, warnings = _without_unsequenced(marked, contigs)
-    _require_whole_genome(
-        marked.filter("is_usable", pl.col("chrom").ne_missing(sex_chromosomes(contigs)[1])), source
-    )
-    return marked.drop("reads").with_columns(bias=1.0), warnings
+    starts, ends = bins["start"].to_numpy(), bins["end"].to_numpy()
+    exposure = np.where(is_usable, (ends - starts) * bins["mappability"].to_numpy(), 0)
+    is_y = np.repeat(names.eq_missing(sex_chromosomes(contigs)[1]).to_numpy(), np.diff(edges))
+    has_data, usual = _sequenced(reads, exposure, edges, is_y)
+    skipped = names.filter(np.logical_or.reduceat(is_usable & ~has_data, edges[:-1])).to_list()
+    is_usable &= has_data
+
+    # Reads from a region that X and Y share have no unique place, unless the reference masks it on Y.
+    for name, start, end in pseudoautosomal(contigs).rows():
+        if (contig := names.index_of(name)) is not None:
+            inside = np.arange(edges[contig], edges[contig + 1])
+            inside = inside[(ends[inside] > start) & (starts[inside] < end)]
+            is_usable[inside] &= reads[inside].sum() >= _BLANK * usual * exposure[inside].sum()
+
+    _require_whole_genome(reads[is_usable & ~is_y], exposure[is_usable & ~is_y], source)
+    warnings = [f"No cell has reads on all or most of {list_names(skipped)}, which is left uncalled."]
+    return bins.with_columns(
+        is_excluded=is_excluded, is_usable=is_usable, bias=1.0
+    ), warnings if skipped else []
 
 
-def _overlaps(bins: pl.DataFrame, regions: pl.DataFrame | None) -> pl.Series:
+def _overlaps(bins: pl.DataFrame, regions: pl.DataFrame | None) -> Flags:
     """Return whether more than a graze of each bin lies in the sorted and merged `regions`."""
     if regions is None or regions.is_empty():
-        return pl.repeat(False, len(bins), eager=True)
+        return np.zeros(len(bins), bool)
     running = regions.select("chrom", left="start", size=_SIZE, before=_SIZE.cum_sum().over("chrom") - _SIZE)
 
     def covered_before(position: str) -> pl.Series:
@@ -77,49 +95,34 @@ def _overlaps(bins: pl.DataFrame, regions: pl.DataFrame | None) -> pl.Series:
         within = pl.min_horizontal(pl.col(position) - pl.col("left"), "size")
         return last.select((pl.col("before") + within).fill_null(0)).to_series()
 
-    return covered_before("end") - covered_before("start") > _EXCLUDED_SHARE * (bins["end"] - bins["start"])
+    covered = covered_before("end") - covered_before("start")
+    return (covered > _EXCLUDED_SHARE * (bins["end"] - bins["start"])).to_numpy()
 
 
-def _without_unsequenced(bins: pl.DataFrame, contigs: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
-    """Drop what no cell has reads for. No living sample lacks a whole chromosome, other than Y."""
-    usable, reads = pl.col("is_usable"), pl.col("reads")
-    has_reads = usable & (reads > 0)
-    in_span = pl.col("start").is_between(
-        pl.col("start").filter(has_reads).min(), pl.col("start").filter(has_reads).max()
+def _sequenced(reads: Floats, exposure: Floats, edges: Ints, is_y: Flags) -> tuple[Flags, float]:
+    """Return the bins that were sequenced, and their usual reads for each mappable base.
+
+    No living sample lacks most of a chromosome in all its cells, other than Y.
+    """
+    sizes, with_reads = np.diff(edges), np.cumsum(reads > 0)
+    before = np.r_[0, with_reads][edges]
+    in_span = (with_reads > np.repeat(before[:-1], sizes)) & (
+        with_reads - (reads > 0) < np.repeat(before[1:], sizes)
     )
-    is_partial = in_span.filter(usable).mean() < 0.5
-    bins = bins.with_columns(has_data=(in_span | ~is_partial).over("chrom").fill_null(False))
+    has_data = in_span | np.repeat(sums(exposure * in_span, edges) >= sums(exposure, edges) / 2, sizes)
 
-    with_data = usable & pl.col("has_data")
-    density = (reads.filter(with_data).sum() / _EXPOSURE.filter(with_data).sum()).fill_nan(0).alias("density")
-    by_contig = bins.group_by("chrom").agg(
-        density, reads.filter(usable).sum(), exposure=_EXPOSURE.filter(usable).sum()
-    )
-    usual = by_contig.sort("density").filter(reads.cum_sum() * 2 >= reads.sum())["density"][0]
-    empty = by_contig.filter(pl.col("density") < _STRAY_DENSITY * usual)["chrom"]
-    bins = bins.with_columns(pl.col("has_data") & ~pl.col("chrom").is_in(empty.implode()))
-
-    y = sex_chromosomes(contigs)[1]
-    if bins.select(pl.col("has_data").filter(usable).mean() > 0.5).item():
-        bins = bins.with_columns(pl.col("has_data") | pl.col("chrom").eq_missing(y))
-    skipped = bins.filter(usable & ~pl.col("has_data"))["chrom"].unique(maintain_order=True).to_list()
-
-    # Reads from a region that X and Y share have no unique place, unless the reference masks it on Y.
-    for region in pseudoautosomal(contigs).iter_slices(1):
-        inside = pl.lit(_overlaps(bins, region))
-        is_blank = reads.filter(inside & usable).sum() < 0.1 * usual * _EXPOSURE.filter(inside & usable).sum()
-        bins = bins.with_columns(usable & ~(inside & is_blank))
-
-    warnings = [f"No cell has reads on all or most of {list_names(skipped)}, which is left uncalled."]
-    return bins.with_columns(with_data).drop("has_data"), warnings if skipped else []
+    totals = sums(reads, edges)
+    density = totals / np.maximum(sums(exposure * has_data, edges), 1e-9)
+    usual = float(np.quantile(density, 0.5, weights=totals, method="inverted_cdf"))
+    has_data &= np.repeat(density >= _STRAY_DENSITY * usual, sizes)
+    return has_data | (is_y & (exposure[has_data].sum() > exposure.sum() / 2)), usual
 
 
-def _require_whole_genome(bins: pl.DataFrame, source: str) -> None:
-    if len(bins) < _TOO_FEW_TO_JUDGE:
+def _require_whole_genome(reads: Floats, exposure: Floats, source: str) -> None:
+    if len(reads) < _TOO_FEW_TO_JUDGE or not reads.any():
         return
-    reads, exposure = bins["reads"].to_numpy(), bins.select(_EXPOSURE).to_series().to_numpy()
     expected = exposure * (reads.sum() / exposure.sum())
-    empty_share = np.mean(reads <= 0.1 * expected)
+    empty_share = np.mean(reads <= _BLANK * expected)
     # Poisson noise at half the mean stands for the emptiest that a whole genome gets.
     if empty_share - np.mean(np.exp(-expected / 2)) > _MOST_EMPTY_SHARE:
         raise InputError(

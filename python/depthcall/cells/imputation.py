@@ -7,7 +7,7 @@ import polars as pl
 
 from depthcall.cells.arrays import Ints
 from depthcall.cells.integers import Call
-from depthcall.cells.layout import Layout
+from depthcall.cells.layout import Layout, contig_runs
 from depthcall.model.confidence import phred
 
 
@@ -15,15 +15,12 @@ class Imputer:
     """Makes segment tables. Positions are on one axis, with the contigs end to end in the input's order."""
 
     def __init__(self, layout: Layout, max_imputed: int) -> None:
-        spans = layout.bins.group_by("chrom", maintain_order=True).agg(
-            pl.col("start").min(), pl.col("end").max(), pl.len()
-        )
-        self._names = spans["chrom"]
-        self._bounds = np.r_[0, np.cumsum((spans["end"] - spans["start"]).to_numpy())]
-        self._shifts = self._bounds[:-1] - spans["start"].to_numpy()
-        shift = np.repeat(self._shifts, spans["len"].to_numpy())
-        self._starts = (layout.bins["start"].to_numpy() + shift)[layout.index]
-        self._ends = (layout.bins["end"].to_numpy() + shift)[layout.index]
+        self._names, edges = contig_runs(layout.bins)
+        starts, ends = layout.bins["start"].to_numpy(), layout.bins["end"].to_numpy()
+        self._bounds = np.r_[0, np.cumsum(ends[edges[1:] - 1] - starts[edges[:-1]])]
+        self._shifts = self._bounds[:-1] - starts[edges[:-1]]
+        shift = np.repeat(self._shifts, np.diff(edges))
+        self._starts, self._ends = (starts + shift)[layout.index], (ends + shift)[layout.index]
         self._bases = layout.bases
         self._breaks = layout.breaks(max_imputed)
 

@@ -15,8 +15,6 @@ from depthcall.cells.settings import Settings
 
 # A false event in a pool would be passed on to all its cells, so a pool's jumps cost more.
 _POOL_CAUTION = 1.5
-# The cells of a clone with more breakpoints than contigs have more events of their own, so theirs cost less.
-_INSTABILITY = 0.83
 # So few reads cannot place the edge of one copy, so bins are decoded in groups of them. Sharper edges are
 # among the LLR's, where a jump is always allowed.
 _STEP_READS, _LONGEST_STEP = 16, 16
@@ -64,13 +62,12 @@ def call_fitted(
             rounded(*cell, layout.contig_edges)
             for cell in zip(fit.segments, fit.counts, ploidies, strict=True)
         ]
+    cost = jump_cost(layout.places) * (_POOL_CAUTION if is_pooled else 1)
     models = []
     for cell, (segments, noise, rough) in enumerate(zip(fit.segments, fit.noise, ploidies, strict=True)):
         ploidy = refined_ploidy(segments, rough)
         clone = guides[cell] if guides else None
         guide = clone.profile if clone else flat_guide(ploidy, len(layout))
-        is_unstable = len(guide.copies) > 2 * len(layout.contig_edges)
-        cost = jump_cost(layout.places) * (_POOL_CAUTION if is_pooled else _INSTABILITY if is_unstable else 1)
         states = states_for(ploidy, segments.levels * ploidy, guide)
         step = int(np.clip(_STEP_READS * noise.counting * len(layout) / fit.reads[cell], 1, _LONGEST_STEP))
         models.append(Model(ploidy, noise, cost, guide, states, step, segments.edges.tolist()))

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from depthcall.cells.arrays import Flags, Floats, Ints, Matrix, divided, lumped, moving_sums
+from depthcall.cells.arrays import Flags, Floats, Ints, Matrix, divided, evenly, lumped, moving_sums
 from depthcall.model.gc import GcBasis
 
 SMALL_BIN = 200_000
@@ -16,12 +16,20 @@ SMALL_BIN = 200_000
 _BLOCKS = 3000
 # A bin is well mappable at this share of the median, which depends on the length of the reads.
 _CLEAN = 0.92
+# A median of this many bins is as good as that of all.
+_MEDIAN_BINS = 10_000
 # A human genome at 20 kb.
 _GENOME_BASES, _GENOME_BINS = 2_700_000_000, 135_000
 # Replication timing and chromatin follow the GC of the surrounding megabase, beyond that of the bin.
 _REGION = 1_000_000
 # Prior precisions of the response to regional GC, and of the departure from mappability as a plain factor.
 _EXTRA_PRECISIONS = (0.1**-2, 0.5**-2)
+
+
+def contig_runs(bins: pl.DataFrame) -> tuple[pl.Series, Ints]:
+    """Return the contigs of `bins` in order, and the rows at which each starts and the last ends."""
+    runs = bins["chrom"].rle().struct
+    return runs.field("value"), np.r_[0, np.cumsum(runs.field("len").to_numpy(), dtype=np.int64)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,18 +61,23 @@ class Layout:
     @classmethod
     def of(cls, bins: pl.DataFrame) -> "Layout":
         """Lay out `bins`, of which at least one is usable."""
-        ordered = bins.with_row_index().filter("is_usable").sort("chrom", maintain_order=True)
-        gc = ordered["gc"].to_numpy()
-        bin_size = float(np.median((ordered["end"] - ordered["start"]).to_numpy()))
+        names, edges = contig_runs(bins)
+        rank = np.repeat(names.rank("ordinal").cast(pl.Int64).to_numpy(), np.diff(edges))
+        usable = np.flatnonzero(bins["is_usable"].to_numpy())
+        index = usable[rank[usable].argsort(kind="stable")]
+        gc, mappability, start, end = (
+            bins[name].to_numpy()[index] for name in ("gc", "mappability", "start", "end")
+        )
+        bin_size = float(np.median(evenly(end - start, _MEDIAN_BINS)))
         basis = GcBasis.spanning(gc)
         terms = basis.terms(gc)
         width = int(_REGION / bin_size) | 1
         regional = moving_sums(gc, width) / moving_sums(np.ones_like(gc), width) - gc
-        extras = [regional / basis.spread, np.log(ordered["mappability"].to_numpy())]
+        extras = [regional / basis.spread, np.log(mappability)]
         return cls(
             bins,
-            ordered["index"].cast(pl.Int64).to_numpy(),
-            np.r_[0, ordered["chrom"].rle().struct.field("len").cast(pl.Int64).cum_sum()],
+            index,
+            np.r_[0, np.flatnonzero(np.diff(rank[index])) + 1, len(index)],
             bin_size,
             basis,
             np.vstack([terms, *extras], dtype=np.float32),
@@ -117,7 +130,14 @@ class Layout:
     def clean_bins(self) -> Floats:
         """The well mappable bins before each bin, and after the last. Four others count as one."""
         mappability = self.column("mappability")
-        return np.cumsum(np.r_[0, np.where(mappability >= _CLEAN * np.median(mappability), 1, 0.25)])
+        return np.cumsum(
+            np.r_[
+                0,
+                np.where(
+                    mappability >= _CLEAN * np.median(mappability[:: 1 + len(self) // _MEDIAN_BINS]), 1, 0.25
+                ),
+            ]
+        )
 
     @cached_property
     def exposure(self) -> Matrix:
