@@ -50,14 +50,14 @@ def divide_by_control(sample: Sample, control: Depth) -> Sample:
     copies = np.repeat(karyotype.normal_copies(own.start[own.runs[:-1]]), np.diff(own.runs))
     own = replace(own, bias=own.bias * (copies / 2).astype(np.float32))
 
-    path = free_path(own, rough_noise(own, typical, survey.read_length), typical, survey.min_length)
+    path = free_path(own, rough_noise(own, replace(survey, depth=typical, roughness=0)), typical, survey.min_length)
     means, weights = path.means(own)
     level = path.paint(np.where(weights > 0, means / typical, 1))
     is_empty = level < _LEAST_LEVEL
     blocks = replace(blocks, bias=blocks.bias * level * ~is_empty)
 
     pattern = np.clip(own.corrected / (typical * np.maximum(level, _LEAST_LEVEL)) - 1, -1, 1) * (own.bias > 0)
-    totals, noise = running_total(pattern), rough_noise(blocks, survey.depth, survey.read_length)
+    totals, noise = running_total(pattern), rough_noise(blocks, survey)
     groups = free_path(blocks, noise, survey.depth, survey.min_length).segment_of(blocks.sample())
     terms = np.array([moving_mean(totals, reach, blocks.sample()) for reach in _REACHES])
     shares = fit_log_bias(blocks, noise, groups, terms, np.full(len(_REACHES), 4.0))[0]

@@ -60,7 +60,7 @@ def _refined(model: Model, draft: Segments, gc: GcBias | None, options: Options)
     return replace(
         model.with_blocks(blocks),
         scale=scale,
-        noise=residual_noise(blocks, levels, survey.depth, survey.read_length),
+        noise=residual_noise(blocks, levels, survey),
         prior=model.prior.learnt(model.steps, draft.start[~draft.is_first], draft.step[~draft.is_first]),
     )
 

@@ -57,6 +57,11 @@ def _place(
     depth, weight = _cell_depths(model, bounds)
     score = np.zeros(bounds.shape)
     np.cumsum(weight * (divide[:, None] - depth) * (change / variance)[:, None], axis=1, out=score[:, 1:])
+    if model.sample.track is None:
+        # An edge within a bin gives it a level in between.
+        at = np.maximum(np.searchsorted(blocks.start, bounds, "right") - 1, 0)
+        share = np.minimum((bounds - blocks.start[at]) / (blocks.end[at] - blocks.start[at]), 1)
+        score += share * (1 - share) * blocks.weight[at] * (change**2 / (2 * variance))[:, None]
     score -= score.max(axis=1, keepdims=True)
     cell_width = np.maximum(last - first, 1) / _CELLS
     mass = np.exp(model.ordinary_prior + np.maximum(score[:, :-1], score[:, 1:]))
@@ -74,7 +79,7 @@ def _place(
     low, median, high = ((total >= share * total[:, -1:]).argmax(axis=1) for share in (TAIL, 0.5, 1 - TAIL))
     position = (bounds[rows, median] + bounds[rows, median + 1]) // 2
     low, high = bounds[rows, low], bounds[rows, high + 1]
-    position, low, high = _allow_for_blur(model, position, low, high, limits)
+    position = _snapped(model, position, low, high)
 
     chosen, share = np.full(len(guess), -1), step_mass / total[edge, -1]
     is_likely, is_sure = share > 0.5, share > 1 - 2 * TAIL
@@ -101,19 +106,14 @@ def _cell_depths(model: Model, bounds: Ints) -> tuple[Floats, Floats]:
     return depth.reshape(-1, _CELLS), (bias * (end - start)).reshape(-1, _CELLS)
 
 
-def _allow_for_blur(
-    model: Model, position: Ints, low: Ints, high: Ints, limits: tuple[Ints, Ints]
-) -> tuple[Ints, Ints, Ints]:
-    """Bins put an edge on a border of theirs, and an edge that may be in a no-call goes there."""
+def _snapped(model: Model, position: Ints, low: Ints, high: Ints) -> Ints:
+    """An edge goes to a border between bins, or to a no-call, that lies from `low` to `high`."""
     blocks, callable_ = model.blocks, model.sample.territory.callable
-    if model.sample.track is None:
-        border = blocks.start[
-            np.minimum(np.searchsorted(blocks.start, position - blocks.size // 2), len(blocks) - 1)
-        ]
-        position = np.where((limits[0] <= border) & (border <= limits[1]), border, position)
-        low, high = low - blocks.size // 2, high + blocks.size // 2
     stretch = np.minimum(np.searchsorted(callable_.end, position, "right"), len(callable_) - 1)
-    for bound in (callable_.start[stretch], callable_.end[stretch]):
-        is_near = (np.maximum(low, limits[0]) <= bound) & (bound <= np.minimum(high, limits[1]))
-        position = np.where(is_near, bound, position)
-    return position, low, high
+    targets = [callable_.start[stretch], callable_.end[stretch]]
+    if model.sample.track is None:
+        nearest = np.searchsorted(blocks.start, position - blocks.size // 2)
+        targets.insert(0, blocks.start[np.minimum(nearest, len(blocks) - 1)])
+    for target in targets:
+        position = np.where((low <= target) & (target <= high), target, position)
+    return position

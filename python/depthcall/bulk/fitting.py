@@ -80,7 +80,7 @@ def fit_parameters(sample: Sample, options: Options) -> tuple[DepthModel, Noise,
 def rough_levels(sample: Sample) -> tuple[Noise, Path]:
     """Return the noise and the segments of even depth, as far as they show before the scale is known."""
     survey = sample.survey
-    noise = rough_noise(sample.blocks, survey.depth, survey.read_length)
+    noise = rough_noise(sample.blocks, survey)
     return noise, free_path(sample.blocks, noise, survey.depth, survey.min_length)
 
 

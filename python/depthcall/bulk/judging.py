@@ -20,6 +20,8 @@ _WHOLE_CONTIG_PRIOR = -5.0
 _SUBCLONAL_COPIES, _SUBCLONAL_DEVIATIONS = 0.2, 3.5
 # However long a gap is, its two sides mostly have one copy number.
 _LIKELIEST_EDGE = -3.0
+# Real noise has heavy tails: this share of a genome has this many times the usual variance.
+_ROUGH_SHARE, _ROUGH_VARIANCE = 0.05, 2.5
 _MOST_ROUNDS = 64
 _FORCED = 1e9
 
@@ -49,10 +51,9 @@ def settle(model: Model, segments: Segments) -> Segments:
 
 def confidence(model: Model, segments: Segments) -> NDArray[np.uint8]:
     """Return the Phred-scaled chance that each segment has another copy number."""
-    copies, odds = _alternatives(model, segments)
-    is_repeat = np.tril(copies[:, :, None] == copies[:, None, :], -1).any(axis=2)
-    wrong = np.logaddexp.reduce(np.where(is_repeat, -np.inf, odds)[:, 1:], axis=1)
-    log_error = wrong - np.logaddexp(wrong, 0)
+    log_error = np.logaddexp(
+        _log_error(model, segments, 1), np.log(_ROUGH_SHARE) + _log_error(model, segments, _ROUGH_VARIANCE)
+    )
     # An edge may be so far off that most of the segment belongs to its neighbour.
     half = (segments.end - segments.start) / 2
     for reach in (segments.high - segments.start, np.roll(segments.start - segments.low, -1)):
@@ -72,7 +73,14 @@ def is_subclonal(model: Model, segments: Segments, *, deviations: float = _SUBCL
     return (distance > np.maximum(_SUBCLONAL_COPIES, deviations * deviation)) & (weight > 0)
 
 
-def _alternatives(model: Model, segments: Segments) -> tuple[Ints, Floats]:
+def _log_error(model: Model, segments: Segments, inflation: float) -> Floats:
+    copies, odds = _alternatives(model, segments, inflation)
+    is_repeat = np.tril(copies[:, :, None] == copies[:, None, :], -1).any(axis=2)
+    wrong = np.logaddexp.reduce(np.where(is_repeat, -np.inf, odds)[:, 1:], axis=1)
+    return np.asarray(wrong - np.logaddexp(wrong, 0))
+
+
+def _alternatives(model: Model, segments: Segments, inflation: float = 1) -> tuple[Ints, Floats]:
     """Segments × candidate copy numbers, and the log-odds of each against the first, the present one.
 
     The last two are the neighbours'.
@@ -89,7 +97,7 @@ def _alternatives(model: Model, segments: Segments) -> tuple[Ints, Floats]:
 
     level = scale.level(copies)
     variance = model.noise.variance((level + mean[:, None]) / 2, weight[:, None])
-    score = -((mean[:, None] - level) ** 2) / (2 * variance) * (weight > 0)[:, None]
+    score = -((mean[:, None] - level) ** 2) / (2 * inflation * variance) * (weight > 0)[:, None]
     score += _WHOLE_CONTIG_PRIOR * (is_whole[:, None] & (copies != usual[:, None]))
     crowding = model.prior.crowding(segments.start, segments.end)[:, None]
     size = np.append(model.steps.size, 0)[segments.step]

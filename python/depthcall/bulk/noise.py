@@ -8,11 +8,14 @@ from numpy.typing import ArrayLike
 
 from depthcall.bulk.axis import Floats, Ints
 from depthcall.bulk.blocks import Blocks, running_total
+from depthcall.bulk.survey import Survey
 
 # Misaligned reads give even a lost region some noise: that of this share of the typical depth.
 _STRAY_SHARE = 0.05
 # No real library is more even than this over long stretches, whatever a short sample suggests.
 _LEAST_WAVE = 0.01
+# The relative variance of a window of noiseless depth, which keeps every score finite.
+_LEAST_DISPERSION = 1e-5
 _FEWEST_WINDOWS = 12
 # Waves longer than a window add to its variance, but not to its difference from the next: up to this factor.
 _LONGER_WAVES = 3
@@ -69,25 +72,27 @@ class Noise:
         return self.dispersion * (level + self.stray) + level**2 * self.wave(length) * length
 
 
-def rough_noise(blocks: Blocks, typical: float, read_length: float) -> Noise:
+def rough_noise(blocks: Blocks, survey: Survey) -> Noise:
     """Measure the noise before any level is known, from the differences between neighbouring windows."""
+    typical, read_length = survey.depth, survey.read_length
     count = _window_blocks(blocks, read_length)
-    dispersion = _dispersion(blocks, count, typical, read_length)
+    dispersion = _dispersion(blocks, count, survey)
     lengths = np.array([count, 4 * count], float) * blocks.size
     excess = 0.0
     if len(blocks) >= 8 * count * _FEWEST_WINDOWS:
         # More than doubling is the work of edges, in a genome that is full of them.
-        excess = min(max(neighbour_dispersion(blocks, 4 * count, typical) - dispersion, 0), dispersion)
+        excess = min(max(_neighbour_dispersion(blocks, 4 * count, typical) - dispersion, 0), dispersion)
     waves = np.array([0, excess / (lengths[1] * typical)])
     return Noise(dispersion, read_length, _STRAY_SHARE * typical, lengths, waves)
 
 
-def residual_noise(blocks: Blocks, levels: Floats, typical: float, read_length: float) -> Noise:
+def residual_noise(blocks: Blocks, levels: Floats, survey: Survey) -> Noise:
     """Measure the noise at every length, from how the blocks stray from their `levels`."""
+    typical, read_length = survey.depth, survey.read_length
     stray = _STRAY_SHARE * typical
     expected = running_total(blocks.weight * levels)
     count = _window_blocks(blocks, read_length)
-    dispersion = _dispersion(blocks, count, typical, read_length)
+    dispersion = _dispersion(blocks, count, survey)
     lengths, waves, most = [count * blocks.size], [0.0], np.inf
     while (count := 2 * count) * _FEWEST_WINDOWS <= len(blocks):
         first = _window_starts(blocks, count)
@@ -100,14 +105,14 @@ def residual_noise(blocks: Blocks, levels: Floats, typical: float, read_length: 
         total = _mean_square((mean - level) ** 2 * weight / (level + stray))
         # Subclones and a wrong scale stray too, but only waves also differ from window to window.
         if 2 * count * _FEWEST_WINDOWS <= len(blocks):
-            local = neighbour_dispersion(blocks, count, typical) * (1 + 3 * np.sqrt(count / len(blocks)))
+            local = _neighbour_dispersion(blocks, count, typical) * (1 + 3 * np.sqrt(count / len(blocks)))
             most = _LONGER_WAVES * max(local - dispersion, 0) / (count * blocks.size * typical)
         lengths.append(count * blocks.size)
         waves.append(min(max(total - dispersion, 0) / float(np.median(weight * level)), most))
     return Noise(dispersion, read_length, stray, np.array(lengths, float), np.array(waves))
 
 
-def neighbour_dispersion(blocks: Blocks, count: int, typical: float) -> float:
+def _neighbour_dispersion(blocks: Blocks, count: int, typical: float) -> float:
     """Return the dispersion that the differences between neighbouring windows of `count` blocks imply."""
     first = _window_starts(blocks, 2 * count)
     left, left_weight = blocks.means(first, first + count)
@@ -122,12 +127,13 @@ def _window_blocks(blocks: Blocks, read_length: float) -> int:
     return max(1, int(np.ceil(2 * read_length / blocks.size)))
 
 
-def _dispersion(blocks: Blocks, count: int, typical: float, read_length: float) -> float:
+def _dispersion(blocks: Blocks, count: int, survey: Survey) -> float:
     length = count * blocks.size
     # Neighbouring windows share the reads that cross their border, which hides this much of the noise.
-    measured = neighbour_dispersion(blocks, count, typical) / (1 - read_length / (2 * length))
-    # Contigs too short to measure still have their reads' noise, and noiseless depth needs some too.
-    return max(measured, read_length / 2, 1e-5 * typical * length)
+    measured = _neighbour_dispersion(blocks, count, survey.depth) / (1 - survey.read_length / (2 * length))
+    # A few windows may look calmer than reads can be. Bins may be in any unit, so they have no such bound.
+    poisson = survey.read_length if survey.roughness > 0 else 0
+    return max(measured, poisson, _LEAST_DISPERSION * survey.depth * length)
 
 
 def _window_starts(blocks: Blocks, count: int) -> Ints:

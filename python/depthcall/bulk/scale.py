@@ -16,7 +16,7 @@ _PURE_ODDS = 20
 # Levels are measured to a few percent of a copy, so a purity above this cannot be told from 1.
 _NEARLY_PURE = 0.94
 # How far real segments stray from their level, as a share of it. The likelihood is averaged over these.
-_UNEVENNESS = np.array([0.01, 0.025, 0.06])
+_UNEVENNESS = np.array([0.01, 0.025, 0.06, 0.12])
 # A segment was cut out because it strays, so it strays further than a stretch picked blindly: this many times
 # the variance.
 _SELECTION = 3
@@ -256,7 +256,7 @@ def _ploidy_prior(ploidy: Floats, expected: float | None, unchanged: float) -> F
     if expected is not None:
         return -((np.log(ploidy / expected) / _PLOIDY_SPREAD) ** 2) / 2
     # A genome that is mostly at one level is likely diploid. Any other seldom passes five copies.
-    diploid = unchanged**2 * np.exp(-(((ploidy - 2) / 0.2) ** 2) / 2) / 0.2
+    diploid = max(unchanged**2, 0.2) * np.exp(-(((ploidy - 2) / 0.2) ** 2) / 2) / 0.2
     aneuploid = np.exp(-((np.log(ploidy / 2.7) / 0.3) ** 2) / 2) / (0.3 * ploidy)
     return np.log(diploid + aneuploid + 1e-30)
 

@@ -7,7 +7,6 @@ import numpy as np
 from depthcall import _core
 from depthcall.bulk.axis import Floats, base_of, contig_of, weighted_median
 from depthcall.bulk.blocks import Blocks, base_blocks, bin_blocks
-from depthcall.bulk.noise import neighbour_dispersion
 from depthcall.bulk.territory import REPEAT_LENGTH, Territory
 from depthcall.errors import InputError
 from depthcall.inputs.depth import BaseDepth, Depth
@@ -24,6 +23,9 @@ _FEWEST_READS = 40
 _FEWEST_BINS = 3
 _LONGEST_READ = 1 << 17
 _SAMPLED_WINDOWS = 32
+_INDEL_FREE = 500
+# Bins two apart differ this many times more than neighbours only if they share reads. Waves do less.
+_SHARED_READS = 1.5
 # Capture targets are exons or a few of them. Whole-genome depth has no such islands.
 _TARGET_LENGTH = 10_000
 _FEWEST_TARGETS = 10
@@ -74,8 +76,10 @@ def survey_depth(depth: Depth, territory: Territory, min_length: int | None) -> 
     else:
         blocks = bin_blocks(depth, territory).masked_in(territory.uncallable | territory.doubtful)
         typical = _typical_depth(blocks, territory, depth.source)
-        read_length, roughness = _bin_correlation(blocks, typical), 0.0
-        shortest = max(shortest, round(read_length), _FEWEST_BINS * blocks.size)
+        # In very short bins, indels hide how much long reads share.
+        count = _INDEL_FREE // blocks.size
+        read_length, roughness = max(map(_bin_correlation, {blocks, blocks.merged(count)})), 0.0
+        shortest = max(shortest, round(read_length / 2), _FEWEST_BINS * blocks.size)
     _refuse_targets(blocks, territory, depth.source, read_length)
     return Survey(typical, read_length, min_length or shortest, roughness), blocks
 
@@ -111,7 +115,7 @@ def _base_correlation(track: _core.Track, blocks: Blocks) -> tuple[float, float]
         track.unpack(contig, base, base + _LONGEST_READ)
         for contig, base in zip(contig_of(starts).tolist(), base_of(starts).tolist(), strict=True)
     ]
-    shares = []
+    shares, calm = [], 1.0
     for lag in 2 ** np.arange(_LONGEST_READ.bit_length() - 1):
         stride = 1 + sum(map(len, windows)) // 20_000
         left = np.concatenate([window[:-lag:stride] for window in windows]).astype(np.float64)
@@ -121,24 +125,37 @@ def _base_correlation(track: _core.Track, blocks: Blocks) -> tuple[float, float]
             break
         # The cap keeps edges and spikes from counting for more than three standard deviations.
         shares.append(float(np.minimum((left - right) ** 2 / (left + right), 9).mean()))
+        # Reads make most pairs differ. If few do, the depth is noiseless and these are its edges.
+        estimate = float(lag / shares[-1]) if np.mean(left != right) > 0.3 else 1.0
         if shares[-1] >= 0.4:
-            # Reads would make most pairs differ. If few do, the depth is noiseless and these are its edges.
-            return float(lag / shares[-1]) if np.mean(left != right) > 0.3 else 1.0, shares[0]
-    return 1.0, min(shares, default=0.0)
+            return estimate, shares[0]
+        # A window of a few reads' length may never vary that much.
+        calm = estimate if calm == 1 and shares[-1] >= 0.1 else calm
+    return calm, shares[0] if shares else 0.0
 
 
-def _bin_correlation(blocks: Blocks, typical: float) -> float:
-    """Means of neighbouring windows differ most when the windows are about 3/4 of a read long."""
+def _bin_correlation(blocks: Blocks) -> float:
+    """Bins differ more the further apart they are, until they share no reads. That holds in any unit."""
+    sample = blocks.sample()
 
-    def difference(count: int) -> float:
-        return neighbour_dispersion(blocks, count, typical) / count
+    def difference(lag: int) -> float:
+        first = sample[sample + lag < blocks.runs[blocks.run_of(sample) + 1]]
+        left, right = blocks.depth[first].astype(float), blocks.depth[first + lag]
+        squares = (left - right) ** 2 / np.maximum(left + right, 1e-30)
+        # Edges make the largest differences, and more of them at a longer lag.
+        cap = np.quantile(squares[squares > 0], 0.7) if squares.any() else 0
+        return float(np.minimum(squares, cap).sum() / max(len(squares), 1))
 
-    count = 1
-    while count * blocks.size < _LONGEST_READ / 2 and 64 * count < len(blocks):
-        if difference(2 * count) <= difference(count):
+    near, far = difference(1), difference(2)
+    if far <= (_SHARED_READS + 4 / np.sqrt(len(sample))) * near or 2 * blocks.size > _LONGEST_READ:
+        return 0.0
+    lag, first_slope = 2, far - near
+    while lag * blocks.size < _LONGEST_READ and 64 * lag < len(blocks):
+        near, far = far, difference(2 * lag)
+        if (far - near) / lag < first_slope / 2:
             break
-        count *= 2
-    return 0.0 if count == 1 else count * blocks.size * 4 / 3
+        lag *= 2
+    return float(blocks.size * (lag if lag > 2 else 1))
 
 
 def _refuse_targets(blocks: Blocks, territory: Territory, source: str, read_length: float) -> None:
