@@ -58,9 +58,18 @@ class GcBias:
 
 def moving_mean(totals: Floats, reach: int, at: Ints | None = None) -> Floats:
     """Return the mean of the values within `reach` of each index, or of those `at`, from `running_total`."""
-    at = np.arange(len(totals) - 1) if at is None else at
-    first, last = np.maximum(at - reach, 0), np.minimum(at + reach + 1, len(totals) - 1)
-    return (totals[last] - totals[first]) / (last - first)
+    count = len(totals) - 1
+    if at is not None or count <= 2 * reach:
+        at = np.arange(count) if at is None else at
+        first, last = np.maximum(at - reach, 0), np.minimum(at + reach + 1, count)
+        return (totals[last] - totals[first]) / (last - first)
+    # Away from the two ends, slices spare the memory of index arrays.
+    width, means = 2 * reach + 1, np.empty(count, np.float32)
+    np.subtract(totals[width:], totals[:-width], out=means[reach : count - reach], casting="same_kind")
+    ends = np.r_[:reach, count - reach : count]
+    means[reach : count - reach] /= width
+    means[ends] = moving_mean(totals, reach, ends)
+    return means
 
 
 def fit_log_bias(

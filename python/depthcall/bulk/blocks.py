@@ -12,7 +12,7 @@ from depthcall.bulk.territory import Territory
 from depthcall.inputs.depth import BinnedDepth
 
 # More blocks than this only slow an estimate of a few parameters.
-_SAMPLE_SIZE = 30_000
+_SAMPLE_SIZE = 16_000
 # A block with more than this share in a masked region has a depth that is visibly off.
 _MASKED_SHARE = 0.1
 
@@ -46,7 +46,7 @@ class Blocks:
     @cached_property
     def corrected(self) -> Floats:
         """The depth without its bias."""
-        return np.divide(self.depth, self.bias, np.zeros_like(self.depth), where=self.bias > 0) + self.lift
+        return self.depth / np.where(self.bias > 0, self.bias, np.inf) + self.lift
 
     @cached_property
     def weight(self) -> Floats:
@@ -115,8 +115,7 @@ class Blocks:
         first = np.searchsorted(self.end, regions.start, "right")
         touched = expand(first, np.searchsorted(self.start, regions.end) - first)[1]
         start, end = self.start[touched], self.end[touched]
-        hit = touched[regions.overlap(start, end) > _MASKED_SHARE * (end - start)]
-        return self.masked(hit) if len(hit) else self
+        return self.masked(touched[regions.overlap(start, end) > _MASKED_SHARE * (end - start)])
 
 
 def running_total(values: Floats) -> Floats:

@@ -14,7 +14,7 @@ from depthcall.inputs.depth import BaseDepth, Depth
 # The shortest segment spans this many blocks, so that its length is known before its edges are placed.
 _BLOCKS_PER_SEGMENT = 8
 # This many blocks of a human genome fit beside its packed depth in 3 GB.
-_MAX_BLOCKS = 8_000_000
+_MAX_BLOCKS = 5_000_000
 # Below this depth, one copy's reads are too few to show as a step.
 _STEP_DEPTH = 8
 # With no step to go by, it takes about this many reads to tell that both copies are gone, or doubled.
