@@ -39,7 +39,7 @@ def sequenced(profile, *, seed=1, **options):
 
 
 def binned(profile, *, size=100_000, reads=1000, purity=1.0, normal=None, lengths=None, seed=1):
-    """Poisson bins with `reads` at two copies. Copies may be fractional. `normal` has those of other cells."""
+    """Poisson bins with `reads` at two copies. Copies may be fractional. `normal` has normal cells'."""
     rng = np.random.default_rng(seed)
     frames = []
     for name, segments in profile.items():

@@ -85,7 +85,7 @@ class Stretches:
 
         def bases_before(positions: Ints) -> Ints:
             passed = np.searchsorted(self.end, positions, "right")
-            return total[passed] + np.maximum(positions - next_start[passed], 0)
+            return np.asarray(total[passed] + np.maximum(positions - next_start[passed], 0))
 
         return bases_before(end) - bases_before(start)
 

@@ -62,7 +62,7 @@ def moving_mean(totals: Floats, reach: int, at: Ints | None = None) -> Floats:
     if at is not None or count <= 2 * reach:
         at = np.arange(count) if at is None else at
         first, last = np.maximum(at - reach, 0), np.minimum(at + reach + 1, count)
-        return (totals[last] - totals[first]) / (last - first)
+        return np.asarray((totals[last] - totals[first]) / (last - first))
     # Away from the two ends, slices spare the memory of index arrays.
     width, means = 2 * reach + 1, np.empty(count, np.float32)
     np.subtract(totals[width:], totals[:-width], out=means[reach : count - reach], casting="same_kind")

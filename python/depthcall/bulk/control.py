@@ -50,7 +50,9 @@ def divide_by_control(sample: Sample, control: Depth) -> Sample:
     copies = np.repeat(karyotype.normal_copies(own.start[own.runs[:-1]]), np.diff(own.runs))
     own = replace(own, bias=own.bias * (copies / 2).astype(np.float32))
 
-    path = free_path(own, rough_noise(own, replace(survey, depth=typical, roughness=0)), typical, survey.min_length)
+    path = free_path(
+        own, rough_noise(own, replace(survey, depth=typical, roughness=0)), typical, survey.min_length
+    )
     means, weights = path.means(own)
     level = path.paint(np.where(weights > 0, means / typical, 1))
     is_empty = level < _LEAST_LEVEL

@@ -17,7 +17,7 @@ _EDGES_AT_ONCE = 4096
 
 
 def place_edges(model: Model, segments: Segments, slack: int = 0) -> Segments:
-    """Return the segments with each edge at a step that is likelier than not, or else at its posterior median.
+    """Return the segments with each edge at a step that is likelier than not, or at its posterior median.
 
     The interval holds 95% of the posterior. `slack` widens the search, for edges that may be far off.
     """

@@ -31,13 +31,12 @@ def settle(model: Model, segments: Segments) -> Segments:
     for _ in range(_MOST_ROUNDS):
         copies, odds = _alternatives(model, segments)
         must_join = _must_join(model, segments)
-        odds[must_join.any(axis=1), : -must_join.shape[1]] = -np.inf
-        odds[:, -2:] = np.where(must_join | ~must_join.any(axis=1)[:, None], odds[:, -2:], -np.inf)
+        is_forced = must_join[:, 0] | must_join[:, 1]
+        odds[is_forced, :-2] = -np.inf
+        odds[is_forced, -2:] = np.where(must_join, odds[:, -2:], -np.inf)[is_forced]
         rows, best = np.arange(len(segments)), odds.argmax(axis=1)
         # The shortest go first. Neighbours wait, as their odds change with it.
-        gain = np.where(
-            must_join.any(axis=1), _FORCED + 1e3 / (segments.end - segments.start), odds[rows, best]
-        )
+        gain = np.where(is_forced, _FORCED + 1e3 / (segments.end - segments.start), odds[rows, best])
         gain[copies[rows, best] == segments.copies] = 0
         before, after = np.roll(gain, 1) * ~segments.is_first, np.roll(gain, -1) * ~segments.is_last
         is_changed = (gain > 0) & (gain > before) & (gain >= after)
@@ -70,7 +69,7 @@ def is_subclonal(model: Model, segments: Segments, *, deviations: float = _SUBCL
     copies = np.maximum(model.scale.copies(mean), 0)
     distance = np.abs(copies - np.rint(copies))
     deviation = np.sqrt(model.noise.variance(mean, weight)) / model.scale.spacing
-    return (distance > np.maximum(_SUBCLONAL_COPIES, deviations * deviation)) & (weight > 0)
+    return np.asarray((distance > np.maximum(_SUBCLONAL_COPIES, deviations * deviation)) & (weight > 0))
 
 
 def _log_error(model: Model, segments: Segments, inflation: float) -> Floats:

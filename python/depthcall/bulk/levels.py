@@ -71,7 +71,7 @@ def free_path(blocks: Blocks, noise: Noise, typical: float, min_length: int) -> 
 
 def dividing_depth(lower: Floats, higher: Floats, noise: Noise) -> Floats:
     """Return the depth that fits both levels equally. It is nearer the lower, whose noise is less."""
-    return ((np.sqrt(lower + noise.stray) + np.sqrt(higher + noise.stray)) / 2) ** 2 - noise.stray
+    return np.asarray(((np.sqrt(lower + noise.stray) + np.sqrt(higher + noise.stray)) / 2) ** 2 - noise.stray)
 
 
 def score_lines(levels: Floats, variance: Floats, noise: Noise) -> Floats:

@@ -56,7 +56,7 @@ class Noise:
         """Return the variance of the mean of `length` bases at `level`."""
         # A stretch shorter than a read still sees all the reads that cross it.
         span = (length**1.5 + self.read_length**1.5) ** (2 / 3) + 1e-9
-        return self.dispersion * (level + self.stray) / span + level**2 * self.wave(length)
+        return np.asarray(self.dispersion * (level + self.stray) / span + level**2 * self.wave(length))
 
     def resolving_length(self, level: Floats, difference: Floats) -> Floats:
         """Return about the shortest length over which `difference` is 5 standard deviations at `level`."""
@@ -64,7 +64,7 @@ class Noise:
         is_clear = difference[:, None] ** 2 >= 25 * self.variance(level[:, None], lengths)
         # Where waves hide the difference at every length, little is gained past the measured ones.
         hidden = max(self.lengths[-1], lengths[8])
-        return np.where(is_clear.any(axis=1), lengths[is_clear.argmax(axis=1)], hidden)
+        return np.asarray(np.where(is_clear.any(axis=1), lengths[is_clear.argmax(axis=1)], hidden))
 
     def long_run_variance(self, level: Floats, difference: Floats) -> Floats:
         """Return the variance for each base that tempers the evidence for `difference` at `level`."""

@@ -108,6 +108,7 @@ def fit_table(
     unit = float(np.sqrt(sample.survey.depth * 2**shift))
 
     def model_at(point: Floats) -> DepthModel:
+        """A point is the log of ν over its anchor, then σ and γ in Poisson standard deviations."""
         return DepthModel(
             scale.depth_per_copy * (1 if is_scale_known else float(np.exp(point[0]))),
             float(point[1] * unit) if sigma is None else sigma,
@@ -121,9 +122,15 @@ def fit_table(
         return -float(histogram @ np.log(np.exp(table) @ shares[present]))
 
     start = np.array([0, 0.5, 0.1])
-    options = {"initial_simplex": [start, *(start + np.diag([0.03, 0.3, 0.1]))], "xatol": 1e-3, "fatol": 1e-7}
-    bounds = [(-0.2, 0.2), (0, 50), (0, 2)]
-    return model_at(minimize(cost, start, method="Nelder-Mead", bounds=bounds, options=options).x)
+    simplex = np.vstack([start, start + np.diag([0.03, 0.3, 0.1])])
+    best = minimize(
+        cost,
+        start,
+        method="Nelder-Mead",
+        bounds=[(-0.2, 0.2), (0, 50), (0, 2)],
+        options={"initial_simplex": simplex, "xatol": 1e-3, "fatol": 1e-7},
+    )
+    return model_at(best.x)
 
 
 def walk_table(sample: Sample, model: DepthModel, highest: int, walk: Walk) -> Segments:
@@ -165,7 +172,9 @@ def _histogram(sample: Sample, shift: int, rows: int) -> Floats:
     blocks = sample.blocks
     if sample.track is None:
         weight = blocks.weight * (sample.is_ordinary(blocks.start) | ~sample.is_ordinary(blocks.start).any())
-        return np.bincount(np.minimum(_rounded(blocks.depth) >> shift, rows - 1), weight, rows)
+        return np.bincount(np.minimum(_rounded(blocks.depth) >> shift, rows - 1), weight, rows).astype(
+            np.float64
+        )
     stretches = sample.territory.callable.cut(sample.territory.parts.start)
     is_ordinary = sample.is_ordinary(stretches.start)
     stretches = stretches.where(is_ordinary | ~is_ordinary.any())

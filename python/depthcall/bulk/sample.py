@@ -47,7 +47,7 @@ class Sample:
 
     def is_ordinary(self, positions: Ints) -> Flags:
         """Return whether each position is on a baseline contig of which normal cells have two copies."""
-        return self.territory.is_baseline(positions) & (self.normal_copies(positions) == 2)
+        return np.asarray(self.territory.is_baseline(positions) & (self.normal_copies(positions) == 2))
 
     def levels(self, path: Path, noise: Noise) -> pl.DataFrame:
         """Return ``depth variance length`` of the segments that tell the scale."""

@@ -7,32 +7,20 @@ import numpy as np
 import polars as pl
 
 from depthcall.bulk.axis import Flags, Floats, Ints, weighted_median
-
-MIN_PURITY = 0.2
-"""Below this, copies lie closer together than real depth is even. A given purity may be lower."""
+from depthcall.bulk.lattice import MIN_PURITY, SUBCLONAL_DISTANCE, Levels, copy_share, fit_lattice
 
 # Normal cells and cell lines are pure, so purity 1 gets these odds against any other single solution.
 _PURE_ODDS = 20
 # Levels are measured to a few percent of a copy, so a purity above this cannot be told from 1.
 _NEARLY_PURE = 0.94
-# How far real segments stray from their level, as a share of it. The likelihood is averaged over these.
-_UNEVENNESS = np.array([0.01, 0.025, 0.06, 0.12])
 # A segment was cut out because it strays, so it strays further than a stretch picked blindly: this many times
 # the variance.
 _SELECTION = 3
 # Waves of this size are common up to this length, and must not pass for the close levels of an impure tumour.
 _SHORT_WAVE, _SHORT_LENGTH = 0.08, 200_000
-# Subclonal segments and artefacts, which fit no integer.
-_OUTLIER_SHARE = 0.05
-# Segments share their biases, so the whole genome counts as no more than this many independent ones.
-_VOTES = 40
-# Short segments are often artefacts, so it takes this share of the genome to count as a whole one.
-_FULL_VOTE_SHARE = 0.005
 # A given ploidy is trusted to about this share.
 _PLOIDY_SPREAD = 0.08
-# A level further than this many copies from an integer, and than its noise, has no say in the exact scale.
-_SUBCLONAL_DISTANCE = 0.3
-_MOST_LEVELS, _MOST_SOLUTIONS = 48, 8
+_MOST_SOLUTIONS = 8
 
 
 @dataclass(frozen=True)
@@ -61,11 +49,11 @@ class Scale:
     def refitted(self, depth: Floats, precision: Floats, copies: Ints, *, is_purity_known: bool) -> Self:
         """Return the scale that best fits segments of known `copies`. A pure sample stays pure."""
         # Subclonal segments would pull the scale their way.
-        weight = precision * (np.abs(self.copies(depth) - copies) < _SUBCLONAL_DISTANCE) * (copies > 0)
+        weight = precision * (np.abs(self.copies(depth) - copies) < SUBCLONAL_DISTANCE) * (copies > 0)
         if not weight.any():
             return self
         is_fixed = np.array([is_purity_known or self.purity == 1])
-        spacing, purity = _fit_lattice(depth, copies[None], weight[None], np.array([self.purity]), is_fixed)
+        spacing, purity = fit_lattice(depth, copies[None], weight[None], np.array([self.purity]), is_fixed)
         return type(self)(float(spacing[0] / purity[0]), float(purity[0]))
 
 
@@ -95,7 +83,7 @@ def rank_scales(
     # A few amplified bases should not move the mean, as they hardly move the ploidy that users expect.
     mean = float(np.average(np.minimum(depth, 4 * median), weights=length))
     waves = (_SHORT_WAVE * depth) ** 2 * np.minimum(_SHORT_LENGTH / length, 1)
-    levels = _Levels.gather(depth / mean, np.maximum(_SELECTION * variance, waves) / mean**2, length)
+    levels = Levels.gather(depth / mean, np.maximum(_SELECTION * variance, waves) / mean**2, length)
 
     unchanged = float(levels.share @ (np.abs(levels.level - median / mean) < 0.05 + np.sqrt(levels.variance)))
 
@@ -104,9 +92,9 @@ def rank_scales(
     purities = np.arange(1, MIN_PURITY - 1e-9, -0.025)[None, :] if purity is None else np.array([[purity]])
 
     def log_posterior(mean_copies: Floats, share: Floats) -> Floats:
-        spacing = _spacing(mean_copies, share)
+        spacing = copy_share(mean_copies, share)
         prior = _ploidy_prior(mean_copies, ploidy, unchanged) + np.log(_PURE_ODDS) * (share >= _NEARLY_PURE)
-        return levels.log_likelihood(spacing, 1 - spacing * mean_copies) + prior
+        return np.asarray(levels.log_likelihood(spacing, 1 - spacing * mean_copies) + prior)
 
     grid = log_posterior(ploidies, purities)
     # The first column is at the given purity, or else pure.
@@ -125,7 +113,7 @@ def rank_scales(
         mean_copies[is_pure] = levels.polish(mean_copies[is_pure], share[is_pure], is_purity_known=True)[0]
 
     mean_copies = np.clip(mean_copies, low, high)
-    spacing = _spacing(mean_copies, share)
+    spacing = copy_share(mean_copies, share)
     copies = mean_copies[:, None] + (levels.level - 1) / spacing[:, None]
     solutions = {
         "ploidy": mean_copies,
@@ -142,7 +130,8 @@ def rank_scales(
     is_repeat = np.tril(is_same, -1).any(axis=1)
     odds = (pl.col("score") - pl.col("score").max()).exp()
     return (
-        pl.DataFrame(solutions)[order[~is_repeat][:_MOST_SOLUTIONS]]
+        pl.DataFrame(solutions)
+        .select(pl.all().gather(order[~is_repeat][:_MOST_SOLUTIONS]))
         .with_row_index("rank", offset=1)
         .select("rank", "ploidy", "purity", (odds / odds.sum()).alias("probability"), "depth_per_copy", "fit")
     )
@@ -180,85 +169,13 @@ def _is_integer(copies: Floats, deviation: Floats) -> Flags:
     return np.abs(copies - np.maximum(np.rint(copies), 0)) < np.maximum(0.2, 2 * deviation)
 
 
-def _spacing(ploidy: Floats, purity: Floats) -> Floats:
-    """The share of the mean depth that one copy adds."""
-    return purity / (purity * ploidy + 2 * (1 - purity))
-
-
-@dataclass(frozen=True)
-class _Levels:
-    """The segments, pooled by their level relative to the mean."""
-
-    level: Floats
-    variance: Floats
-    votes: Floats
-    share: Floats
-
-    @classmethod
-    def gather(cls, level: Floats, variance: Floats, length: Floats) -> "_Levels":
-        votes = np.minimum(length / (_FULL_VOTE_SHARE * length.sum()), 1)
-        votes *= min(1, _VOTES / votes.sum())
-        pool = np.unique(np.rint(np.sqrt(level) * 100), return_inverse=True)[1]
-        total = np.bincount(pool, votes)
-        kept = np.argsort(-total, kind="stable")[:_MOST_LEVELS]
-        level, variance = (
-            np.bincount(pool, votes * values)[kept] / total[kept] for values in (level, variance)
-        )
-        share = np.bincount(pool, length)[kept]
-        return cls(level, variance, total[kept], share / share.sum())
-
-    def log_likelihood(self, spacing: Floats, offset: Floats) -> Floats:
-        """Score the lattices ``offset + spacing × q``. Finer ones pay for their wider choice of `q`."""
-        level = self.level.astype(np.float32)
-        spacing, offset = spacing.astype(np.float32)[..., None], offset.astype(np.float32)[..., None]
-        copies = np.maximum(np.rint((level - offset) / spacing), 0)
-        main = np.rint((weighted_median(self.level, self.share) - offset) / spacing)
-        squares, log_choice = (level - offset - spacing * copies) ** 2, -np.abs(copies - main)
-        outlier = _OUTLIER_SHARE * np.exp(-2 * np.minimum(np.abs(level - 1), 10))
-        scores = []
-        for unevenness in _UNEVENNESS:
-            variance = (self.variance + (unevenness * np.maximum(level, 0.5)) ** 2).astype(np.float32)
-            exponent = np.maximum(log_choice - squares / (2 * variance), -40)
-            density = np.exp(exponent) * (0.46 / np.sqrt(2 * np.pi * variance))
-            scores.append((np.log(density + outlier) * self.votes.astype(np.float32)).sum(axis=-1))
-        return np.asarray(np.logaddexp.reduce(scores, axis=0), np.float64)
-
-    def polish(self, ploidy: Floats, purity: Floats, *, is_purity_known: bool) -> tuple[Floats, Floats]:
-        """Move each solution off the grid, by least squares on the levels that lie near an integer."""
-        variance = self.variance + (_UNEVENNESS[1] * np.maximum(self.level, 0.5)) ** 2
-        for _ in range(4):
-            spacing = _spacing(ploidy, purity)[:, None]
-            exact = ploidy[:, None] + (self.level - 1) / spacing
-            copies = np.maximum(np.rint(exact), 0)
-            reach = (_SUBCLONAL_DISTANCE / 2) ** 2 + self.variance / spacing**2
-            weight = self.votes / variance * np.exp(-((exact - copies) ** 2) / (2 * reach)) + 1e-12
-            fitted, purity = _fit_lattice(self.level, copies, weight, purity, np.array(is_purity_known))
-            ploidy = np.where(fitted > 0, 1 / np.maximum(fitted, 1e-9) - 2 * (1 - purity) / purity, ploidy)
-        return ploidy, purity
-
-
-def _fit_lattice(
-    level: Floats, copies: Floats | Ints, weight: Floats, purity: Floats, is_fixed: Flags
-) -> tuple[Floats, Floats]:
-    """Return the depth that a copy adds, and the purity, by least squares for each row of `copies`."""
-    weight = weight / weight.sum(axis=1, keepdims=True)
-    mean_copies = (weight * copies).sum(axis=1)
-    spread = (weight * (copies - mean_copies[:, None]) ** 2).sum(axis=1)
-    slope = (weight * (copies - mean_copies[:, None])) @ level / np.maximum(spread, 1e-9)
-    normal = np.clip(weight @ level / np.maximum(slope, 1e-9) - mean_copies, 0, 2 / MIN_PURITY - 2)
-    # With nearly all weight on one level, any purity fits, so it stays.
-    purity = np.where(is_fixed | (spread < 0.01), purity, 2 / (2 + normal))
-    total = copies + (2 * (1 - purity) / purity)[:, None]
-    return (weight * total) @ level / ((weight * total**2).sum(axis=1) + 1e-30), purity
-
-
 def _ploidy_prior(ploidy: Floats, expected: float | None, unchanged: float) -> Floats:
     if expected is not None:
-        return -((np.log(ploidy / expected) / _PLOIDY_SPREAD) ** 2) / 2
+        return np.asarray(-((np.log(ploidy / expected) / _PLOIDY_SPREAD) ** 2) / 2)
     # A genome that is mostly at one level is likely diploid. Any other seldom passes five copies.
     diploid = max(unchanged**2, 0.2) * np.exp(-(((ploidy - 2) / 0.2) ** 2) / 2) / 0.2
     aneuploid = np.exp(-((np.log(ploidy / 2.7) / 0.3) ** 2) / 2) / (0.3 * ploidy)
-    return np.log(diploid + aneuploid + 1e-30)
+    return np.asarray(np.log(diploid + aneuploid + 1e-30))
 
 
 def _peaks(score: Floats) -> tuple[Ints, Ints]:

@@ -133,7 +133,9 @@ class EdgePrior:
 
     def without_step(self, width: Floats | float) -> Floats:
         """Return the log-odds of a given change somewhere in `width` bases."""
-        return np.log(np.minimum(_CHANGE_SHARE * self.blurred * np.asarray(width) / self.bases, 0.1))
+        return np.asarray(
+            np.log(np.minimum(_CHANGE_SHARE * self.blurred * np.asarray(width) / self.bases, 0.1))
+        )
 
     def at_step(self, size: Ints, change: Floats) -> Floats:
         """Return the log-odds that a step of `size` is an edge at which the level changes by `change`."""

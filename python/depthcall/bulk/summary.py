@@ -58,7 +58,9 @@ def describe(
         )
     lengths = called["end"] - called["start"]
     is_whole = (called["fractional_copy_number"].clip(lower_bound=0) - called["copy_number"]).abs() < _WHOLE
-    if (share := lengths.filter(is_whole).sum() / max(lengths.sum(), 1)) < _GOOD_FIT and len(called):
+    if (share := int(lengths.filter(is_whole).sum()) / max(int(lengths.sum()), 1)) < _GOOD_FIT and len(
+        called
+    ):
         note(
             logging.WARNING,
             f"the fit is poor: only {share:.0%} of the genome lies on a whole copy number. The sample "

@@ -109,7 +109,7 @@ def _may_be_gap(model: Model, segments: Segments) -> Flags:
     # Stray reads prove nothing, but the reads of a tumour's normal cells do.
     normal_share = model.scale.normal_share
     has_reads = (segments.means(model.blocks)[0] > normal_share) & (normal_share > 0)
-    return (segments.copies == 0) & ~is_known & ~has_reads
+    return np.asarray((segments.copies == 0) & ~is_known & ~has_reads)
 
 
 def _intervals(rows: Stretches, segments: Segments) -> pl.DataFrame:
