@@ -72,6 +72,11 @@ def test_a_very_shallow_genome_is_no_exome():
     assert copy_numbers(call_bulk(sequenced({"a": [(5 * MB, 2)]}, depth=0.01))) == [2]
 
 
+def test_a_depth_per_copy_far_too_low_is_refused():
+    with pytest.raises(UsageError, match="at most 100"):
+        call_bulk(sequenced({"a": DELETION}), depth_per_copy=0.01)
+
+
 def test_no_reads_is_an_error():
     with pytest.raises(InputError, match="depth of 0"):
         call_bulk(packed({"a": np.zeros(10_000)}))

@@ -1,5 +1,6 @@
 """Purity, ploidy, and the sex chromosomes."""
 
+import numpy as np
 import polars as pl
 import pytest
 
@@ -40,6 +41,13 @@ def test_with_no_event_the_purity_is_undetermined():
     assert run.info["fitted"]["purity"] is None
     assert run.solutions.select("ploidy", "purity").rows() == [(pytest.approx(2, abs=0.02), None)]
     assert "undetermined" in run.info["notes"][0]
+
+
+def test_uncorrected_dips_are_not_the_losses_of_a_tetraploid():
+    dips = np.random.default_rng(1).uniform(1.4, 1.7, 150)
+    segments = [segment for dip in dips for segment in ((500_000, 2), (60_000, dip))]
+    run = call_bulk(binned({"chr1": segments}, size=5000))
+    assert run.info["fitted"]["ploidy"] == pytest.approx(2, abs=0.15)
 
 
 def test_a_40_percent_tumour_is_among_the_fits():

@@ -16,7 +16,11 @@ from depthcall.bulk.sample import Sample
 from depthcall.bulk.scale import Scale, given_scale, rank_scales, with_exact_scale
 from depthcall.bulk.segments import Model, Segments
 from depthcall.bulk.steps import EdgePrior, Steps, find_steps
+from depthcall.errors import UsageError
 from depthcall.model.ploidy import ploidy_bounds
+
+MAX_MAIN_COPIES = 100
+"""The highest copy number of the typical depth, so that the states around it fit the network."""
 
 
 @dataclass(frozen=True)
@@ -104,5 +108,11 @@ def _model(
         lift = np.repeat(missing.astype(np.float32), np.diff(blocks.runs))
         sample = replace(sample, blocks=replace(blocks, lift=lift))
     main = weighted_median(scale.copies(levels["depth"].to_numpy()), levels["length"].to_numpy())
+    if main > MAX_MAIN_COPIES:
+        raise UsageError(
+            f"a depth per copy of {scale.depth_per_copy:g} at purity {scale.purity:g} gives most of "
+            f"{sample.depth.source} {main:,.0f} copies, and at most {MAX_MAIN_COPIES} are supported.",
+            f"check --depth-per-copy and --purity against its median depth of {sample.survey.depth:.3g}.",
+        )
     prior = EdgePrior.initial(steps, int(sample.territory.callable.lengths.sum()))
     return Model(sample, noise, scale, steps, prior, max(round(main), 1), jump_prior)

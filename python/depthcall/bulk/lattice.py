@@ -12,6 +12,8 @@ MIN_PURITY = 0.2
 
 # How far real segments stray from their level, as a share of it. The likelihood is averaged over these.
 _UNEVENNESS = np.array([0.01, 0.025, 0.06, 0.12])
+# Each copy further from the main level is e times rarer, which leaves the main level this share.
+_MAIN_SHARE = 0.46
 # Subclonal segments and artefacts, which fit no integer.
 _OUTLIER_SHARE = 0.05
 # Segments share their biases, so the whole genome counts as no more than this many independent ones.
@@ -39,8 +41,9 @@ class Levels:
 
     @classmethod
     def gather(cls, level: Floats, variance: Floats, length: Floats) -> Self:
-        votes = np.minimum(length / (_FULL_VOTE_SHARE * length.sum()), 1)
-        votes *= min(1, _VOTES / votes.sum())
+        size = np.minimum(length / (_FULL_VOTE_SHARE * length.sum()), 1)
+        # Uncorrected bias cuts out many short stretches, which together must not outvote the long ones.
+        votes = size**2 * min(size.sum(), _VOTES) / (size**2).sum()
         pool = np.unique(np.rint(np.sqrt(level) * 100), return_inverse=True)[1]
         total = np.bincount(pool, votes).astype(np.float64)
         kept = np.argsort(-total, kind="stable")[:_MOST_LEVELS]
@@ -62,7 +65,7 @@ class Levels:
         for unevenness in _UNEVENNESS:
             variance = (self.variance + (unevenness * np.maximum(level, 0.5)) ** 2).astype(np.float32)
             exponent = np.maximum(log_choice - squares / (2 * variance), -40)
-            density = np.exp(exponent) * (0.46 / np.sqrt(2 * np.pi * variance))
+            density = np.exp(exponent) * (_MAIN_SHARE / np.sqrt(2 * np.pi * variance))
             scores.append((np.log(density + outlier) * self.votes.astype(np.float32)).sum(axis=-1))
         return np.asarray(np.logaddexp.reduce(scores, axis=0), np.float64)
 
