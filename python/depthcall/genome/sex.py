@@ -26,7 +26,7 @@ def sex_chromosomes(contigs: pl.DataFrame) -> tuple[str | None, str | None]:
 
     An X beside IX or XI, as in yeast, is the tenth chromosome.
     """
-    found = match_names(["X", "Y", "IX", "XI"], contigs["chrom"])
+    found = match_names(["X", "Y", "IX", "XI"], _lettered(contigs))
     is_numeral = "IX" in found or "XI" in found
     return None if is_numeral else found.get("X"), found.get("Y")
 
@@ -54,7 +54,7 @@ def normal_copies(contigs: pl.DataFrame, sex: str | None, *, autosomal: int = 2)
     if sex not in ("female", "male", None):
         raise UsageError(f"the sex is {sex!r}.", 'give "female" or "male".')
     x, y = sex_chromosomes(contigs)
-    birds = match_names(["Z", "W"], contigs["chrom"])
+    birds = match_names(["Z", "W"], _lettered(contigs))
     z, w = birds.get("Z"), birds.get("W")
     half = max(1, autosomal // 2)
     special = {"female": {y: 0, z: half, w: half}, "male": {x: half, y: half, w: 0}, None: {}}[sex]
@@ -69,3 +69,9 @@ def normal_copies(contigs: pl.DataFrame, sex: str | None, *, autosomal: int = 2)
         tiles.append((name, position, length, copies))
     frame = pl.DataFrame(tiles, schema={**_REGION_SCHEMA, "copies": pl.Int64}, orient="row")
     return frame.filter(pl.col("start") < pl.col("end"))
+
+
+def _lettered(contigs: pl.DataFrame) -> pl.Series:
+    """The names that may be a sex chromosome's. Matching all of 100,000 scaffolds would take seconds."""
+    names = contigs["chrom"].cast(pl.String)
+    return names.filter(names.str.contains(r"(?i)^(chr)?[ixyzw]{1,2}$|nc_00002[34]"))
