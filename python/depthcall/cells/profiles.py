@@ -65,16 +65,22 @@ def corrected_counts(run: CellRun, cell_indices: Sequence[int]) -> Matrix:
     Unusable bins and uncalled cells are NaN.
     """
     layout, chosen = Layout.of(run.bins), np.asarray(cell_indices, np.int64)
-    settings, ploidies = Settings.of(run.info["options"]), run.cells["ploidy"].to_numpy()[chosen]
+    ploidies = run.cells["ploidy"].to_numpy()[chosen]
     corrected = np.full((len(chosen), len(run.bins)), np.nan, np.float32)
 
     def work(batch: Ints) -> None:
-        counts = gather(run.counts, chosen[batch], layout.index)
-        curves = np.array(run.curves["coefficients"].gather(chosen[batch]).to_list())
-        counts /= expected_counts(total_reads(counts), layout, settings, curves)
+        counts, expected = counts_and_expected(run, layout, chosen[batch])
+        counts /= expected
         for row, levels in zip(batch, counts, strict=True):
             corrected[row, layout.index] = levels * np.float32(ploidies[row])
 
     called = np.flatnonzero(~np.isnan(ploidies))
     list(map_batches(work, called, bins=len(layout), description="Correcting counts"))
     return corrected
+
+
+def counts_and_expected(run: CellRun, layout: Layout, cells: Ints) -> tuple[Matrix, Matrix]:
+    """Return called cells × usable bins of counts, and of what they would be at a constant copy number."""
+    counts = gather(run.counts, cells, layout.index)
+    curves = np.array(run.curves["coefficients"].gather(cells).to_list())
+    return counts, expected_counts(total_reads(counts), layout, Settings.of(run.info["options"]), curves)

@@ -5,10 +5,9 @@ import polars as pl
 
 from depthcall.cells.arrays import Floats
 from depthcall.cells.layout import Layout
-from depthcall.cells.profiles import copy_number_matrix
+from depthcall.cells.profiles import copy_number_matrix, counts_and_expected
 from depthcall.report.views import palette
 from depthcall.report.views.charts import Chart, Layer, from_zero
-from depthcall.report.views.profiles import counts_and_expected
 from depthcall.runs.cells import CellRun
 
 # Enough cells for the band's deciles, and enough bins in a step of GC for a mean.

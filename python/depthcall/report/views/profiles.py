@@ -7,10 +7,9 @@ import numpy as np
 import polars as pl
 
 from depthcall.cells.arrays import Floats, Ints, Matrix
-from depthcall.cells.batches import gather, map_batches
-from depthcall.cells.fitting import expected_counts
+from depthcall.cells.batches import map_batches
 from depthcall.cells.layout import Layout
-from depthcall.cells.settings import Settings
+from depthcall.cells.profiles import counts_and_expected
 from depthcall.report.views import palette
 from depthcall.report.views.axis import GenomeAxis
 from depthcall.runs.bulk import BulkRun
@@ -121,10 +120,3 @@ def cell_dots(
 
     list(map_batches(work, called, bins=len(layout), description="Drawing cells"))
     return x, y
-
-
-def counts_and_expected(run: CellRun, layout: Layout, cells: Ints) -> tuple[Matrix, Matrix]:
-    """Return called cells × usable bins of counts, and of what they would be at a constant copy number."""
-    counts = gather(run.counts, cells, layout.index)
-    curves = np.array(run.curves["coefficients"].gather(cells).to_list())
-    return counts, expected_counts(counts, layout, Settings.of(run.info["options"]), curves)
