@@ -76,7 +76,8 @@ def test_a_killed_writer_leaves_the_earlier_file(tmp_path):
     (tmp_path / "out").write_text("first")
     script = (
         "import os, sys; from depthcall.staging import staged_file\n"
-        "with staged_file(sys.argv[1], force=True) as scratch: scratch.write_text('half'); os.kill(os.getpid(), 9)"
+        "with staged_file(sys.argv[1], force=True) as scratch:\n"
+        "    scratch.write_text('half'); os.kill(os.getpid(), 9)"
     )
     assert subprocess.run([sys.executable, "-c", script, tmp_path / "out"]).returncode == -signal.SIGKILL
     assert {path.name: path.read_text() for path in tmp_path.glob("[!.]*")} == {"out": "first"}

@@ -111,7 +111,7 @@ class Alignments:
     def depth(
         self, past_ends: bool, advance: Callable[[int], None]
     ) -> tuple[Track, list[tuple[int, int, int]], list[int]]:
-        """Return the depth, its ambiguous stretches, and the unmapped, secondary, failed and duplicate reads."""
+        """Return depth, ambiguous stretches, and the unmapped, secondary, failed and duplicate reads."""
     def stream(self, tag: bytes, workers: int) -> ReadStream:
         """Start to read the reads that count, in the background."""
 

@@ -51,11 +51,13 @@ def demo(output: Path, seed: int, force: bool) -> None:
 
     trunk = tumour.trunk.segments()
     distances = scoring.edge_distances(bulk.segments, trunk)
+    right_in_cells = scoring.right_share(cells.segments, truth, by=["cell", "chrom"])
+    right_in_bulk = scoring.right_share(bulk.segments, trunk, by=["chrom"])
     say(
         "\nCompared with the truth\n"
-        f"  cells  {scoring.right_share(cells.segments, truth, by=['cell', 'chrom']):.2%} of the called bases "
-        f"right, {scoring.right_ploidies(cells.cells, truth)} of {len(cells.cells)} ploidies right, "
+        f"  cells  {right_in_cells:.2%} of the called bases right, "
+        f"{scoring.right_ploidies(cells.cells, truth)} of {len(cells.cells)} ploidies right, "
         f"{cells.clones['clone'].n_unique()} clones found of {truth['clone'].n_unique()}\n"
-        f"  bulk   {scoring.right_share(bulk.segments, trunk, by=['chrom']):.2%} of the called bases as in the "
-        f"main clone, {(distances == 0).sum()} of its {len(distances)} edges exact to the base"
+        f"  bulk   {right_in_bulk:.2%} of the called bases as in the main clone, "
+        f"{(distances == 0).sum()} of its {len(distances)} edges exact to the base"
     )
