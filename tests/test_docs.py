@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import depthcall
 from depthcall.demo.sequencing import sequence_bulk, sequence_cells
 from depthcall.demo.tumour import Tumour, grow_tumour
 from support.alignments import Read, write_genome, write_reads
@@ -67,3 +68,8 @@ def test_examples_run(page, files, tmp_path):
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:)([^)#]+)[^)]*\)", page.read_text("utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_api_page_has_every_public_name():
+    words = set(re.findall(r"\w+", (ROOT / "docs/api.md").read_text("utf-8")))
+    assert set(depthcall.__all__) - words == set()
