@@ -83,7 +83,7 @@ class Blocks:
 
     def shared_events(self, cells: Ints, profiles: Ints, labels: Ints, others: int) -> Floats:
         """Return about how many departures from its clone each of `cells` shares with several `others`."""
-        blocks = evenly(np.arange(self.own.shape[1]), _SKETCH_BLOCKS)
+        blocks = evenly(np.arange(self.chunk_edges[-1]), _SKETCH_BLOCKS)
         signs = np.sign(self.own[:, blocks][cells] - profiles[:, blocks][labels])
         edges = np.unique(blocks.searchsorted(self.chunk_edges))
         # Each chunk is scaled to length 1, so that the product of two cells counts their common events.

@@ -40,7 +40,7 @@ class GcBasis:
     @property
     def precisions(self) -> NDArray[np.float64]:
         """One over the prior variance of each coefficient."""
-        return np.array(_PRIOR_SPREADS) ** -2.0
+        return np.asarray(np.power(_PRIOR_SPREADS, -2.0))
 
 
 def newton_step(
