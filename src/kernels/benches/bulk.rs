@@ -1,10 +1,12 @@
-//! The exact network over every base of packed depth, as `bulk --as-published` walks it.
+//! The kernels that touch every base of packed depth, on all threads.
 #![allow(missing_docs)]
 
 use criterion::{Criterion, Throughput, criterion_group, criterion_main};
-use depthcall_kernels::bulk::{PackedScores, Table, likelihood_table};
+use depthcall_kernels::bulk::{
+    PackedScores, Table, depth_histogram, find_steps, likelihood_table, mean_depths, scan,
+};
 use depthcall_kernels::network::best_path;
-use depthcall_track::{PackedDepth, Packer};
+use depthcall_track::{Contig, PackedDepth, Packer, Track};
 use rayon::prelude::*;
 
 const CONTIGS: u64 = 4;
@@ -47,5 +49,23 @@ fn walk(criterion: &mut Criterion) {
     group.finish();
 }
 
-criterion_group!(benches, walk);
+fn survey(criterion: &mut Criterion) {
+    let track = Track { contigs: vec![Contig { name: "chr1".into(), start: 0, depth: pile_up(150, 1) }] };
+    let edges: Vec<i64> = (0..=BASES as i64).step_by(200).collect();
+    let (starts, ends) = (&edges[..edges.len() - 1], &edges[1..]);
+    let scores = PackedScores { table: &table(16), depth: &track.contigs[0].depth, bases: 0..BASES };
+
+    let mut group = criterion.benchmark_group("one contig");
+    group.throughput(Throughput::Elements(BASES as u64)).sample_size(10);
+    group.bench_function("means", |bencher| bencher.iter(|| mean_depths(&track, starts, ends)));
+    group.bench_function("histogram", |bencher| {
+        bencher.iter(|| depth_histogram(&track, &[0], &[BASES as i64], 0, 512))
+    });
+    group.bench_function("steps", |bencher| bencher.iter(|| find_steps(&track, 1, 1.0)));
+    group.bench_function("scan", |bencher| bencher.iter(|| scan(&scores, &-4.0, 1000)));
+    group.finish();
+    criterion.bench_function("likelihood table", |bencher| bencher.iter(|| table(32)));
+}
+
+criterion_group!(benches, walk, survey);
 criterion_main!(benches);
