@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 import numpy as np
 import pysam
 
+from support.genomes import random_sequence, write_fasta
+
 CONTIGS = {"chr1": 200_000, "chr2": 130_500}
 
 
@@ -55,17 +57,9 @@ def _segment(read, serial, header, bases):
 
 
 def write_genome(path, contigs=CONTIGS, *, seed=0):
-    """Write random bases for each contig, or the given ones."""
+    """Write a FASTA of random bases with the contigs' lengths."""
     rng = np.random.default_rng(seed)
-    with path.open("w") as file:
-        for name, bases in contigs.items():
-            text = bases if isinstance(bases, str) else random_bases(rng, bases)
-            file.write(f">{name}\n" + "".join(text[at : at + 70] + "\n" for at in range(0, len(text), 70)))
-    return path
-
-
-def random_bases(rng, count):
-    return rng.choice(np.frombuffer(b"ACGT", np.uint8), count).tobytes().decode()
+    return write_fasta(path, {name: random_sequence(length, rng) for name, length in contigs.items()})
 
 
 def even_reads(count, contigs=CONTIGS, *, seed=0, length=50, **fields):

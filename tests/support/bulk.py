@@ -5,6 +5,7 @@ import polars as pl
 
 from depthcall import _core
 from depthcall.inputs.depth import BaseDepth, BinnedDepth
+from support import genomes
 
 
 def copies_of(segments):
@@ -70,9 +71,9 @@ def copy_numbers(run, chrom=None):
 
 def write_fasta(path, gc):
     """A FASTA from each contig's share of G and C around each base. NaN gives N."""
-    with path.open("wb") as file:
-        for name, share in gc.items():
-            is_gc = np.diff(np.nancumsum(share).astype(int), prepend=0)
-            bases = np.frombuffer(b"AGN", np.uint8)[np.where(np.isnan(share), 2, is_gc)]
-            file.write(f">{name}\n".encode() + bases.tobytes() + b"\n")
-    return path
+    return genomes.write_fasta(path, {name: _bases_with_gc(share) for name, share in gc.items()})
+
+
+def _bases_with_gc(share):
+    is_gc = np.diff(np.nancumsum(share).astype(int), prepend=0)
+    return np.frombuffer(b"AGN", np.uint8)[np.where(np.isnan(share), 2, is_gc)].tobytes().decode()

@@ -13,14 +13,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from depthcall import alignment_depth, call_bulk, write_depth
-from support.alignments import (
-    Read,
-    covered_bases,
-    random_bases,
-    samtools_depth,
-    write_genome,
-    write_reads,
-)
+from support.alignments import Read, covered_bases, samtools_depth, write_reads
+from support.genomes import random_sequence, write_fasta
 from support.running import depthcall
 
 
@@ -122,9 +116,9 @@ def test_stretch_is_ambiguous_where_over_half_of_the_reads_have_mapq_0(tmp_path)
 @pytest.mark.skipif(not shutil.which("bwa"), reason="needs bwa to align the reads")
 def test_planted_repeats_under_bwa_are_ambiguous_and_not_called(tmp_path):
     rng = np.random.default_rng(1)
-    repeat, unique = random_bases(rng, 6000), [random_bases(rng, 40_000) for _ in range(3)]
+    repeat, unique = random_sequence(6000, rng), [random_sequence(40_000, rng) for _ in range(3)]
     genome = unique[0] + repeat + unique[1] + repeat + unique[2]
-    fasta = write_genome(tmp_path / "genome.fa", {"chr1": genome})
+    fasta = write_fasta(tmp_path / "genome.fa", {"chr1": genome})
     # The sample has two more copies of the repeat, which the aligner spreads over both places.
     sample = genome + 2 * repeat
     starts = rng.integers(0, len(sample) - 100, len(sample) // 5)
