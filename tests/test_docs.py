@@ -7,12 +7,14 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import pytest
 
 import depthcall
 from depthcall.demo.sequencing import sequence_bulk, sequence_cells
 from depthcall.demo.tumour import Tumour, grow_tumour
 from support.alignments import Read, write_genome, write_reads
+from support.runs import bulk_run, cell_run
 
 ROOT = Path(__file__).parent.parent
 CONTIGS = {"chr1": 2_400_000, "chr2": 2_000_000, "chr3": 1_600_000}
@@ -73,3 +75,11 @@ def test_links_lead_somewhere(page):
 def test_the_api_page_has_every_public_name():
     words = set(re.findall(r"\w+", (ROOT / "docs/api.md").read_text("utf-8")))
     assert set(depthcall.__all__) - words == set()
+
+
+@pytest.mark.parametrize("make_run", [cell_run, bulk_run])
+def test_the_outputs_page_has_every_column(make_run):
+    run = make_run()
+    tables = [table for table in vars(run).values() if isinstance(table, pl.DataFrame)]
+    names = {*run.info["fitted"], *(column for table in tables for column in table.columns)}
+    assert names - set(re.findall(r"`(\w+)`", (ROOT / "docs/outputs.md").read_text("utf-8"))) == set()
