@@ -49,7 +49,7 @@ def _mixture(profile: Profile, scale: Scale) -> Chart:
         Layer("line", x, total, palette.INK, "fitted mixture"),
     ]
     for state in np.flatnonzero((centres < highest) & (peaks > _LABELLED_HEIGHT * percent.max())):
-        centre, colour = centres[[state]], palette.COPY_NUMBERS[shades[state]]
+        centre, colour = centres[[state]].astype(np.float64), palette.COPY_NUMBERS[shades[state]]
         near = np.abs(edges[:-1] - centre) < 2.5 * edges[1]
         top = np.maximum(np.interp(centre, x, total), percent[near].max())
         layers.append(Layer("points", centre, top, colour, texts=[str(copies[state])]))
