@@ -9,14 +9,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from matplotlib.colors import to_rgb
 
-from depthcall import UsageError, corrected_counts
+from depthcall import UsageError, call_cells, corrected_counts
 from depthcall.report.views import palette
 from depthcall.report.views.axis import GenomeAxis
 from depthcall.report.views.bulk_charts import bulk_charts
 from depthcall.report.views.cell_charts import cell_charts
 from depthcall.report.views.heatmap import MISSING, Rows, copy_number_bytes
 from depthcall.report.views.profiles import Profile, bulk_profile, cell_dots, cell_profile, clone_profiles
-from support.runs import BIN_SIZE, EMPTY_CELL, bulk_run, cell_run
+from support.runs import BIN_SIZE, EMPTY_CELL, bulk_run, cell_counts, cell_run
 
 
 def axis_of(lengths):
@@ -119,7 +119,12 @@ def test_a_stray_dot_does_not_flatten_a_small_profile():
 
 
 def test_the_gc_chart_shows_a_bias_and_its_removal():
-    lines = {layer.label: layer.y for layer in cell_charts(cell_run())[-1].layers if layer.kind == "line"}
+    # The simulated cells' own curves nearly cancel in the median, so all cells lose reads where GC is low.
+    table, rng = cell_counts(), np.random.default_rng(1)
+    kept = np.exp(4 * (table["gc"] - table["gc"].max()).to_numpy())
+    thinned = (pl.Series(cell, rng.binomial(table[cell], kept)) for cell in table.columns[-20:-1])
+    run = call_cells(table.select("chrom", "start", "end", "gc", "mappability", *thinned))
+    lines = {layer.label: layer.y for layer in cell_charts(run)[-1].layers if layer.kind == "line"}
     assert np.ptp(lines["after"]) < 0.4 * np.ptp(lines["before"])
     assert lines["after"].mean() == pytest.approx(1, abs=0.02)
 
