@@ -119,7 +119,7 @@ def test_a_stray_dot_does_not_flatten_a_small_profile():
 
 
 def test_the_gc_chart_shows_a_bias_and_its_removal():
-    # The simulated cells' own curves nearly cancel in the median, so all cells lose reads where GC is low.
+    # The simulation's median GC bias is little above its noise, so plant a strong one that all cells share.
     table, rng = cell_counts(), np.random.default_rng(1)
     kept = np.exp(4 * (table["gc"] - table["gc"].max()).to_numpy())
     thinned = (pl.Series(cell, rng.binomial(table[cell], kept)) for cell in table.columns[-20:-1])
