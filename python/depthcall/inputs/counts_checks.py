@@ -44,7 +44,9 @@ class SortedBins:
 def sorted_bins(table: Table, *, one_based: bool = False) -> SortedBins:
     """Return a table's bins. `one_based` is the format's convention, which holds unless the bins belie it."""
     bins = bin_columns(table).frame
-    table.require(bins["chrom"].str.to_lowercase() != "total", "chrom", "is not a contig", "remove the row.")
+    runs = bins["chrom"].rle().struct.field("value")
+    if len(totals := runs.filter(runs.str.to_lowercase() == "total")):
+        table.require(bins["chrom"] != totals[0], "chrom", "is not a contig", "remove the row.")
     for name in _SHARES:
         if name in bins:
             shares = bins[name]
@@ -52,12 +54,17 @@ def sorted_bins(table: Table, *, one_based: bool = False) -> SortedBins:
             table.require(shares <= 1.001, name, "is above 1", "give it as a fraction, not as a percentage.")
             # HMMcopy marks what is unknown with -1.
             bins = bins.with_columns(shares if name == "gc" else shares.fill_null(0).clip(0, 1))
-    bins = bins.with_row_index("row").sort(pl.col("row").min().over("chrom"), "start", maintain_order=True)
-    bins = _half_open(table.source, bins, one_based)
+    bins, gaps = bins.with_row_index("row"), _gaps(bins)
+    if not runs.is_unique().all() or (gaps < 0).any() or (bins["end"] < bins["start"]).any():
+        bins = bins.sort(pl.col("row").min().over("chrom"), "start", maintain_order=True)
+        gaps = _gaps(bins)
+    if not (gaps == 0).any():
+        bins = _half_open(table.source, bins, gaps.drop_nulls(), one_based)
+        gaps = _gaps(bins)
     order = bins.drop_in_place("row")
     for is_bad, cause in (
         (bins["end"] <= bins["start"], "does not end after its start"),
-        (_gaps(bins) < 0, "overlaps or repeats another"),
+        (gaps < 0, "overlaps or repeats another"),
     ):
         if is_bad.any():
             index = int(is_bad.arg_true()[0])
@@ -106,10 +113,9 @@ def _gaps(bins: pl.DataFrame) -> pl.Series:
     return bins.select(pl.when(is_same_contig).then(pl.col("start") - pl.col("end").shift())).to_series()
 
 
-def _half_open(source: str, bins: pl.DataFrame, one_based: bool) -> pl.DataFrame:
-    gaps = _gaps(bins).drop_nulls()
-    is_closed = not (gaps == 0).any() and (one_based or 2 * (gaps == 1).sum() > len(gaps))
-    if not is_closed:
+def _half_open(source: str, bins: pl.DataFrame, gaps: pl.Series, one_based: bool) -> pl.DataFrame:
+    """Shift bins of which none touches the next, if they are closed intervals."""
+    if not (one_based or 2 * (gaps == 1).sum() > len(gaps)):
         return bins
     if (bins["start"] == 0).any():
         return bins.with_columns(pl.col("end") + 1) if (gaps == 1).any() else bins

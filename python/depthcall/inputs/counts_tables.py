@@ -103,7 +103,9 @@ def _cell_names(names: Sequence[str], table: Table) -> list[str]:
     # read.csv in R names a first column of row labels X.
     names = names[1:] if names[0] == "X" else names
     cells = [name for name in names if name not in BIN_ALIASES and not _NOT_A_CELL.fullmatch(name)]
-    labels = {column.name for column in table.frame if holds_labels(column)}
+    labels = {
+        column.name for column in table.frame if column.name not in BIN_ALIASES and holds_labels(column)
+    }
     if dropped := [name for name in cells if name in labels]:
         _logger.warning("%s: %s left out, as it has no numbers.", table.source, list_names(dropped))
     return [name for name in cells if name not in labels]
