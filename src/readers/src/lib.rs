@@ -3,6 +3,7 @@
 pub mod alignments;
 mod error;
 pub mod fasta;
+mod limits;
 mod source;
 mod stream;
 pub mod tracks;

@@ -8,11 +8,11 @@ use memchr::{memchr, memchr_iter, memchr2, memchr2_iter};
 
 use super::Fasta;
 use super::packing::Packer;
+use crate::limits::MAX_CONTIGS;
 use crate::{Error, Result};
 
 /// 137 Gb, above the largest genome yet assembled.
 const MAX_BASES: u64 = 1 << 37;
-const MAX_CONTIGS: usize = 10_000_000;
 const MAX_HEADER_BYTES: usize = 1 << 16;
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 const FORMAT_HINT: &str = "give the genome as nucleotide FASTA, plain or gzipped";

@@ -8,10 +8,8 @@ use depthcall_track::{Contig, PackedDepth, Packer, Track};
 use super::fields::shown;
 use super::intervals::{Intervals, Shape};
 use super::{Checked, Format, Values, flaw};
+use crate::limits::{MAX_CONTIGS, MAX_DEPTH_BASES};
 
-/// The bases that all contigs may span together, which bounds the memory that a few rows can ask for.
-const MAX_BASES: u64 = 100_000_000_000;
-const MAX_CONTIGS: usize = 10_000_000;
 const MAX_NAME_BYTES: usize = 1000;
 /// Bins of 10 bases over a mammal's genome fit.
 const MAX_ROWS: usize = 400_000_000;
@@ -101,7 +99,12 @@ impl Collector {
             let cause = format!("the value {value:e} is not a depth from 0 to {}", u32::MAX);
             let cause =
                 if value < 0.0 && value > -1e9 { format!("the depth {value} is negative") } else { cause };
-            return flaw(cause, "give the depth itself, not a ratio or its logarithm");
+            let hint = if value < 0.0 {
+                "give the depth itself, not a ratio or its logarithm"
+            } else {
+                "check that this column is the depth"
+            };
+            return flaw(cause, hint);
         }
         self.advance(start, end)?;
         self.store.push(self.names.len() as u32 - 1, start, end, value)?;
@@ -148,9 +151,9 @@ impl Collector {
             return flaw(cause, SORT_HINT);
         }
         self.bases = self.bases.saturating_add(end - reached);
-        if self.bases > MAX_BASES {
+        if self.bases > MAX_DEPTH_BASES {
             return flaw(
-                format!("the contigs reach past the limit of {MAX_BASES} bases"),
+                format!("the contigs reach past the limit of {MAX_DEPTH_BASES} bases"),
                 "check the positions",
             );
         }

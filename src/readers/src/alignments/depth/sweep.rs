@@ -9,12 +9,10 @@ use depthcall_track::PAGE_BASES;
 use super::pages::Edges;
 use crate::alignments::batch::{Batch, Flags, Read};
 use crate::alignments::header::Header;
+use crate::limits::MAX_DEPTH_BASES;
 use crate::stream::fault::{Decoded, Fault};
 
 const PAGE: u64 = PAGE_BASES as u64;
-
-/// The largest genomes that have been assembled have about 90 Gb.
-const MAX_BASES: u64 = 100_000_000_000;
 
 const SKIPPED: [Flags; 4] = [Flags::UNMAPPED, Flags::SECONDARY, Flags::QC_FAIL, Flags::DUPLICATE];
 
@@ -94,8 +92,8 @@ impl<'a> Sweep<'a> {
         if end <= read.start {
             return Ok(());
         }
-        if end > MAX_BASES || end - self.open_start + self.completed * PAGE > MAX_BASES {
-            return Err(Fault::past_limit("a position, or the number of bases with data,", MAX_BASES));
+        if end > MAX_DEPTH_BASES || end - self.open_start + self.completed * PAGE > MAX_DEPTH_BASES {
+            return Err(Fault::past_limit("a position, or the number of bases with data,", MAX_DEPTH_BASES));
         }
         while read.start - self.open_start >= PAGE {
             self.complete_page();
