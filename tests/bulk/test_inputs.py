@@ -162,3 +162,29 @@ def test_one_and_two_threads_write_the_same_run(tmp_path, rng, preset):
 def test_the_output_is_checked_before_the_input_is_read(tmp_path):
     (tmp_path / "thesis.txt").write_text("mine")
     assert "never replaced" in depthcall("bulk", "missing.bam", "-o", tmp_path, "--force", status=1).stderr
+
+
+@pytest.mark.parametrize("options", [{"min_length": 10**9}, {"depth_per_copy": 1e9}])
+def test_a_run_that_calls_nothing_is_an_error(options):
+    with pytest.raises(InputError, match="no part of"):
+        call_bulk(sequenced({"a": DELETION}), **options)
+
+
+@pytest.mark.parametrize("name", ["sigma", "gamma"])
+def test_a_spread_far_above_the_depth_is_refused(name):
+    with pytest.raises(UsageError, match="median depth is only"):
+        call_bulk(sequenced({"a": DELETION}), as_published=True, **{name: 1000})
+
+
+def test_a_poor_fit_reaches_the_summary():
+    depth = sequenced({"a": [(100_000, 2), (100_000, 3)]})
+    assert "poor" in call_bulk(depth, depth_per_copy=12.5, purity=1).summary()["Flagged"]
+    assert "poor" not in call_bulk(depth).summary()["Flagged"]
+
+
+def test_a_vcf_is_not_read_as_depth(tmp_path):
+    (tmp_path / "calls").write_text(
+        "##fileformat=VCFv4.2\n#CHROM\tPOS\tID\tREF\tALT\tQUAL\na\t5\t.\tA\tC\t37\n"
+    )
+    with pytest.raises(InputError, match="vcf format"):
+        call_bulk(tmp_path / "calls")

@@ -75,3 +75,9 @@ def test_other_content_is_refused(tmp_path):
     path.write_bytes(path.read_bytes()[:2000])
     with pytest.raises(InputError, match="cannot be read"):
         load_counts(path)
+
+
+def test_a_file_that_this_process_has_open_is_read(tmp_path):
+    path = h5ad(tmp_path, READS)
+    with h5py.File(path, "r"):
+        assert_clean(load_counts(path))

@@ -112,3 +112,10 @@ def test_merged_regions_cover_the_same_bases_and_never_touch(rows):
         bases
     )
     assert not any((chrom, end) in bases for chrom, _, end in merged)
+
+
+@pytest.mark.parametrize("read", [read_barcodes, read_ploidies])
+@pytest.mark.parametrize("label", ["Total", "TOTAL:", "Grand Total"])
+def test_a_totals_row_is_no_cell(saved, read, label):
+    with pytest.raises(InputError, match=r"line 4: .* is not a cell"):
+        read(saved(f"cell,ploidy\ntotal-1,2\nb,3\n{label},5\n"))

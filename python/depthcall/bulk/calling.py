@@ -11,7 +11,7 @@ from depthcall.bulk.options import Options
 from depthcall.bulk.sample import prepare_sample
 from depthcall.bulk.summary import autosomal_copies, describe
 from depthcall.bulk.tables import depth_table, segment_table
-from depthcall.errors import UsageError
+from depthcall.errors import InputError, UsageError
 from depthcall.genome.sequence import open_genome
 from depthcall.inputs.depth import Depth
 from depthcall.inputs.loading import load_depth
@@ -115,12 +115,19 @@ def call_bulk(
     genome = None if reference is None else open_genome(reference)
     depth = load_depth(source, reference=reference, input_format=input_format, sample=sample)
     prepared = prepare_sample(depth, genome, exclude=exclude, sex=sex, min_length=min_length)
+    options.check_spreads(prepared.survey.depth)
     if normal is not None:
         prepared = divide_by_control(prepared, load_depth(normal, reference=reference))
 
     with progress.task("Calling copy number"):
         fit = (fit_published if as_published else fit_default)(prepared, options)
         segments = segment_table(fit.model, fit.segments, autosomal_copies(fit, options))
+    if segments["copy_number"].is_null().all():
+        raise InputError(
+            f"no part of {depth.source} can be called, at a median depth of {prepared.survey.depth:.3g} "
+            f"and a shortest segment of {prepared.survey.min_length:,} bases.",
+            "check that it is of a whole genome, and that any --min-length or --depth-per-copy suits it.",
+        )
     solutions, fitted, notes = describe(fit, segments, options)
     files = {"reference": reference, "normal": normal, "exclude": exclude}
     info = {

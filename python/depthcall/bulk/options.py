@@ -8,6 +8,8 @@ from depthcall.model.ploidy import ploidy_bounds
 
 MIN_GIVEN_PURITY = 0.01
 """The lowest purity that may be given."""
+MAX_GIVEN_SPREAD = 10
+"""The highest σ or γ that may be given, in median depths. The table's cost grows with their square."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,6 +54,16 @@ class Options:
                 )
         if self.depth_per_copy is not None and (self.ploidy, self.ploidy_range) != (None, None):
             raise UsageError("--depth-per-copy already fixes the ploidy.", "give only one of the two.")
+
+    def check_spreads(self, median_depth: float) -> None:
+        """Raise if a given σ or γ is far too wide for the sample."""
+        limit = MAX_GIVEN_SPREAD * max(median_depth, 1)
+        for name in ("sigma", "gamma"):
+            if (value := getattr(self, name)) is not None and value > limit:
+                raise UsageError(
+                    f"{_flag(name)} is {value:g}, but the median depth is only {median_depth:.3g}.",
+                    f"give at most {limit:.0f}, or leave it out to have it fitted.",
+                )
 
 
 def _flag(name: str) -> str:

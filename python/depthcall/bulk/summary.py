@@ -58,9 +58,8 @@ def describe(
         )
     lengths = called["end"] - called["start"]
     is_whole = (called["fractional_copy_number"].clip(lower_bound=0) - called["copy_number"]).abs() < _WHOLE
-    if (share := int(lengths.filter(is_whole).sum()) / max(int(lengths.sum()), 1)) < _GOOD_FIT and len(
-        called
-    ):
+    share = int(lengths.filter(is_whole).sum()) / max(int(lengths.sum()), 1)
+    if is_poor_fit := share < _GOOD_FIT and not called.is_empty():
         note(
             logging.WARNING,
             f"the fit is poor: only {share:.0%} of the genome lies on a whole copy number. The sample "
@@ -79,6 +78,7 @@ def describe(
         "purity": solutions["purity"][0],
         "ploidy": solutions["ploidy"][0],
         "is_ambiguous": is_ambiguous,
+        "is_poor_fit": is_poor_fit,
         "sex": karyotype.sex,
         "x_copies": x,
         "y_copies": y,

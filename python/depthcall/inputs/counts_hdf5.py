@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import h5py
@@ -28,7 +29,8 @@ _COUNT_LAYERS = ("layers/reads", "layers/counts", "X")
 def hdf5_counts(path: PathLike) -> Counts:
     """Return the counts in a ``cnv_data.h5`` or an h5ad file."""
     try:
-        with reading(path), h5py.File(path, "r", locking=False) as file:
+        # Given a path, HDF5 needs locks that network disks may lack, or that clash with another open handle.
+        with reading(path), Path(path).open("rb") as stream, h5py.File(stream, "r") as file:
             return _tenx(str(path), file) if "cell_barcodes" in file else _anndata(str(path), file)
     except DepthcallError:
         raise

@@ -26,6 +26,7 @@ _MAGIC = {
     b"\x89HDF": "hdf5",
     b"\x26\xfc\x8f\x88": "bigwig",
     b">": "fasta",
+    b"##fileformat=VCF": "vcf",
 }
 _SAM = re.compile(rb"@(HD|SQ|RG|PG|CO)\t|\S+\t\d+\t\S+\t\d+\t\d+\t(\*|(\d+[MIDNSHP=X])+)\t")
 _WIG = re.compile(rb"^(fixed|variable)Step\s", re.MULTILINE)
@@ -38,7 +39,7 @@ def detect_format(path: PathLike, input_format: str | None = None) -> str:
     """Return `input_format` if it is given, or else what the file's first bytes say.
 
     That is ``alignments`` (BAM, CRAM or SAM), ``bed`` (one read a row), ``parquet``, ``hdf5``, ``bigwig``,
-    ``wig``, ``fasta``, or ``table`` for any other text. A pipe reads only once, so it counts as a table.
+    ``wig``, ``fasta``, ``vcf``, or ``table`` for any other text. A pipe reads only once, so it is a table.
     """
     if input_format is not None:
         if input_format not in (*COUNTS_FORMATS, *DEPTH_FORMATS):

@@ -3,7 +3,7 @@
 import polars as pl
 
 from depthcall.errors import InputError
-from depthcall.inputs.table import Aliases
+from depthcall.inputs.table import Aliases, Table
 from depthcall.inputs.text_tables import TableSource, read_table
 
 # R calls a lone column x or V1.
@@ -19,7 +19,7 @@ _PLOIDY_COLUMNS: Aliases = {
 def read_barcodes(source: TableSource) -> list[str]:
     """Return the distinct barcodes of a list, or of a table such as a 10x metrics CSV, in their order."""
     table = read_table(source, _BARCODE_COLUMNS, required=["barcode"], headerless=True)
-    barcodes = table.text("barcode").unique(maintain_order=True).to_list()
+    barcodes = _cell_names(table, "barcode").unique(maintain_order=True).to_list()
     if not barcodes:
         raise InputError(f"{table.source} lists no barcodes.", "write one barcode on each line.")
     return barcodes
@@ -28,7 +28,7 @@ def read_barcodes(source: TableSource) -> list[str]:
 def read_ploidies(source: TableSource) -> pl.DataFrame:
     """Return ``cell ploidy`` for the cells whose ploidy is given."""
     table = read_table(source, _PLOIDY_COLUMNS, required=list(_PLOIDY_COLUMNS), headerless=True)
-    ploidies = pl.DataFrame([table.text("cell"), table.numbers("ploidy", optional=True)])
+    ploidies = pl.DataFrame([_cell_names(table, "cell"), table.numbers("ploidy", optional=True)])
     table.require(ploidies["ploidy"] > 0, "ploidy", "is not above 0", "give the cell's mean copy number.")
     is_consistent = ploidies["cell"].is_first_distinct() | ~ploidies.to_struct().is_first_distinct()
     table.require(is_consistent, "cell", "has a second, different ploidy", "keep one row for each cell.")
@@ -36,3 +36,10 @@ def read_ploidies(source: TableSource) -> pl.DataFrame:
     if ploidies.is_empty():
         raise InputError(f"{table.source} gives no ploidy.", "write a cell and its ploidy on each line.")
     return ploidies
+
+
+def _cell_names(table: Table, column: str) -> pl.Series:
+    names = table.text(column)
+    is_total = names.str.contains(r"(?i)^(grand )?totals?:?$")
+    table.require(~is_total, column, "is not a cell", "remove the row.")
+    return names

@@ -139,7 +139,7 @@ def load_depth(
             )
         case "alignments":
             return alignment_depth(source, reference=reference)
-        case "fasta" | "hdf5" as other:
+        case "fasta" | "hdf5" | "vcf" as other:
             raise InputError(
                 f"{source} is in the {other} format, which holds no depth.", "give alignments or depth."
             )

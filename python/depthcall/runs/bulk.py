@@ -51,6 +51,8 @@ class BulkRun(Run):
             if len(part)
         )
         flags = ["the purity and ploidy are ambiguous"] if fitted["is_ambiguous"] else []
+        if fitted.get("is_poor_fit"):
+            flags.append("the fit is poor")
         if len(subclonal := called.filter("is_subclonal")):
             flags.append(f"{counted(len(subclonal), 'subclonal segment')} over {_total(subclonal)}")
         contigs, depth = called["chrom"].n_unique(), float(f"{fitted['median_depth']:.3g}")
