@@ -119,3 +119,14 @@ def test_merged_regions_cover_the_same_bases_and_never_touch(rows):
 def test_a_totals_row_is_no_cell(saved, read, label):
     with pytest.raises(InputError, match=r"line 4: .* is not a cell"):
         read(saved(f"cell,ploidy\ntotal-1,2\nb,3\n{label},5\n"))
+
+
+@pytest.mark.parametrize(
+    "text", ["Good cells, plate 1\n\nAAACCTGA-1\nTTGACAGT-1\n", "AAACCTGA-1 1234\nTTGACAGT-1  99\n"]
+)
+def test_a_title_or_a_spaced_count_is_no_part_of_a_barcode(saved, text):
+    assert read_barcodes(saved(text)) == ["AAACCTGA-1", "TTGACAGT-1"]
+
+
+def test_other_names_keep_their_spaces(saved):
+    assert read_barcodes(saved("well 1\nwell 2\n")) == ["well 1", "well 2"]

@@ -31,6 +31,7 @@ _BATCH_CHARACTERS = 1 << 24
 _HEADER_SEARCH_LINES = 1000
 _SEPARATORS = "\t,;| "
 _NUMBER = re.compile(r"-?\d[\d.,]*([eE][-+]?\d+)?")
+_BARCODE = re.compile(r'"?[ACGT]{6,}(-\d+)?\b')
 _SURPLUS = "\0surplus"
 
 
@@ -151,12 +152,7 @@ def _find_layout(
     if headerless and not rows:
         return _headerless("", len(top), "\t", required)
     if headerless and len(required) == 1:
-        index, line = rows[0]
-        separator = max(_SEPARATORS[:3], key=line.count)
-        # pandas heads a lone column with 0, beside its row labels.
-        if line == f"{separator}0":
-            return _Layout(separator, ["", *required], index + 1, True)
-        return _headerless(line, index, separator, required)
+        return _list_layout(rows, required)
     splits = (_split(line, separator) for _, line in filled[:5] for separator in _SEPARATORS)
     raise missing_columns(source, max(splits, key=len, default=[]), required)
 
@@ -177,6 +173,19 @@ def _header(
                 # R writes row names with no heading of their own.
                 return separator, [""] * (extra == 1) + [renamed.get(field, field) for field in fields]
     return None
+
+
+def _list_layout(rows: list[tuple[int, str]], required: Sequence[str]) -> _Layout:
+    """A cell's name may be any text, so only beside DNA barcodes can a title or a space be told from one."""
+    barcodes = [(index, line) for index, line in rows if _BARCODE.match(line)]
+    has_barcodes = bool(barcodes) and barcodes == rows[-len(barcodes) :] and 2 * len(barcodes) >= len(rows)
+    index, line = (barcodes if has_barcodes else rows)[0]
+    separator = max("\t,;", key=line.count)
+    # pandas heads a lone column with 0, beside its row labels.
+    if line == f"{separator}0":
+        return _Layout(separator, ["", *required], index + 1, True)
+    is_spaced = has_barcodes and separator not in line and " " in line
+    return _headerless(line, index, " " if is_spaced else separator, required)
 
 
 def _headerless(line: str, index: int, separator: str, required: Sequence[str]) -> _Layout:
