@@ -147,6 +147,14 @@ def test_a_control_removes_the_bias_that_both_share(rng, is_binned):
     assert calls(run)[1] == (310_000, 410_000, 3)
 
 
+def test_a_control_is_joined_by_name_not_order(rng):
+    bias = {name: np.repeat(rng.choice([0.5, 1.0], 16), 25_000) for name in "ab"}
+    tumour, normal = ({name: pile_reads(FLAT, rng, depth=60, bias=bias[name]) for name in "ab"} for _ in "tn")
+    run = call_bulk(packed(tumour), normal=packed(dict(reversed(normal.items()))))
+    assert run.segments.equals(call_bulk(packed(tumour), normal=packed(normal)).segments)
+    assert copy_numbers(run) == [2, 2]
+
+
 def test_low_pass_depth_needs_no_tuning():
     run = call_bulk(sequenced({"a": [(2 * MB, 2), (400_000, 1), (2 * MB, 2)]}, depth=0.3))
     assert copy_numbers(run) == [2, 1, 2]
