@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given, settings
+from hypothesis import given, reject, settings
 from hypothesis import strategies as st
 
 from depthcall import InputError, UsageError, _core, call_bulk, open_run
@@ -92,6 +92,11 @@ def test_depth_past_the_end_of_the_reference_is_an_error(tmp_path):
         call_bulk(sequenced({"a": DELETION}), reference=write_fasta(tmp_path / "a.fa", {"a": np.zeros(1000)}))
 
 
+def test_a_copy_number_past_its_column_is_an_error():
+    with pytest.raises(InputError, match="billion copies"):
+        call_bulk(packed({"chrX": np.repeat([2**32 - 1, 1], [57, 1089])}))
+
+
 @settings(max_examples=30)
 @given(
     contigs=st.lists(
@@ -114,9 +119,11 @@ def test_any_depth_gives_segments_that_tile_its_contigs(contigs, is_binned, opti
         for name, (size, depth) in runs.items()
     ]
     bases = {name: np.repeat(depth, size) for name, (size, depth) in runs.items()}
-    if not any(depth.any() for depth in bases.values()):
-        return
-    run = call_bulk(BinnedDepth("bins", pl.concat(rows)) if is_binned else packed(bases), **options)
+    try:
+        run = call_bulk(BinnedDepth("bins", pl.concat(rows)) if is_binned else packed(bases), **options)
+    except InputError:
+        # Hypothesis fails the test if too few examples get past this.
+        reject()
     for name, depth in bases.items():
         start, end = run.segments.filter(chrom=name).select("start", "end").to_numpy().T
         assert [*start, len(depth)] == [0, *end]

@@ -19,6 +19,8 @@ from depthcall.inputs.text_tables import TableSource
 from depthcall.runs.bulk import BulkRun
 from depthcall.staging import PathLike
 
+# Copy numbers are stored in 32 bits.
+_MOST_COPIES = 2_000_000_000
 _FORMAT_SUFFIXES = {
     ".gz",
     ".bgz",
@@ -121,6 +123,11 @@ def call_bulk(
 
     with progress.task("Calling copy number"):
         fit = (fit_published if as_published else fit_default)(prepared, options)
+        if fit.segments.copies.max(initial=0) > _MOST_COPIES:
+            raise InputError(
+                f"part of {depth.source} has the depth of over {_MOST_COPIES / 1e9:g} billion copies.",
+                "check that the values are depths, or leave that part out with --exclude.",
+            )
         segments = segment_table(fit.model, fit.segments, autosomal_copies(fit, options))
     if segments["copy_number"].is_null().all():
         raise InputError(
