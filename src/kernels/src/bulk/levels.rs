@@ -2,7 +2,7 @@
 
 use std::array;
 
-use crate::network::{Jumps, Scores};
+use crate::network::{Jumps, Reader, Scores, computed};
 
 /// Quasi-likelihood scores: `weight × (depth × slope − offset)`, with a slope and an offset for each state.
 ///
@@ -25,20 +25,22 @@ impl Scores for LevelScores<'_> {
         self.lines.len()
     }
 
-    fn reader<const LANES: usize>(&self) -> impl FnMut(usize, &mut [[f32; LANES]]) {
+    fn reader<const LANES: usize>(&self) -> impl Reader<LANES> {
         let [slopes, offsets]: [[f32; LANES]; 2] =
             [0, 1].map(|part| array::from_fn(|state| self.lines.get(state).map_or(0.0, |line| line[part])));
-        #[inline(always)]
-        move |first, rows| {
-            let (slopes, offsets) = (slopes, offsets);
-            for (row, (&depth, &weight)) in
-                rows.iter_mut().zip(self.depths[first..].iter().zip(&self.weights[first..]))
-            {
-                for state in 0..LANES {
-                    row[state] = weight * (depth * slopes[state] - offsets[state]);
+        computed(
+            #[inline(always)]
+            move |first, rows| {
+                let (slopes, offsets) = (slopes, offsets);
+                for (row, (&depth, &weight)) in
+                    rows.iter_mut().zip(self.depths[first..].iter().zip(&self.weights[first..]))
+                {
+                    for state in 0..LANES {
+                        row[state] = f64::from(weight * (depth * slopes[state] - offsets[state]));
+                    }
                 }
-            }
-        }
+            },
+        )
     }
 }
 

@@ -1,6 +1,6 @@
 //! Deforester's greedy search.
 
-use crate::network::{Jumps, MAX_STATES, Scores, Segment, for_each_chunk};
+use crate::network::{Jumps, MAX_STATES, Scores, Segment, for_each_chunk, with_lanes};
 use crate::simd::vectorised;
 use crate::{Error, require};
 
@@ -13,30 +13,18 @@ use crate::{Error, require};
 /// If `length` is 0, or there are no states or more than [`MAX_STATES`].
 pub fn scan(scores: &impl Scores, jumps: &impl Jumps, length: usize) -> Result<Vec<Segment>, Error> {
     require(length > 0, "the minimum length must be at least 1")?;
-    match scores.states() {
-        1..=16 => Ok(scan_lanes::<16>(scores, jumps, length)),
-        17..=32 => Ok(scan_lanes::<32>(scores, jumps, length)),
-        33..=MAX_STATES => Ok(scan_lanes::<MAX_STATES>(scores, jumps, length)),
-        states => Err(Error(format!("a scan has 1 to {MAX_STATES} states, not {states}"))),
-    }
+    with_lanes!(scores.states(), scan_lanes(scores, jumps, length))
 }
 
 fn scan_lanes<const LANES: usize>(scores: &impl Scores, jumps: &impl Jumps, length: usize) -> Vec<Segment> {
-    let (length, states) = (length.min(scores.positions()), scores.states());
-    let mut window: [f64; LANES] =
-        std::array::from_fn(|state| if state < states { 0.0 } else { f64::NEG_INFINITY });
+    let length = length.min(scores.positions());
     let mut path: Vec<Segment> = Vec::new();
     let (mut current, mut next_test) = (0, length.saturating_sub(1));
-    for_each_chunk::<LANES>(scores, length, |first, newest, oldest| {
+    for_each_chunk::<LANES>(scores, length, |first, _, windows| {
         vectorised(
             #[inline(always)]
             || {
-                for step in 0..newest.len().min(oldest.len()) {
-                    let mut sums = window;
-                    for state in 0..LANES {
-                        sums[state] += f64::from(newest[step][state]);
-                        window[state] = sums[state] - f64::from(oldest[step][state]);
-                    }
+                for (step, sums) in windows.iter().enumerate() {
                     if first + step < next_test {
                         continue;
                     }

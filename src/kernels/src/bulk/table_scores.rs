@@ -4,15 +4,17 @@ use std::ops::Range;
 
 use depthcall_track::{PAGE_BASES, PackedDepth};
 
-use crate::network::{MAX_STATES, Scores};
+use crate::network::{Reader, Scores, computed, lanes, to_fixed_point};
 use crate::{Error, require};
+
+const CACHE_LINE: usize = 64;
 
 /// Scores for each depth and state.
 pub struct Table {
-    /// Row by row, and padded so that any number of lanes can be read from the start of any row.
-    values: Vec<f32>,
+    /// Row by row from `first`, which starts a cache line. Each row is padded to the [`lanes`] of the states.
+    values: Vec<f64>,
+    first: usize,
     states: usize,
-    last_row: usize,
     shift: u32,
 }
 
@@ -25,16 +27,22 @@ impl Table {
         let is_whole = states > 0 && !values.is_empty() && values.len().is_multiple_of(states);
         require(is_whole && values.iter().all(|value| value.is_finite()), "a table needs rows of numbers")?;
         require(shift < u32::BITS, "the shift must be below 32")?;
-        let last_row = values.len() / states - 1;
-        Ok(Self { values: [values, &[0.0; MAX_STATES]].concat(), states, last_row, shift })
+        let size = values.len() / states * lanes(states);
+        let mut padded = vec![0.0; size + CACHE_LINE / size_of::<f64>()];
+        let first = padded.as_ptr().addr().wrapping_neg() % CACHE_LINE / size_of::<f64>();
+        padded.truncate(first + size);
+        for (row, scores) in padded[first..].chunks_mut(lanes(states)).zip(values.chunks(states)) {
+            row.iter_mut().zip(scores).for_each(|(lane, &score)| *lane = to_fixed_point(score.into()));
+        }
+        Ok(Self { values: padded, first, states, shift })
     }
 
     #[inline(always)]
-    fn look_up<const LANES: usize>(&self, depths: &[u32], rows: &mut [[f32; LANES]]) {
-        let (values, states, last_row, shift) = (&self.values[..], self.states, self.last_row, self.shift);
-        for (row, &depth) in rows.iter_mut().zip(depths) {
-            row.copy_from_slice(&values[((depth >> shift) as usize).min(last_row) * states..][..LANES]);
-        }
+    fn rows<const LANES: usize>(&self, depths: &[u32]) -> impl Iterator<Item = &[f64; LANES]> {
+        let (rows, shift) = (self.values[self.first..].as_chunks().0, self.shift);
+        assert!(LANES == lanes(self.states) && !rows.is_empty());
+        let last = (rows.len() - 1).min(u32::MAX as usize) as u32;
+        depths.iter().map(move |depth| &rows[(depth >> shift).min(last) as usize])
     }
 }
 
@@ -57,19 +65,31 @@ impl Scores for PackedScores<'_> {
         self.table.states
     }
 
-    fn reader<const LANES: usize>(&self) -> impl FnMut(usize, &mut [[f32; LANES]]) {
-        let (mut page, mut unpacked) = (Box::new([0; PAGE_BASES]), None);
-        #[inline(always)]
-        move |first, rows| {
-            let mut done = 0;
-            while done < rows.len() {
-                let base = self.bases.start + first + done;
-                if unpacked.replace(base / PAGE_BASES) != Some(base / PAGE_BASES) {
-                    self.depth.unpack_page(base / PAGE_BASES, &mut page);
-                }
-                self.table.look_up(&page[base % PAGE_BASES..], &mut rows[done..]);
-                done += PAGE_BASES - base % PAGE_BASES;
+    fn reader<const LANES: usize>(&self) -> impl Reader<LANES> {
+        PageReader { scores: self, page: Box::new([0; PAGE_BASES]), unpacked: None }
+    }
+}
+
+struct PageReader<'a> {
+    scores: &'a PackedScores<'a>,
+    page: Box<[u32; PAGE_BASES]>,
+    unpacked: Option<usize>,
+}
+
+impl<const LANES: usize> Reader<LANES> for PageReader<'_> {
+    #[inline(always)]
+    fn read<'a>(&'a mut self, first: usize, rows: &mut [&'a [f64; LANES]]) {
+        let PackedScores { table, depth, bases } = self.scores;
+        let mut done = 0;
+        while done < rows.len() {
+            let base = bases.start + first + done;
+            if self.unpacked.replace(base / PAGE_BASES) != Some(base / PAGE_BASES) {
+                depth.unpack_page(base / PAGE_BASES, &mut self.page);
             }
+            for (row, scores) in rows[done..].iter_mut().zip(table.rows(&self.page[base % PAGE_BASES..])) {
+                *row = scores;
+            }
+            done += PAGE_BASES - base % PAGE_BASES;
         }
     }
 }
@@ -93,13 +113,15 @@ impl Scores for BinScores<'_> {
         self.table.states
     }
 
-    fn reader<const LANES: usize>(&self) -> impl FnMut(usize, &mut [[f32; LANES]]) {
-        #[inline(always)]
-        |first, rows| {
-            self.table.look_up(&self.depths[first..], rows);
-            for (row, width) in rows.iter_mut().zip(&self.widths[first..]) {
-                row.iter_mut().for_each(|score| *score *= width);
-            }
-        }
+    fn reader<const LANES: usize>(&self) -> impl Reader<LANES> {
+        computed(
+            #[inline(always)]
+            |first, rows| {
+                let bins = self.table.rows(&self.depths[first..]).zip(&self.widths[first..]);
+                for (row, (scores, &width)) in rows.iter_mut().zip(bins) {
+                    *row = scores.map(|score| score * f64::from(width));
+                }
+            },
+        )
     }
 }

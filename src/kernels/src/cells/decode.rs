@@ -3,7 +3,7 @@
 use std::array;
 
 use super::Cell;
-use crate::network::{Jumps, Scores, best_path};
+use crate::network::{Jumps, Reader, Scores, best_path, computed};
 use crate::{Error, require};
 
 /// What decoding needs to know of one cell.
@@ -82,27 +82,29 @@ impl Scores for Contig<'_> {
         self.model.copies.len()
     }
 
-    fn reader<const LANES: usize>(&self) -> impl FnMut(usize, &mut [[f32; LANES]]) {
+    fn reader<const LANES: usize>(&self) -> impl Reader<LANES> {
         let lanes = |values: &[f32]| -> [f32; LANES] {
             array::from_fn(|lane| values.get(lane).copied().unwrap_or(0.0))
         };
         let (gains, costs) = (lanes(&self.model.gains), lanes(&self.model.costs));
         let ends = [(0, self.guide[0].1), (self.positions() - 1, self.guide[self.guide.len() - 1].1)];
-        #[inline(always)]
-        move |first, rows| {
-            let (gains, costs) = (gains, costs);
-            let bins = self.bins.counts[first..].iter().zip(&self.bins.expected[first..]);
-            for (row, (&count, &expected)) in rows.iter_mut().zip(bins) {
-                for lane in 0..LANES {
-                    row[lane] = count * gains[lane] - expected * costs[lane];
+        computed(
+            #[inline(always)]
+            move |first, rows| {
+                let (gains, costs) = (gains, costs);
+                let bins = self.bins.counts[first..].iter().zip(&self.bins.expected[first..]);
+                for (row, (&count, &expected)) in rows.iter_mut().zip(bins) {
+                    for lane in 0..LANES {
+                        row[lane] = f64::from(count * gains[lane] - expected * costs[lane]);
+                    }
                 }
-            }
-            for (bin, state) in ends {
-                if let Some(row) = rows.get_mut(bin.wrapping_sub(first)) {
-                    row[state] += self.model.anchor;
+                for (bin, state) in ends {
+                    if let Some(row) = rows.get_mut(bin.wrapping_sub(first)) {
+                        row[state] += f64::from(self.model.anchor);
+                    }
                 }
-            }
-        }
+            },
+        )
     }
 }
 

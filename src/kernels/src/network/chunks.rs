@@ -1,41 +1,84 @@
 //! Reads a source of scores a chunk at a time, as a window slides over it.
 
-use super::Scores;
+use std::array;
+
+use super::{Reader, Scores, to_fixed_point};
 use crate::simd::vectorised;
 
-/// Both chunks stay in the first-level cache.
+/// A chunk and its sums stay in the first-level cache.
 pub(super) const CHUNK_ROWS: usize = 128;
 
-/// A vector store that straddles two cache lines takes twice as long.
+/// A vector that straddles two cache lines takes twice as long.
 #[repr(align(64))]
-struct Chunk<const LANES: usize>([[f32; LANES]; CHUNK_ROWS]);
+struct Chunk<const LANES: usize>([[f64; LANES]; CHUNK_ROWS]);
 
-/// Calls `visit(first, newest, oldest)` on consecutive chunks of positions, each starting at `first`.
+/// Calls `visit(first, rows, sums)` on consecutive chunks of positions, each starting at `first`.
 ///
-/// For each position, `newest` has its row. `oldest` has the first row of the window of `length` positions
-/// that ends there, or zeros until that window is whole.
+/// For each position, `sums` has the sum of the last `length` rows, or of all so far. Its lanes past the
+/// states are negative infinity.
 pub fn for_each_chunk<const LANES: usize>(
     scores: &impl Scores,
     length: usize,
-    mut visit: impl FnMut(usize, &[[f32; LANES]], &[[f32; LANES]]),
+    mut visit: impl FnMut(usize, &[&[f64; LANES]], &[[f64; LANES]]),
 ) {
     let (mut leading, mut trailing) = (scores.reader::<LANES>(), scores.reader::<LANES>());
-    let [mut newest, mut oldest] = [(); 2].map(|()| Chunk([[0.0; LANES]; CHUNK_ROWS]));
+    let empty = array::from_fn(|lane| if lane < scores.states() { 0.0 } else { f64::NEG_INFINITY });
+    let (mut window, mut chunk) = (empty, Chunk([empty; CHUNK_ROWS]));
     for first in (0..scores.positions()).step_by(CHUNK_ROWS) {
         let size = CHUNK_ROWS.min(scores.positions() - first);
-        let (newest, oldest) = (&mut newest.0[..size], &mut oldest.0[..size]);
-        read(&mut leading, first, newest);
-        let unfilled = length.saturating_sub(first + 1);
-        if length > 1 && unfilled < size {
-            read(&mut trailing, first + unfilled + 1 - length, &mut oldest[unfilled..]);
-        }
-        visit(first, newest, if length > 1 { oldest } else { newest });
+        let (leading, trailing, sums) = (&mut leading, &mut trailing, &mut chunk.0[..size]);
+        let mut entering = [&[0.0; LANES]; CHUNK_ROWS];
+        let (rows, window) = (&mut entering[..size], &mut window);
+        vectorised(
+            #[inline(always)]
+            move || {
+                leading.read(first, rows);
+                if length == 1 {
+                    for (sum, row) in sums.iter_mut().zip(rows) {
+                        *sum = array::from_fn(|lane| empty[lane] + row[lane]);
+                    }
+                    return;
+                }
+                let (mut leaving, unfilled) = ([&[0.0; LANES]; CHUNK_ROWS], length.saturating_sub(first));
+                if unfilled < size {
+                    trailing.read(first + unfilled - length, &mut leaving[unfilled..size]);
+                }
+                let mut running = *window;
+                for ((sum, new), old) in sums.iter_mut().zip(rows).zip(&leaving) {
+                    for lane in 0..LANES {
+                        running[lane] += new[lane] - old[lane];
+                    }
+                    *sum = running;
+                }
+                *window = running;
+            },
+        );
+        visit(first, &entering[..size], &chunk.0[..size]);
     }
 }
 
-fn read<Row>(reader: &mut impl FnMut(usize, &mut [Row]), first: usize, rows: &mut [Row]) {
-    vectorised(
-        #[inline(always)]
-        || reader(first, rows),
-    );
+/// A reader whose rows are worked out by `write(first, rows)`, which may skip the lanes past the states.
+///
+/// Mark the closure `#[inline(always)]`, and it is vectorised.
+pub fn computed<const LANES: usize>(write: impl FnMut(usize, &mut [[f64; LANES]])) -> impl Reader<LANES> {
+    Computed { chunk: Chunk([[0.0; LANES]; CHUNK_ROWS]), write }
+}
+
+struct Computed<Write, const LANES: usize> {
+    chunk: Chunk<LANES>,
+    write: Write,
+}
+
+impl<Write: FnMut(usize, &mut [[f64; LANES]]), const LANES: usize> Reader<LANES> for Computed<Write, LANES> {
+    #[inline(always)]
+    fn read<'a>(&'a mut self, first: usize, rows: &mut [&'a [f64; LANES]]) {
+        let chunk = &mut self.chunk.0[..rows.len()];
+        (self.write)(first, chunk);
+        for score in chunk.as_flattened_mut() {
+            *score = to_fixed_point(*score);
+        }
+        for (row, scores) in rows.iter_mut().zip(&*chunk) {
+            *row = scores;
+        }
+    }
 }

@@ -1,6 +1,6 @@
 //! Scores and jump priors that are held in plain arrays.
 
-use super::{Jumps, Scores};
+use super::{Jumps, Reader, Scores, computed};
 use crate::{Error, require};
 
 /// A matrix of positions × states, row by row.
@@ -28,13 +28,15 @@ impl Scores for DenseScores<'_> {
         self.states
     }
 
-    fn reader<const LANES: usize>(&self) -> impl FnMut(usize, &mut [[f32; LANES]]) {
-        #[inline(always)]
-        |first, rows| {
-            for (row, scores) in rows.iter_mut().zip(self.values.chunks_exact(self.states).skip(first)) {
-                row[..self.states].copy_from_slice(scores);
-            }
-        }
+    fn reader<const LANES: usize>(&self) -> impl Reader<LANES> {
+        computed(
+            #[inline(always)]
+            |first, rows| {
+                for (row, scores) in rows.iter_mut().zip(self.values.chunks_exact(self.states).skip(first)) {
+                    row.iter_mut().zip(scores).for_each(|(lane, &score)| *lane = score.into());
+                }
+            },
+        )
     }
 }
 

@@ -28,7 +28,7 @@ pub(super) struct History<'a> {
 }
 
 impl<'a> History<'a> {
-    const SMALLEST_PRUNE: usize = if cfg!(test) { 4 } else { 1 << 16 };
+    const SMALLEST_PRUNE: usize = if cfg!(test) { 4 } else { 1 << 20 };
 
     pub fn new(sites: &'a [usize], states: usize) -> Self {
         Self {

@@ -14,13 +14,35 @@ mod history;
 mod tests;
 mod walk;
 
+pub use chunks::computed;
 pub(crate) use chunks::for_each_chunk;
 pub use dense::{DenseJumps, DenseScores};
+use walk::walk;
 
 use crate::{Error, require};
 
 /// The most states that a network can have.
 pub const MAX_STATES: usize = 128;
+
+/// The width of the rows that hold this many states.
+pub fn lanes(states: usize) -> usize {
+    states.next_power_of_two().max(8)
+}
+
+/// Calls a function that is generic over its `LANES`, or returns an error if no width holds the states.
+macro_rules! with_lanes {
+    ($states:expr, $function:ident $arguments:tt) => {
+        match ($states, $crate::network::lanes($states)) {
+            (1.., 8) => Ok($function::<8> $arguments),
+            (_, 16) => Ok($function::<16> $arguments),
+            (_, 32) => Ok($function::<32> $arguments),
+            (_, 64) => Ok($function::<64> $arguments),
+            (_, MAX_STATES) => Ok($function::<MAX_STATES> $arguments),
+            (states, _) => Err(Error(format!("a network has 1 to {MAX_STATES} states, not {states}"))),
+        }
+    };
+}
+pub(crate) use with_lanes;
 
 /// The log-probability of the data at each position, in each state.
 pub trait Scores {
@@ -30,12 +52,23 @@ pub trait Scores {
     /// The number of states.
     fn states(&self) -> usize;
 
-    /// A function that writes the finite scores of consecutive positions, from the one given, into rows.
-    /// It is called on rising positions. It may leave the lanes past the states as they are.
+    /// The walk uses two readers, `min_length` apart, so that it stores no rows. Most are [`computed`].
+    fn reader<const LANES: usize>(&self) -> impl Reader<LANES>;
+}
+
+/// Lends rows of scores, so that those of a table need no copy.
+pub trait Reader<const LANES: usize> {
+    /// Points `rows` at the scores of consecutive positions from `first`, which rises from call to call.
     ///
-    /// The walk uses two readers, `min_length` apart, so that it stores no rows. Mark the closure
-    /// `#[inline(always)]`, and it is vectorised.
-    fn reader<const LANES: usize>(&self) -> impl FnMut(usize, &mut [[f32; LANES]]);
+    /// Every lane is finite, and rounded by [`to_fixed_point`].
+    fn read<'a>(&'a mut self, first: usize, rows: &mut [&'a [f64; LANES]]);
+}
+
+/// Rounds to a multiple of 2⁻¹⁶, which is the last bit of an `f64` as large as the shift.
+#[inline(always)]
+pub fn to_fixed_point(score: f64) -> f64 {
+    const SHIFT: f64 = (3u64 << 35) as f64;
+    (score + SHIFT) - SHIFT
 }
 
 /// The log-prior of a jump. A jump "at" a position makes that position the first of the new segment.
@@ -82,12 +115,5 @@ pub struct Segment {
 pub fn best_path(scores: &impl Scores, jumps: &impl Jumps, min_length: usize) -> Result<Vec<Segment>, Error> {
     require(min_length > 0, "the minimum length must be at least 1")?;
     require(jumps.sites().is_sorted_by(|a, b| a < b), "jump sites must be strictly rising")?;
-    match scores.states() {
-        1..=8 => Ok(walk::walk::<8>(scores, jumps, min_length)),
-        9..=16 => Ok(walk::walk::<16>(scores, jumps, min_length)),
-        17..=32 => Ok(walk::walk::<32>(scores, jumps, min_length)),
-        33..=64 => Ok(walk::walk::<64>(scores, jumps, min_length)),
-        65..=MAX_STATES => Ok(walk::walk::<MAX_STATES>(scores, jumps, min_length)),
-        states => Err(Error(format!("a network has 1 to {MAX_STATES} states, not {states}"))),
-    }
+    with_lanes!(scores.states(), walk(scores, jumps, min_length))
 }

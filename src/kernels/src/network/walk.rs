@@ -12,7 +12,7 @@ use pulp::{Simd, WithSimd};
 
 use super::chunks::{CHUNK_ROWS, for_each_chunk};
 use super::history::{History, Tag, tag};
-use super::{Jumps, Scores, Segment};
+use super::{Jumps, Scores, Segment, to_fixed_point};
 use crate::simd::dispatch;
 
 const IMPOSSIBLE: f64 = f64::NEG_INFINITY;
@@ -27,15 +27,11 @@ pub(super) fn walk<const LANES: usize>(
     }
     let min_length = min_length.min(scores.positions());
     let mut walk = Walk::<LANES>::new(scores.states(), jumps.sites(), min_length);
-    let mut priors = [0.0; CHUNK_ROWS];
-    for_each_chunk(scores, min_length, |first, newest, oldest| {
-        let end = first + newest.len();
-        (first..end)
-            .zip(&mut priors)
-            .for_each(|(position, prior)| *prior = to_fixed_point(jumps.at(position)));
+    for_each_chunk(scores, min_length, |first, rows, windows| {
+        let end = first + rows.len();
         while walk.position < end {
-            let rows = walk.position - first..walk.pass_sites(jumps).min(end) - first;
-            walk.advance(&priors[rows.clone()], &newest[rows.clone()], &oldest[rows]);
+            let span = walk.position - first..walk.pass_sites(jumps).min(end) - first;
+            walk.advance(jumps, &rows[span.clone()], &windows[span]);
         }
     });
     walk.history.trace(walk.last_segment(walk.leader))
@@ -46,7 +42,6 @@ struct Walk<'a, const LANES: usize> {
     position: usize,
     states: usize,
     best: [f64; LANES],
-    window: [f64; LANES],
     /// Where the last segment of each state's best path starts.
     starts: [f64; LANES],
     /// The state with the best path of all, and its score.
@@ -67,12 +62,10 @@ struct Walk<'a, const LANES: usize> {
 
 impl<'a, const LANES: usize> Walk<'a, LANES> {
     fn new(states: usize, sites: &'a [usize], min_length: usize) -> Self {
-        let empty = array::from_fn(|state| if state < states { 0.0 } else { IMPOSSIBLE });
         Self {
             position: 0,
             states,
-            best: empty,
-            window: empty,
+            best: array::from_fn(|state| if state < states { 0.0 } else { IMPOSSIBLE }),
             starts: [0.0; LANES],
             leader: 0,
             top: IMPOSSIBLE,
@@ -116,8 +109,8 @@ impl<'a, const LANES: usize> Walk<'a, LANES> {
         next_landing.min(self.sites_ahead.first().copied().unwrap_or(usize::MAX))
     }
 
-    fn advance(&mut self, priors: &[f64], newest: &[[f32; LANES]], oldest: &[[f32; LANES]]) {
-        let changes = dispatch(Advance { walk: self, priors, newest, oldest });
+    fn advance(&mut self, jumps: &impl Jumps, rows: &[&[f64; LANES]], windows: &[[f64; LANES]]) {
+        let changes = dispatch(Advance { walk: self, jumps, rows, windows });
         self.history.push_leaders(&self.changes[..changes]);
         let open = (0..self.states).map(|state| tag(self.starts[state] as usize, state));
         self.history.prune_if_due(open, self.position.saturating_sub(self.min_length));
@@ -125,40 +118,49 @@ impl<'a, const LANES: usize> Walk<'a, LANES> {
 }
 
 /// Walks some positions, and returns how often the leading segment changed.
-struct Advance<'a, 'b, const LANES: usize> {
+struct Advance<'a, 'b, J, const LANES: usize> {
     walk: &'b mut Walk<'a, LANES>,
-    priors: &'b [f64],
-    newest: &'b [[f32; LANES]],
-    oldest: &'b [[f32; LANES]],
+    jumps: &'b J,
+    rows: &'b [&'b [f64; LANES]],
+    windows: &'b [[f64; LANES]],
 }
 
-impl<const LANES: usize> WithSimd for Advance<'_, '_, LANES> {
+impl<J: Jumps, const LANES: usize> WithSimd for Advance<'_, '_, J, LANES> {
     type Output = usize;
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) -> usize {
-        let Self { walk, priors, newest, oldest } = self;
+        // Two loops, so that the usual one keeps no registers for a landing.
+        match self.walk.landing {
+            Some(offers) => self.run(simd, |_| offers),
+            None => self.run(simd, |offer| [offer; LANES]),
+        }
+    }
+}
+
+impl<J: Jumps, const LANES: usize> Advance<'_, '_, J, LANES> {
+    #[inline(always)]
+    fn run<S: Simd>(self, simd: S, for_each_state: impl Fn(f64) -> [f64; LANES]) -> usize {
+        let Self { walk, jumps, rows, windows } = self;
         // Local copies, which stay in registers.
-        let (mut best, mut window, mut starts, landing) = (walk.best, walk.window, walk.starts, walk.landing);
+        let (mut best, mut starts) = (walk.best, walk.starts);
         let (mut leader, mut top, mut position, mut changes) = (walk.leader, walk.top, walk.position, 0);
         let (offers, lag) = (&mut walk.offers[..], walk.min_length - 1);
         let Some(mask) = offers.len().checked_sub(1) else { return 0 };
         let mut start = simd.splat_f64s(position as f64 - lag as f64);
 
-        for step in 0..priors.len().min(newest.len()).min(oldest.len()) {
-            offers[position & mask] = top + priors[step];
-            let offer = landing.unwrap_or([offers[position.wrapping_sub(lag) & mask]; LANES]);
-            let (entering, leaving) = (widen(&newest[step]), widen(&oldest[step]));
+        for step in 0..rows.len().min(windows.len()) {
+            offers[position & mask] = top + to_fixed_point(jumps.at(position));
+            let offer = for_each_state(offers[position.wrapping_sub(lag) & mask]);
+            let (row, window) = (rows[step], &windows[step]);
             let mut tops = simd.splat_f64s(IMPOSSIBLE);
             for index in 0..LANES / S::F64_LANES {
-                let sum = simd.add_f64s(get::<S>(&window, index), get::<S>(&entering, index));
-                let stayed = simd.add_f64s(get::<S>(&best, index), get::<S>(&entering, index));
-                let jumped = simd.add_f64s(get::<S>(&offer, index), sum);
+                let stayed = simd.add_f64s(get::<S>(&best, index), get::<S>(row, index));
+                let jumped = simd.add_f64s(get::<S>(&offer, index), get::<S>(window, index));
                 let is_better = simd.greater_than_f64s(jumped, stayed);
                 let since = simd.select_f64s(is_better, start, get::<S>(&starts, index));
                 let better = simd.max_f64s(jumped, stayed);
                 tops = if index == 0 { better } else { simd.max_f64s(tops, better) };
-                set::<S>(&mut window, index, simd.sub_f64s(sum, get::<S>(&leaving, index)));
                 set::<S>(&mut starts, index, since);
                 set::<S>(&mut best, index, better);
             }
@@ -166,7 +168,7 @@ impl<const LANES: usize> WithSimd for Advance<'_, '_, LANES> {
             position += 1;
 
             // Mostly the leader just stays, which one comparison shows.
-            top += to_fixed_point(newest[step][leader % LANES].into());
+            top += row[leader % LANES];
             if any_above(simd, tops, top) {
                 cold_path();
                 (walk.best, walk.starts, top) = (best, starts, simd.reduce_max_f64s(tops));
@@ -178,7 +180,7 @@ impl<const LANES: usize> WithSimd for Advance<'_, '_, LANES> {
                 changes += 1;
             }
         }
-        (walk.best, walk.window, walk.starts) = (best, window, starts);
+        (walk.best, walk.starts) = (best, starts);
         (walk.leader, walk.top, walk.position) = (leader, top, position);
         changes
     }
@@ -197,20 +199,4 @@ fn get<S: Simd>(values: &[f64], index: usize) -> S::f64s {
 #[inline(always)]
 fn set<S: Simd>(values: &mut [f64], index: usize, vector: S::f64s) {
     S::as_mut_simd_f64s(values).0[index] = vector;
-}
-
-#[inline(always)]
-fn widen<const LANES: usize>(row: &[f32; LANES]) -> [f64; LANES] {
-    let mut wide = [0.0; LANES];
-    for lane in 0..LANES {
-        wide[lane] = to_fixed_point(row[lane].into());
-    }
-    wide
-}
-
-/// Rounds to a multiple of 2⁻¹⁶, which is the last bit of an `f64` as large as the shift.
-#[inline(always)]
-fn to_fixed_point(score: f64) -> f64 {
-    const SHIFT: f64 = (3u64 << 35) as f64;
-    (score + SHIFT) - SHIFT
 }
