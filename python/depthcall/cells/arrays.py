@@ -40,6 +40,13 @@ def moving_sums(values: Floats, width: int) -> Floats:
     return np.maximum(totals[width:] - totals[:-width], 0)
 
 
+def moving_means(values: Floats, width: int) -> Floats:
+    """Return the mean of the values that `moving_sums` adds."""
+    positions = np.arange(len(values), dtype=np.int32)
+    before = np.minimum(positions, min(width // 2, len(values)))
+    return np.asarray(moving_sums(values, width) / (before + before[::-1] + 1))
+
+
 def evenly(items: Ints, most: int) -> Ints:
     """Return at most `most` of `items`, evenly spaced."""
     return items if len(items) <= most else items[np.arange(most) * len(items) // most]

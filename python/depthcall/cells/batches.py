@@ -15,15 +15,18 @@ from depthcall.inputs.counts import Counts
 T = TypeVar("T")
 
 # Enough to spread Python's share of the work, and few enough to stay in the CPU's cache.
-_BATCH_VALUES = 1 << 21
+_BATCH_VALUES = 1 << 22
 _MOST_CELLS = 64
 # The kernels spread a batch over all threads. More batches only keep them busy while Python decides.
 _MOST_IN_FLIGHT = 4
 
 
-def map_batches(work: Callable[[Ints], T], items: Ints, *, bins: int, description: str) -> Iterator[T]:
+def map_batches(work: Callable[[Ints], T], items: Ints, *, bins: int, description: str = "") -> Iterator[T]:
     """Yield `work` of each batch of `items`, in order. The batches do not depend on the threads."""
     size = int(np.clip(_BATCH_VALUES // bins, 1, _MOST_CELLS))
+    if 0 < len(items) <= size:
+        yield work(items)
+        return
     workers = min(pl.thread_pool_size(), _MOST_IN_FLIGHT)
     pending: deque[tuple[Future[T], int]] = deque()
     with progress.task(description, len(items)) as advance, ThreadPoolExecutor(workers) as pool:

@@ -1,6 +1,6 @@
 """Cells in coarse blocks, and how well a profile fits each of their chunks."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -66,20 +66,26 @@ class Blocks:
         squares = sums(residuals * precisions, edges) ** 2 / sums(precisions, edges)
         return np.asarray(np.maximum(squares.mean(axis=1, keepdims=True), 1))
 
-    def misfits(self, profiles: Ints | Floats, cells: Ints) -> Iterator[Floats]:
-        """Yield, in batches, `cells` × chunks × `profiles`: how much worse each fits than the cell's own."""
-        levels = profiles.astype(np.float64).T
-        for rows in np.array_split(cells, 1 + len(cells) // _CELLS_AT_ONCE):
+    def misfits(
+        self, profiles: Ints | Floats, cells: Ints, summarise: Callable[[Floats], Floats] = np.asarray
+    ) -> Floats:
+        """Return `cells` × chunks × `profiles`: how much worse each fits than the cell's own.
+
+        `summarise` shrinks each batch of cells before the batches are joined.
+        """
+        levels = np.ascontiguousarray(profiles.T, np.float64)
+        squares, chunks = levels**2 / 2, list(pairwise(self.chunk_edges.tolist()))
+
+        def work(rows: Ints) -> Floats:
             weights, weighted = (values[rows].astype(np.float64) for values in (self.weights, self.weighted))
-            chunks = [
-                weights[:, a:b] @ (levels[a:b] ** 2 / 2) - weighted[:, a:b] @ levels[a:b]
-                for a, b in pairwise(self.chunk_edges)
-            ]
-            yield np.stack(chunks, axis=1) - self.own_misfit[rows, :, None]
+            misfits = [weights[:, a:b] @ squares[a:b] - weighted[:, a:b] @ levels[a:b] for a, b in chunks]
+            return summarise(np.stack(misfits, axis=1) - self.own_misfit[rows, :, None])
+
+        return np.concatenate(list(map_batches(work, cells, bins=len(levels))))
 
     def costs(self, profiles: Ints | Floats, cells: Ints, event_cost: float) -> Floats:
         """Return `cells` × `profiles`: minus the log-likelihood, with any chunk explained at `event_cost`."""
-        return np.vstack([np.minimum(part, event_cost).sum(axis=1) for part in self.misfits(profiles, cells)])
+        return self.misfits(profiles, cells, lambda batch: np.minimum(batch, event_cost).sum(axis=1))
 
     def shared_events(self, cells: Ints, profiles: Ints, labels: Ints, others: int) -> Floats:
         """Return about how many departures from its clone each of `cells` shares with several `others`."""

@@ -166,7 +166,7 @@ def _assigned(
     cells: Blocks, which: Ints, profiles: Ints, is_good: Flags, event_cost: float
 ) -> tuple[Ints, Flags]:
     """Return the likeliest clone of `which` cells, and the chunks in which each matches it."""
-    misfits = np.concatenate(list(cells.misfits(profiles, which)), dtype=np.float32)
+    misfits = cells.misfits(profiles, which).astype(np.float32)
     # Where several clones need an event of the cell's own, the smaller event is the likelier.
     costs = np.minimum(misfits, event_cost).sum(axis=1, dtype=np.float64)
     costs += np.log(np.maximum(misfits / event_cost, 1)).sum(axis=1)

@@ -124,7 +124,7 @@ def _require_whole_genome(reads: Floats, exposure: Floats, source: str) -> None:
     expected = exposure * (reads.sum() / exposure.sum())
     empty_share = np.mean(reads <= _BLANK * expected)
     # Poisson noise at half the mean stands for the emptiest that a whole genome gets.
-    if empty_share - np.mean(np.exp(-expected / 2)) > _MOST_EMPTY_SHARE:
+    if empty_share - np.mean(np.exp(expected.astype(np.float32) / -2)) > _MOST_EMPTY_SHARE:
         raise InputError(
             f"{source} has almost no reads in {empty_share:.0%} of its bins, like an exome or a panel.",
             "depthcall needs whole-genome data.",

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from depthcall.cells.arrays import Flags, Floats, Ints, Matrix, divided, evenly, lumped, moving_sums
+from depthcall.cells.arrays import Flags, Floats, Ints, Matrix, divided, evenly, lumped, moving_means
 from depthcall.model.gc import GcBasis
 
 SMALL_BIN = 200_000
@@ -28,8 +28,8 @@ _EXTRA_PRECISIONS = (0.1**-2, 0.5**-2)
 
 def contig_runs(bins: pl.DataFrame) -> tuple[pl.Series, Ints]:
     """Return the contigs of `bins` in order, and the rows at which each starts and the last ends."""
-    runs = bins["chrom"].rle().struct
-    return runs.field("value"), np.r_[0, np.cumsum(runs.field("len").to_numpy(), dtype=np.int64)]
+    runs = bins["chrom"].rle().struct.unnest()
+    return runs["value"], np.cumsum([0, *runs["len"].to_list()])
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +40,8 @@ class Layout:
     ----------
     bins
         All bins in the input's order, with ``is_usable``, ``is_excluded`` and ``bias``.
+    runs
+        The `contig_runs` of `bins`.
     index
         The rows of `bins` that are usable, by contig name and position. Every other array follows it.
     contig_edges
@@ -51,6 +53,7 @@ class Layout:
     """
 
     bins: pl.DataFrame
+    runs: tuple[pl.Series, Ints]
     index: Ints
     contig_edges: Ints
     bin_size: float
@@ -70,17 +73,16 @@ class Layout:
         )
         bin_size = float(np.median(evenly(end - start, _MEDIAN_BINS)))
         basis = GcBasis.spanning(gc)
-        terms = basis.terms(gc)
-        width = int(_REGION / bin_size) | 1
-        regional = moving_sums(gc, width) / moving_sums(np.ones_like(gc), width) - gc
-        extras = [regional / basis.spread, np.log(mappability)]
+        regional = moving_means(gc, int(_REGION / bin_size) | 1) - gc
+        extras = [regional / basis.spread, np.log(mappability.astype(np.float32))]
         return cls(
             bins,
+            (names, edges),
             index,
             np.r_[0, np.flatnonzero(np.diff(rank[index])) + 1, len(index)],
             bin_size,
             basis,
-            np.vstack([terms, *extras], dtype=np.float32),
+            np.stack([*basis.rows(gc), *extras], dtype=np.float32),
             np.r_[basis.precisions, _EXTRA_PRECISIONS],
         )
 
@@ -89,7 +91,7 @@ class Layout:
 
     def column(self, name: str) -> Floats:
         """Return a column of the usable bins."""
-        return np.asarray(self.bins[name].to_numpy()[self.index], np.float64)
+        return np.asarray(self.bins[name].to_numpy().take(self.index), np.float64)
 
     def with_bias(self, bias: Floats) -> "Layout":
         """Return this layout with another bias for each usable bin."""

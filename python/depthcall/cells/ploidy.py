@@ -58,6 +58,8 @@ def common_ploidies(likelihoods: Floats, profiles: Matrix, is_donor: Flags, grid
 
     It is NaN for a cell with no such kin.
     """
+    if len(profiles) == 1:
+        return np.full(1, np.nan)
     centred = profiles - profiles.mean(axis=1, keepdims=True)
     unit = exact(centred / np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-9), 2**-16)
     kernel = exact(np.exp(-0.5 * (np.log(grid[:, None] / grid) / _KIN_SPREAD) ** 2), 2**-16)

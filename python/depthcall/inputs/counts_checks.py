@@ -80,7 +80,7 @@ def bin_columns(table: Table) -> Table:
     """Return only the bins' columns, as numbers, which is all that need be kept of a batch of text."""
     edges = [table.text("chrom"), table.integers("start"), table.integers("end")]
     shares = [table.numbers(name, optional=True) for name in _SHARES if name in table.frame]
-    return replace(table, frame=pl.DataFrame([*edges, *shares]))
+    return replace(table, frame=pl.DataFrame([*edges, *shares]).rechunk())
 
 
 def unusable_rows(table: Table) -> NDArray[np.bool_]:

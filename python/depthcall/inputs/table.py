@@ -94,7 +94,7 @@ class Table:
                 column, self._parse(column, text.str.replace_all(r"\D", "").zip_with(is_grouped, text))
             )
         else:
-            values = self.numbers(column)
+            values = self._complete(column, values) if values.dtype == pl.Int64 else self.numbers(column)
         self.require(values >= 0, column, "is negative", "correct or remove that row.")
         self.require(values <= 2**53, column, "is too large", "correct or remove that row.")
         self.require(values == values.floor(), column, "is not a whole number", hint)

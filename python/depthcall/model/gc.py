@@ -33,9 +33,13 @@ class GcBasis:
 
     def terms(self, gc: ArrayLike) -> NDArray[np.float32]:
         """Return terms × values. The curve is ``exp(coefficients @ terms)``."""
+        return np.stack(self.rows(gc))
+
+    def rows(self, gc: ArrayLike) -> list[NDArray[np.float32]]:
+        """Return the rows of `terms`."""
         z = ((np.clip(gc, self.low, self.high) - self.centre) / self.spread).astype(np.float32)
         bends = [np.maximum(z - knot if knot > 0 else knot - z, 0) ** 2 for knot in _KNOTS]
-        return np.stack([z, z * z, *bends])
+        return [z, z * z, *bends]
 
     @property
     def precisions(self) -> NDArray[np.float64]:
