@@ -1,19 +1,22 @@
 """Times whole commands beside their peers, on 2 threads. Name parts to run only those.
 
+In place of the part `cells`, name a Parquet table of 1,000 cells at 20 kb to time that.
 Needs samtools, mosdepth, GNU time, R with DNAcopy, 8 GB of memory and 12 GB of disk.
 """
 
 import shlex
+import statistics
 import subprocess
 import sys
 import tempfile
 import timeit
+from pathlib import Path
 
 import inputs
 import polars as pl
 from timing import DEPTHCALL, Timing, depthcall, once, print_row, side_by_side
 
-from depthcall import call_cells
+from depthcall import call_cells, read_counts
 
 MEGABASES = 120
 CALL = ("-o", "run", "--no-report")
@@ -34,10 +37,10 @@ def beside(work: str, arguments: tuple[object, ...], peer_name: str, peer_comman
 
 
 def dnacopy_seconds(cell: pl.DataFrame) -> float:
-    """Time only the segmentation, on one core, as the median of three."""
+    """Time only the segmentation, on one core."""
     script = (
         "cell <- read.csv(commandArgs(TRUE)); ratios <- DNAcopy::CNA(cell$log2, cell$chrom, cell$start);"
-        "cat(median(replicate(3, system.time(DNAcopy::segment(ratios, verbose = 0))[['elapsed']])))"
+        "cat(system.time(DNAcopy::segment(ratios, verbose = 0))[['elapsed']])"
     )
     reads = pl.last() + 1
     with tempfile.NamedTemporaryFile() as table:
@@ -45,12 +48,19 @@ def dnacopy_seconds(cell: pl.DataFrame) -> float:
         return float(subprocess.check_output(["Rscript", "-e", script, table.name]))
 
 
-def cells() -> None:
-    thousand_cells = inputs.counts(1000)
-    cell = pl.scan_parquet(thousand_cells).select(pl.nth(range(6))).filter(pl.col("mappability") > 0.7)
-    cell_136k = cell.head(136_000).collect()
-    peer = dnacopy_seconds(cell_136k)
-    ours = sorted(timeit.repeat(lambda: call_cells(cell_136k), number=1, repeat=11))[5]
+def call_seconds(cell: pl.DataFrame) -> float:
+    """Time only the call, once the counts are read."""
+    counts = read_counts(cell)
+    return statistics.median(timeit.repeat(lambda: call_cells(counts), number=1, repeat=5))
+
+
+def cells(thousand_cells: Path | None = None) -> None:
+    thousand_cells = thousand_cells or inputs.counts(1000)
+    table = pl.scan_parquet(thousand_cells).filter(pl.col("mappability") > 0.7).head(136_000)
+    bins = ["chrom", "start", "end", "gc", "mappability"]
+    # DNAcopy's time varies fourfold between cells.
+    sample = [table.select(*bins, cell).collect() for cell in table.collect_schema().names()[-10:]]
+    peer, ours = (statistics.mean(map(seconds, sample)) for seconds in (dnacopy_seconds, call_seconds))
     report(
         "`call_cells`, one cell of 136,000 bins",
         f"{ours:.3f} s",
@@ -65,8 +75,11 @@ def cells() -> None:
     report(
         "`cells`, 1,000 cells", thousand, f"DNAcopy, scaled: {on_both_cores:.0f} s", speed, (single, thousand)
     )
-    cohort = once(depthcall("cells", inputs.counts(10_000), *CALL))
-    report("`cells`, 10,000 cells", cohort, "", f"{cohort.seconds / thousand.seconds:.1f}x 1,000 cells")
+
+
+def cohort() -> None:
+    small, large = (once(depthcall("cells", inputs.counts(n), *CALL)) for n in (1000, 10_000))
+    report("`cells`, 10,000 cells", large, "", f"{large.seconds / small.seconds:.1f}x 1,000 cells")
 
 
 def text() -> None:
@@ -122,8 +135,11 @@ def start() -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (start, cells, text, reads, depth, cram, genome)}
+    parts = {part.__name__: part for part in (start, cells, cohort, text, reads, depth, cram, genome)}
     print_row("Work", "depthcall", "Peer", "Ratio", "2 threads against 1")
     print_row(*["---"] * 5)
     for name in sys.argv[1:] or parts:
-        parts[name]()
+        if name in parts:
+            parts[name]()
+        else:
+            cells(Path(name).resolve(strict=True))
