@@ -11,12 +11,9 @@ _display: ContextVar[Display | None] = ContextVar("display", default=None)
 
 
 def task(description: str, total: int | None = None) -> AbstractContextManager[Advance]:
-    """Open a step of `total` units, or of unknown size. Call what it yields with the units done.
-
-    A step with no description is not shown.
-    """
+    """Open a step of `total` units, or of unknown size. Call what it yields with the units done."""
     display = _display.get()
-    return display(description, total) if display and description else nullcontext(lambda _units: None)
+    return display(description, total) if display else nullcontext(lambda _units: None)
 
 
 @contextmanager

@@ -21,7 +21,7 @@ _MOST_CELLS = 64
 _MOST_IN_FLIGHT = 4
 
 
-def map_batches(work: Callable[[Ints], T], items: Ints, *, bins: int, description: str = "") -> Iterator[T]:
+def map_batches(work: Callable[[Ints], T], items: Ints, *, bins: int, description: str) -> Iterator[T]:
     """Yield `work` of each batch of `items`, in order. The batches do not depend on the threads."""
     size = int(np.clip(_BATCH_VALUES // bins, 1, _MOST_CELLS))
     if 0 < len(items) <= size:

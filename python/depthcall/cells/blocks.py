@@ -1,6 +1,6 @@
 """Cells in coarse blocks, and how well a profile fits each of their chunks."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -36,6 +36,8 @@ class Blocks:
         self.ploidies = ploidies
         self.own = np.empty(observed.shape, np.uint8)
         self.weights, self.weighted = np.empty_like(observed), np.empty_like(observed)
+        # Both summed up to each block, with the cells last.
+        self._totals = np.zeros((2, blocks + 1, len(observed)))
         self.own_misfit = np.empty((len(observed), len(self.chunk_edges) - 1))
 
         def work(rows: Ints) -> None:
@@ -55,6 +57,8 @@ class Blocks:
             precisions = 1 / (dispersion * level / per_copy + (_LEVEL_ERROR * level) ** 2)
             weights = exact(precisions / self._waviness(copies - self.own[rows], precisions), 2**-14)
             self.weights[rows], self.weighted[rows] = weights, exact(weights * copies, 2**-14)
+            for totals, values in zip(self._totals, (self.weights, self.weighted), strict=True):
+                totals[1:, rows] = np.cumsum(values[rows], axis=1, dtype=np.float64).T
             misfit = self.own[rows] * (weights * self.own[rows] / 2 - self.weighted[rows])
             self.own_misfit[rows] = np.add.reduceat(misfit, self.chunk_edges[:-1], axis=1)
 
@@ -66,26 +70,19 @@ class Blocks:
         squares = sums(residuals * precisions, edges) ** 2 / sums(precisions, edges)
         return np.asarray(np.maximum(squares.mean(axis=1, keepdims=True), 1))
 
-    def misfits(
-        self, profiles: Ints | Floats, cells: Ints, summarise: Callable[[Floats], Floats] = np.asarray
-    ) -> Floats:
-        """Return `cells` × chunks × `profiles`: how much worse each fits than the cell's own.
-
-        `summarise` shrinks each batch of cells before the batches are joined.
-        """
-        levels = np.ascontiguousarray(profiles.T, np.float64)
-        squares, chunks = levels**2 / 2, list(pairwise(self.chunk_edges.tolist()))
-
-        def work(rows: Ints) -> Floats:
-            weights, weighted = (values[rows].astype(np.float64) for values in (self.weights, self.weighted))
-            misfits = [weights[:, a:b] @ squares[a:b] - weighted[:, a:b] @ levels[a:b] for a, b in chunks]
-            return summarise(np.stack(misfits, axis=1) - self.own_misfit[rows, :, None])
-
-        return np.concatenate(list(map_batches(work, cells, bins=len(levels))))
+    def misfits(self, profiles: Ints | Floats, cells: Ints) -> Iterator[Floats]:
+        """Yield, for each chunk, `cells` × `profiles`: how much worse each fits than the cell's own."""
+        # The blocks between two edges of any profile count as one.
+        edges = np.union1d(np.flatnonzero(np.diff(profiles).any(axis=0)) + 1, self.chunk_edges)
+        for chunk, (first, last) in enumerate(pairwise(edges.searchsorted(self.chunk_edges))):
+            levels = profiles[:, edges[first:last]].T
+            weights, weighted = np.diff(self._totals[:, edges[first : last + 1]], axis=1)
+            misfits = weights.T @ (levels**2 / 2) - weighted.T @ levels
+            yield misfits[cells] - self.own_misfit[cells, chunk, None]
 
     def costs(self, profiles: Ints | Floats, cells: Ints, event_cost: float) -> Floats:
         """Return `cells` × `profiles`: minus the log-likelihood, with any chunk explained at `event_cost`."""
-        return self.misfits(profiles, cells, lambda batch: np.minimum(batch, event_cost).sum(axis=1))
+        return np.asarray(sum(np.minimum(chunk, event_cost) for chunk in self.misfits(profiles, cells)))
 
     def shared_events(self, cells: Ints, profiles: Ints, labels: Ints, others: int) -> Floats:
         """Return about how many departures from its clone each of `cells` shares with several `others`."""

@@ -105,7 +105,9 @@ def _worth(gains: Floats, fewest: int) -> tuple[float, float]:
     """Return what a clone adds to the log-likelihood, given each cell's gain in it, and its best share."""
     # Its best cells would gain from their own private events, so they count as the next best do.
     gains = np.minimum(gains, np.sort(gains)[-min(fewest, len(gains))])
-    totals = np.logaddexp(np.log1p(-_SHARES)[:, None], np.log(_SHARES)[:, None] + gains).sum(axis=1)
+    larger = np.maximum(gains, 0)
+    mixed = (1 - _SHARES[:, None]) * np.exp(-larger) + _SHARES[:, None] * np.exp(gains - larger)
+    totals = np.log(mixed).sum(axis=1) + larger.sum()
     return float(totals.max()), float(_SHARES[totals.argmax()])
 
 
@@ -166,7 +168,7 @@ def _assigned(
     cells: Blocks, which: Ints, profiles: Ints, is_good: Flags, event_cost: float
 ) -> tuple[Ints, Flags]:
     """Return the likeliest clone of `which` cells, and the chunks in which each matches it."""
-    misfits = cells.misfits(profiles, which).astype(np.float32)
+    misfits = np.stack(list(cells.misfits(profiles, which)), axis=1, dtype=np.float32)
     # Where several clones need an event of the cell's own, the smaller event is the likelier.
     costs = np.minimum(misfits, event_cost).sum(axis=1, dtype=np.float64)
     costs += np.log(np.maximum(misfits / event_cost, 1)).sum(axis=1)
