@@ -6,6 +6,10 @@ use pulp::{Arch, WithSimd};
 
 static PORTABLE: AtomicBool = AtomicBool::new(false);
 
+/// Starts a cache line. A vector that straddles two takes twice as long to load or store.
+#[repr(align(64))]
+pub struct Aligned<T>(pub T);
+
 /// Makes every kernel take the path of a CPU without vector extensions, to check that both agree.
 pub fn use_portable_path(portable: bool) {
     PORTABLE.store(portable, Ordering::Relaxed);

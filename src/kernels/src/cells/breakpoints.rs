@@ -4,6 +4,7 @@
 //! stretch is `f(left) + f(right) - f(whole)`, which prefix sums give in O(1) time.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 use super::math::ln;
 use super::{Cell, Sums};
@@ -30,7 +31,7 @@ pub fn segment(
             #[inline(always)]
             || {
                 sums.fill(contig);
-                sums.windowed(window, &mut ratios);
+                sums.windowed(window, threshold, &mut ratios);
                 let mut left = 0;
                 let mut ends = prune(&sums, &peaks(&ratios, threshold), threshold);
                 ends.reverse();
@@ -53,7 +54,7 @@ pub fn segment(
 pub fn windowed_ratios(cell: Cell<'_>, window: usize) -> Vec<f64> {
     let (mut sums, mut ratios) = (Sums::default(), Vec::new());
     sums.fill(cell);
-    sums.windowed(window, &mut ratios);
+    sums.windowed(window, 0.0, &mut ratios);
     ratios
 }
 
@@ -76,7 +77,7 @@ impl Sums {
     }
 
     #[inline(always)]
-    fn windowed(&self, window: usize, ratios: &mut Vec<f64>) {
+    fn windowed(&self, window: usize, threshold: f64, ratios: &mut Vec<f64>) {
         let bins = self.counts.len() - 1;
         let window = window.min(bins);
         ratios.clear();
@@ -88,32 +89,62 @@ impl Sums {
         if whole > 0 {
             let [x0, x1, x2] = [0, window, 2 * window].map(|shift| &self.counts[shift..][..whole]);
             let [e0, e1, e2] = [0, window, 2 * window].map(|shift| &self.expected[shift..][..whole]);
-            let ratios = &mut ratios[window..][..whole];
-            for i in 0..whole {
-                ratios[i] = fit(x1[i] - x0[i], e1[i] - e0[i]) + fit(x2[i] - x1[i], e2[i] - e1[i])
-                    - fit(x2[i] - x0[i], e2[i] - e0[i]);
-            }
+            fill_ratios(&mut ratios[window..][..whole], threshold, |cuts| {
+                let [x0, x1, x2, e0, e1, e2] = [x0, x1, x2, e0, e1, e2].map(|sums| &sums[cuts.clone()]);
+                #[inline(always)]
+                move |i| [x1[i] - x0[i], e1[i] - e0[i], x2[i] - x1[i], e2[i] - e1[i]]
+            });
         }
     }
 
     #[inline(always)]
-    fn best_cut(&self, left: usize, right: usize, threshold: f64, fits: &mut [f64]) -> Option<usize> {
+    fn best_cut(&self, left: usize, right: usize, threshold: f64, ratios: &mut [f64]) -> Option<usize> {
         let (counts, expected) = (&self.counts[left + 1..right], &self.expected[left + 1..right]);
         let (x0, x1, e0, e1) =
             (self.counts[left], self.counts[right], self.expected[left], self.expected[right]);
-        let fits = &mut fits[..counts.len()];
-        for ((both, x), e) in fits.iter_mut().zip(counts).zip(expected) {
-            *both = fit(x - x0, e - e0) + fit(x1 - x, e1 - e);
-        }
-        let (mut best, mut top) = (None, self.fit(left, right) + threshold);
-        for (cut, &both) in (left + 1..).zip(&*fits) {
-            if both > top {
+        let ratios = &mut ratios[..counts.len()];
+        let is_open = fill_ratios(ratios, threshold, |cuts| {
+            let (x, e) = (&counts[cuts.clone()], &expected[cuts]);
+            #[inline(always)]
+            move |i| [x[i] - x0, e[i] - e0, x1 - x[i], e1 - e[i]]
+        });
+        let (mut best, mut top) = (None, threshold);
+        for (cut, &ratio) in (left + 1..).zip(&*ratios).take_while(|_| is_open) {
+            if ratio > top {
                 std::hint::cold_path();
-                (best, top) = (Some(cut), both);
+                (best, top) = (Some(cut), ratio);
             }
         }
         best
     }
+}
+
+/// Writes each cut's LLR, or 0 for a group of cuts that cannot reach `threshold`. Returns whether any can.
+///
+/// `sides(cuts)(i)` is the counts and the expected counts to the left of the `i`th of `cuts`, then to its
+/// right. Pearson's χ² bounds the LLR from above, and needs no logarithm.
+#[inline(always)]
+fn fill_ratios<Sides: Fn(usize) -> [f64; 4]>(
+    ratios: &mut [f64],
+    threshold: f64,
+    sides: impl Fn(Range<usize>) -> Sides,
+) -> bool {
+    const GROUP: usize = 64;
+    let mut is_any_open = false;
+    for (first, group) in (0..).step_by(GROUP).zip(ratios.chunks_mut(GROUP)) {
+        let (sides, mut is_open) = (sides(first..first + group.len()), false);
+        for i in 0..group.len() {
+            let [x0, e0, x1, e1] = sides(i);
+            is_open |= (x0 * e1 - x1 * e0).powi(2) >= threshold * (x0 + x1) * e0 * e1;
+        }
+        is_any_open |= is_open;
+        group.fill(0.0);
+        for i in 0..if is_open { group.len() } else { 0 } {
+            let [x0, e0, x1, e1] = sides(i);
+            group[i] = fit(x0, e0) + fit(x1, e1) - fit(x0 + x1, e0 + e1);
+        }
+    }
+    is_any_open
 }
 
 /// The local maxima above `threshold`, between the first and the last position.

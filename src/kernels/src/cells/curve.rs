@@ -2,17 +2,20 @@
 
 use std::array;
 
+use pulp::{Simd, WithSimd};
 use rayon::prelude::*;
 
 use super::Cell;
 use super::math::{LANES, Lanes, exp, sum, total};
-use crate::simd::vectorised;
+use crate::simd::{Aligned, dispatch, vectorised};
 use crate::{Error, require};
 
 /// The properties of a bin that a curve responds to.
 pub const TERMS: usize = 8;
 /// Vectors of bins worked on at once, so that all their terms stay in the fastest cache.
 const PIECE: usize = 32;
+/// Sums that grow side by side, so that no addition waits for the one before.
+const AT_ONCE: usize = 4;
 
 /// Each term's value in every bin.
 pub struct Terms<'a>([&'a [f32]; TERMS]);
@@ -50,16 +53,13 @@ pub fn expect(
         vectorised(
             #[inline(always)]
             || {
-                for (start, piece) in (0..).step_by(PIECE * LANES).zip(row.chunks_mut(PIECE * LANES)) {
-                    piece.fill(0.0);
-                    for (term, slope) in terms.0.iter().zip(slopes) {
-                        for (sum, value) in piece.iter_mut().zip(&term[start..]) {
-                            *sum += slope * value;
-                        }
-                    }
-                    for (value, exposure) in piece.iter_mut().zip(&exposure[start..]) {
-                        *value = exposure * exp(*value);
-                    }
+                let (row, exposure) = (&mut row[..bins], &exposure[..bins]);
+                let terms: [&[f32]; TERMS] = array::from_fn(|term| &terms.0[term][..bins]);
+                for bin in 0..bins {
+                    row[bin] = (0..TERMS).fold(0.0, |sum, term| sum + slopes[term] * terms[term][bin]);
+                }
+                for (value, exposure) in row.iter_mut().zip(exposure) {
+                    *value = exposure * exp(*value);
                 }
                 let scale = (reads / sum(row)) as f32;
                 row.iter_mut().for_each(|value| *value *= scale);
@@ -85,8 +85,8 @@ pub fn derivatives(
     let stretches = cell.split(edges)?;
     let (mut gradient, mut between) = (vec![0.0; TERMS], [[0.0; TERMS]; TERMS]);
     let mut squares = [[[0.0; LANES]; TERMS]; TERMS];
-    let [mut counts, mut means, mut weighted] = [[[0.0; LANES]; PIECE]; 3];
-    let mut values = [[[0.0; LANES]; PIECE]; TERMS];
+    let mut pieces = Aligned([[[0.0; LANES]; PIECE]; 3 + TERMS]);
+    let [counts, means, weighted, values @ ..] = &mut pieces.0;
     vectorised(
         #[inline(always)]
         || {
@@ -99,20 +99,21 @@ pub fn derivatives(
                 let (mut observed, mut fitted) = ([[0.0; LANES]; TERMS], [[0.0; LANES]; TERMS]);
                 for start in (0..stretch.counts.len()).step_by(PIECE * LANES) {
                     let end = stretch.counts.len().min(start + PIECE * LANES);
-                    let size = load(&mut counts, &stretch.counts[start..end]);
-                    load(&mut means, &stretch.expected[start..end]);
+                    let size = load(counts, &stretch.counts[start..end]);
+                    load(means, &stretch.expected[start..end]);
                     means[..size].as_flattened_mut().iter_mut().for_each(|mean| *mean *= level);
+                    for (piece, term) in values.iter_mut().zip(terms.0) {
+                        load(piece, &term[first + start..first + end]);
+                    }
+                    add_products(&mut observed, &counts[..size], values);
+                    add_products(&mut fitted, &means[..size], values);
                     for row in 0..TERMS {
-                        load(&mut values[row], &terms.0[row][first + start..first + end]);
-                        add_products(&mut observed[row], &counts[..size], &values[row]);
-                        add_products(&mut fitted[row], &means[..size], &values[row]);
                         let factors = means[..size].as_flattened().iter().zip(values[row].as_flattened());
                         for (product, (mean, value)) in weighted.as_flattened_mut().iter_mut().zip(factors) {
                             *product = mean * value;
                         }
-                        for column in 0..=row {
-                            add_products(&mut squares[row][column], &weighted[..size], &values[column]);
-                        }
+                        let columns = (row + 1).next_multiple_of(AT_ONCE);
+                        add_products(&mut squares[row][..columns], &weighted[..size], values);
                     }
                 }
                 let fitted = fitted.map(total);
@@ -141,13 +142,37 @@ fn load(piece: &mut [Lanes; PIECE], values: &[f32]) -> usize {
     size
 }
 
+/// Adds to each of `sums` the products of `left` with that term's values.
 #[inline(always)]
-fn add_products(sums: &mut Lanes, left: &[Lanes], right: &[Lanes]) {
-    let mut result = *sums;
-    for (left, right) in left.iter().zip(right) {
-        for lane in 0..LANES {
-            result[lane] += left[lane] * right[lane];
+fn add_products(sums: &mut [Lanes], left: &[Lanes], terms: &[[Lanes; PIECE]]) {
+    dispatch(Products { sums, left, terms });
+}
+
+struct Products<'a> {
+    sums: &'a mut [Lanes],
+    left: &'a [Lanes],
+    terms: &'a [[Lanes; PIECE]],
+}
+
+impl WithSimd for Products<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        let groups = self.sums.as_chunks_mut::<AT_ONCE>().0.iter_mut();
+        for (sums, terms) in groups.zip(self.terms.as_chunks::<AT_ONCE>().0) {
+            for part in 0..LANES / S::F32_LANES {
+                let vector = |lanes: &Lanes| S::as_simd_f32s(lanes).0[part];
+                let mut results = sums.each_ref().map(vector);
+                for (index, left) in self.left.iter().enumerate().take(PIECE) {
+                    for (result, term) in results.iter_mut().zip(terms) {
+                        *result = simd.add_f32s(*result, simd.mul_f32s(vector(left), vector(&term[index])));
+                    }
+                }
+                for (sum, result) in sums.iter_mut().zip(results) {
+                    S::as_mut_simd_f32s(sum).0[part] = result;
+                }
+            }
         }
     }
-    *sums = result;
 }

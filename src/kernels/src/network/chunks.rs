@@ -3,14 +3,10 @@
 use std::array;
 
 use super::{Reader, Scores, to_fixed_point};
-use crate::simd::vectorised;
+use crate::simd::{Aligned, vectorised};
 
 /// A chunk and its sums stay in the first-level cache.
 pub(super) const CHUNK_ROWS: usize = 128;
-
-/// A vector that straddles two cache lines takes twice as long.
-#[repr(align(64))]
-struct Chunk<const LANES: usize>([[f64; LANES]; CHUNK_ROWS]);
 
 /// Calls `visit(first, rows, sums)` on consecutive chunks of positions, each starting at `first`.
 ///
@@ -23,7 +19,7 @@ pub fn for_each_chunk<const LANES: usize>(
 ) {
     let (mut leading, mut trailing) = (scores.reader::<LANES>(), scores.reader::<LANES>());
     let empty = array::from_fn(|lane| if lane < scores.states() { 0.0 } else { f64::NEG_INFINITY });
-    let (mut window, mut chunk) = (empty, Chunk([empty; CHUNK_ROWS]));
+    let (mut window, mut chunk) = (empty, Aligned([empty; CHUNK_ROWS]));
     for first in (0..scores.positions()).step_by(CHUNK_ROWS) {
         let size = CHUNK_ROWS.min(scores.positions() - first);
         let (leading, trailing, sums) = (&mut leading, &mut trailing, &mut chunk.0[..size]);
@@ -61,11 +57,11 @@ pub fn for_each_chunk<const LANES: usize>(
 ///
 /// Mark the closure `#[inline(always)]`, and it is vectorised.
 pub fn computed<const LANES: usize>(write: impl FnMut(usize, &mut [[f64; LANES]])) -> impl Reader<LANES> {
-    Computed { chunk: Chunk([[0.0; LANES]; CHUNK_ROWS]), write }
+    Computed { chunk: Aligned([[0.0; LANES]; CHUNK_ROWS]), write }
 }
 
 struct Computed<Write, const LANES: usize> {
-    chunk: Chunk<LANES>,
+    chunk: Aligned<[[f64; LANES]; CHUNK_ROWS]>,
     write: Write,
 }
 
