@@ -98,7 +98,7 @@ impl Packer {
     pub fn push_run(&mut self, depth: u32, mut bases: usize) {
         while bases > 0 {
             if self.pending.is_empty() && bases >= PAGE_BASES {
-                self.pages.extend(iter::repeat_n(Page::pack(&[depth; PAGE_BASES]), bases / PAGE_BASES));
+                self.push_flat_pages(depth, bases / PAGE_BASES);
                 bases %= PAGE_BASES;
             }
             let now = bases.min(PAGE_BASES - self.pending.len());
@@ -115,6 +115,12 @@ impl Packer {
             self.push_run(last, PAGE_BASES - self.pending.len());
         }
         PackedDepth::from_pages(self.pages, len)
+    }
+
+    /// Inlined, its page on the stack would slow every short run.
+    #[inline(never)]
+    fn push_flat_pages(&mut self, depth: u32, pages: usize) {
+        self.pages.extend(iter::repeat_n(Page::pack(&[depth; PAGE_BASES]), pages));
     }
 
     #[inline]
