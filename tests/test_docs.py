@@ -50,7 +50,9 @@ def files(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/cells.md", "docs/bulk.md", "docs/api.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/cells.md", "docs/bulk.md", "docs/api.md", "docs/figures.md"]
+)
 def test_examples_run(page, files, tmp_path):
     for file in files.iterdir():
         (tmp_path / file.name).symlink_to(file)
