@@ -65,11 +65,17 @@ impl Alignments {
 
     fn stream(&mut self, tag: [u8; 2], workers: usize) -> Result<ReadStream> {
         let file = self.file.take().ok_or_else(already_read)?;
-        let (sender, receiver) = sync_channel(QUEUED_BATCHES);
+        let takes_turns = rayon::current_num_threads() == 1;
+        let (sender, receiver) = sync_channel(if takes_turns { 0 } else { QUEUED_BATCHES });
         let stream = ReadStream { events: Mutex::new(receiver), watch: Arc::default(), tallied: None };
         let watch = Arc::clone(&stream.watch);
         thread::spawn(move || {
-            let emit = |reads| drop(sender.send(Event::Reads(reads)));
+            let emit = |reads| {
+                drop(sender.send(Event::Reads(reads)));
+                if takes_turns {
+                    drop(sender.send(Event::Waiting));
+                }
+            };
             drop(sender.send(Event::End(alignments::count_reads(&file, tag, workers, &watch, emit))));
         });
         Ok(stream)
@@ -81,6 +87,8 @@ const QUEUED_BATCHES: usize = 8;
 
 enum Event {
     Reads(CountedReads),
+    /// Holds the reader until the next batch is asked for, so that one thread means one busy core.
+    Waiting,
     End(depthcall_readers::Result<(Vec<String>, Vec<Tally>)>),
 }
 
@@ -116,6 +124,7 @@ impl ReadStream {
                 positions.into_pyarray(py),
                 new_contigs,
             ))),
+            Event::Waiting => self.next_batch(advance),
             Event::End(tallied) => {
                 self.tallied = Some(tallied?);
                 Ok(None)
