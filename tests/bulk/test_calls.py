@@ -53,6 +53,11 @@ def test_spikes_and_indels_make_no_calls_and_no_steps(rng, read_length):
     assert depth_steps(packed({"a": depth}))["size"].abs().max() < 10
 
 
+def test_a_small_contig_that_spikes_cut_into_short_stretches_is_called():
+    depth = binned({"a": [(100 * MB, 2)], "b": [(MB, 2), (300_000, 5), (MB, 2), (300_000, 5), (MB, 2)]})
+    assert call_bulk(depth, min_length=2 * MB).segments.filter(chrom="b")["copy_number"].to_list() == [2]
+
+
 def test_three_beside_five_and_a_focal_sixty_keep_their_values():
     profile = [(100_000, 2), (30_000, 3), (30_000, 5), (100_000, 2), (20_000, 60), (200_000, 2)]
     run = call_bulk(sequenced({"a": profile}, depth=60))

@@ -171,10 +171,9 @@ def test_the_output_is_checked_before_the_input_is_read(tmp_path):
     assert "never replaced" in depthcall("bulk", "missing.bam", "-o", tmp_path, "--force", status=1).stderr
 
 
-@pytest.mark.parametrize("options", [{"min_length": 10**9}, {"depth_per_copy": 1e9}])
-def test_a_run_that_calls_nothing_is_an_error(options):
+def test_a_run_that_calls_nothing_is_an_error():
     with pytest.raises(InputError, match="no part of"):
-        call_bulk(sequenced({"a": DELETION}), **options)
+        call_bulk(sequenced({"a": DELETION}), depth_per_copy=1e9)
 
 
 @pytest.mark.parametrize("name", ["sigma", "gamma"])
