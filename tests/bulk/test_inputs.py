@@ -1,5 +1,7 @@
 """Odd genomes, thin input, and the command."""
 
+import re
+
 import numpy as np
 import polars as pl
 import pytest
@@ -121,7 +123,9 @@ def test_any_depth_gives_segments_that_tile_its_contigs(contigs, is_binned, opti
     bases = {name: np.repeat(depth, size) for name, (size, depth) in runs.items()}
     try:
         run = call_bulk(BinnedDepth("bins", pl.concat(rows)) if is_binned else packed(bases), **options)
-    except InputError:
+    except InputError as error:
+        if not re.search("a depth of 0|too few reads|no part of|billion copies", str(error)):
+            raise
         # Hypothesis fails the test if too few examples get past this.
         reject()
     for name, depth in bases.items():
@@ -171,9 +175,10 @@ def test_the_output_is_checked_before_the_input_is_read(tmp_path):
     assert "never replaced" in depthcall("bulk", "missing.bam", "-o", tmp_path, "--force", status=1).stderr
 
 
-def test_a_run_that_calls_nothing_is_an_error():
+@pytest.mark.parametrize("options", [{"min_length": 10**9}, {"depth_per_copy": 1e9}])
+def test_a_run_that_calls_nothing_is_an_error(options):
     with pytest.raises(InputError, match="no part of"):
-        call_bulk(sequenced({"a": DELETION}), depth_per_copy=1e9)
+        call_bulk(sequenced({"a": DELETION}), **options)
 
 
 @pytest.mark.parametrize("name", ["sigma", "gamma"])

@@ -87,11 +87,13 @@ def _mask_spikes(model: Model, draft: Segments) -> Model:
     right = np.where(draft.is_last, left, np.roll(copies, -1))
     first, last = model.blocks.within(draft.start, draft.end)
     lengths = model.sample.territory.callable.overlap(draft.start, draft.end)
-    is_short = lengths < model.sample.survey.min_length
-    is_spike = is_short & ((copies - left) * (copies - right) > 0)
-    # Spikes may cut a small contig into stretches that are all short. The longest is its own level.
-    by_length = np.lexsort((draft.start - draft.end, np.cumsum(draft.is_first)))
-    is_spike[by_length[draft.is_first]] = False
+    min_length, run = model.sample.survey.min_length, np.cumsum(draft.is_first) - 1
+    is_spike = (
+        (lengths < min_length) & ((copies - left) * (copies - right) > 0) & ~(draft.is_first & draft.is_last)
+    )
+    # Spikes may cut a contig that could hold a segment into stretches that cannot. The longest is its level.
+    longest = np.lexsort((draft.start - draft.end, run))[draft.is_first]
+    is_spike[longest[np.bincount(run, lengths) >= min_length]] = False
     return model.with_blocks(model.blocks.masked(expand(first[is_spike], (last - first)[is_spike])[1]))
 
 
