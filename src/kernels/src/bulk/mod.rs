@@ -2,6 +2,7 @@
 //!
 //! A position is one number on an axis that holds every contig: `contig << CONTIG_BITS | base`.
 
+mod cursor;
 mod levels;
 mod scan;
 mod steps;

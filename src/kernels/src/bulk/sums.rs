@@ -1,11 +1,11 @@
 //! Means and histograms of packed depth.
 
 use std::ops::Range;
-use std::ptr;
 
 use depthcall_track::{PAGE_BASES, PackedDepth, Track};
 use rayon::prelude::*;
 
+use super::cursor::Cursor;
 use super::locate;
 use crate::simd::vectorised;
 use crate::{Error, require};
@@ -28,7 +28,7 @@ pub fn mean_depths(track: &Track, starts: &[i64], ends: &[i64]) -> Result<Vec<f3
             || {
                 for (index, mean) in (task * STRETCHES_PER_TASK..).zip(means) {
                     let (depth, bases) = locate(track, starts[index], ends[index])?;
-                    *mean = (cursor.sum(depth, bases.clone()) as f64 / bases.len() as f64) as f32;
+                    *mean = (sum(&mut cursor, depth, bases.clone()) as f64 / bases.len() as f64) as f32;
                 }
                 Ok(())
             },
@@ -72,31 +72,13 @@ pub fn depth_histogram(
     Ok(totals.reduce(|| vec![0; rows], |left, right| left.iter().zip(right).map(|(a, b)| a + b).collect()))
 }
 
-/// Keeps the page that was last unpacked.
-struct Cursor<'a> {
-    held: Option<(&'a PackedDepth, usize)>,
-    page: [u32; PAGE_BASES],
-}
-
-impl Default for Cursor<'_> {
-    fn default() -> Self {
-        Self { held: None, page: [0; PAGE_BASES] }
+#[inline(always)]
+fn sum<'a>(cursor: &mut Cursor<'a>, depth: &'a PackedDepth, bases: Range<usize>) -> u128 {
+    let mut total = 0;
+    for index in bases.start / PAGE_BASES..bases.end.div_ceil(PAGE_BASES) {
+        let (page, first) = (cursor.page(depth, index), index * PAGE_BASES);
+        let slice = &page[bases.start.saturating_sub(first)..PAGE_BASES.min(bases.end - first)];
+        total += u128::from(slice.iter().map(|&value| u64::from(value)).sum::<u64>());
     }
-}
-
-impl<'a> Cursor<'a> {
-    #[inline(always)]
-    fn sum(&mut self, depth: &'a PackedDepth, bases: Range<usize>) -> u128 {
-        let mut total = 0;
-        for page in bases.start / PAGE_BASES..bases.end.div_ceil(PAGE_BASES) {
-            if !self.held.is_some_and(|held| ptr::eq(held.0, depth) && held.1 == page) {
-                depth.unpack_page(page, &mut self.page);
-                self.held = Some((depth, page));
-            }
-            let first = page * PAGE_BASES;
-            let slice = &self.page[bases.start.saturating_sub(first)..PAGE_BASES.min(bases.end - first)];
-            total += u128::from(slice.iter().map(|&value| u64::from(value)).sum::<u64>());
-        }
-        total
-    }
+    total
 }

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use depthcall_track::{PAGE_BASES, PackedDepth};
 
+use super::cursor::Cursor;
 use crate::network::{Reader, Scores, computed, lanes, to_fixed_point};
 use crate::{Error, require};
 
@@ -66,14 +67,13 @@ impl Scores for PackedScores<'_> {
     }
 
     fn reader<const LANES: usize>(&self) -> impl Reader<LANES> {
-        PageReader { scores: self, page: Box::new([0; PAGE_BASES]), unpacked: None }
+        PageReader { scores: self, cursor: Cursor::default() }
     }
 }
 
 struct PageReader<'a> {
     scores: &'a PackedScores<'a>,
-    page: Box<[u32; PAGE_BASES]>,
-    unpacked: Option<usize>,
+    cursor: Cursor<'a>,
 }
 
 impl<const LANES: usize> Reader<LANES> for PageReader<'_> {
@@ -83,10 +83,8 @@ impl<const LANES: usize> Reader<LANES> for PageReader<'_> {
         let mut done = 0;
         while done < rows.len() {
             let base = bases.start + first + done;
-            if self.unpacked.replace(base / PAGE_BASES) != Some(base / PAGE_BASES) {
-                depth.unpack_page(base / PAGE_BASES, &mut self.page);
-            }
-            for (row, scores) in rows[done..].iter_mut().zip(table.rows(&self.page[base % PAGE_BASES..])) {
+            let page = self.cursor.page(depth, base / PAGE_BASES);
+            for (row, scores) in rows[done..].iter_mut().zip(table.rows(&page[base % PAGE_BASES..])) {
                 *row = scores;
             }
             done += PAGE_BASES - base % PAGE_BASES;

@@ -65,15 +65,17 @@ fn fit(counts: f64, expected: f64) -> f64 {
     counts * ln((counts + FLOOR) / (expected + FLOOR))
 }
 
+/// The LLR of a cut, from the counts and the expected counts to its left, then to its right.
+#[inline(always)]
+fn ratio([x0, e0, x1, e1]: [f64; 4]) -> f64 {
+    fit(x0, e0) + fit(x1, e1) - fit(x0 + x1, e0 + e1)
+}
+
 impl Sums {
     #[inline(always)]
-    fn fit(&self, left: usize, right: usize) -> f64 {
-        fit(self.counts[right] - self.counts[left], self.expected[right] - self.expected[left])
-    }
-
-    #[inline(always)]
     fn ratio(&self, left: usize, cut: usize, right: usize) -> f64 {
-        self.fit(left, cut) + self.fit(cut, right) - self.fit(left, right)
+        let (x, e) = (&self.counts, &self.expected);
+        ratio([x[cut] - x[left], e[cut] - e[left], x[right] - x[cut], e[right] - e[cut]])
     }
 
     #[inline(always)]
@@ -108,8 +110,11 @@ impl Sums {
             #[inline(always)]
             move |i| [x[i] - x0, e[i] - e0, x1 - x[i], e1 - e[i]]
         });
+        if !is_open {
+            return None;
+        }
         let (mut best, mut top) = (None, threshold);
-        for (cut, &ratio) in (left + 1..).zip(&*ratios).take_while(|_| is_open) {
+        for (cut, &ratio) in (left + 1..).zip(&*ratios) {
             if ratio > top {
                 std::hint::cold_path();
                 (best, top) = (Some(cut), ratio);
@@ -121,8 +126,8 @@ impl Sums {
 
 /// Writes each cut's LLR, or 0 for a group of cuts that cannot reach `threshold`. Returns whether any can.
 ///
-/// `sides(cuts)(i)` is the counts and the expected counts to the left of the `i`th of `cuts`, then to its
-/// right. Pearson's χ² bounds the LLR from above, and needs no logarithm.
+/// `sides(cuts)(i)` is what [`ratio`] takes for the `i`th of `cuts`. Pearson's χ² bounds the LLR from above,
+/// and needs no logarithm.
 #[inline(always)]
 fn fill_ratios<Sides: Fn(usize) -> [f64; 4]>(
     ratios: &mut [f64],
@@ -137,11 +142,13 @@ fn fill_ratios<Sides: Fn(usize) -> [f64; 4]>(
             let [x0, e0, x1, e1] = sides(i);
             is_open |= (x0 * e1 - x1 * e0).powi(2) >= threshold * (x0 + x1) * e0 * e1;
         }
-        is_any_open |= is_open;
-        group.fill(0.0);
-        for i in 0..if is_open { group.len() } else { 0 } {
-            let [x0, e0, x1, e1] = sides(i);
-            group[i] = fit(x0, e0) + fit(x1, e1) - fit(x0 + x1, e0 + e1);
+        if is_open {
+            is_any_open = true;
+            for (i, value) in group.iter_mut().enumerate() {
+                *value = ratio(sides(i));
+            }
+        } else {
+            group.fill(0.0);
         }
     }
     is_any_open
