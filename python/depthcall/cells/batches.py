@@ -14,7 +14,7 @@ from depthcall.inputs.counts import Counts
 
 T = TypeVar("T")
 
-# Enough to spread Python's share of the work, and few enough to stay in the CPU's cache.
+# Enough to spread Python's share of the work, and few enough to take little memory.
 _BATCH_VALUES = 1 << 22
 _MOST_CELLS = 64
 # The kernels spread a batch over all threads. More batches only keep them busy while Python decides.

@@ -127,8 +127,8 @@ def call_cells(
     imputer = Imputer(cohort.layout, max_imputed)
     segments, table, profiles = call_each(counts, cells, cohort, imputer, settings)
 
-    if len(uncalled := names.filter(spread_reads < quality.FEWEST_READS)):
-        segments = pl.concat([segments, imputer.table(uncalled, [None] * len(uncalled))])
+    uncalled = names.filter(spread_reads < quality.FEWEST_READS)
+    segments = pl.concat([segments, imputer.table(uncalled, [None] * len(uncalled))])
     curves = names.to_frame().join(
         table.select("cell", "coefficients"), on="cell", how="left", maintain_order="left"
     )

@@ -105,6 +105,7 @@ def _worth(gains: Floats, fewest: int) -> tuple[float, float]:
     """Return what a clone adds to the log-likelihood, given each cell's gain in it, and its best share."""
     # Its best cells would gain from their own private events, so they count as the next best do.
     gains = np.minimum(gains, np.sort(gains)[-min(fewest, len(gains))])
+    # Unlike `logaddexp`, this takes its exponentials once for all the shares.
     larger = np.maximum(gains, 0)
     mixed = (1 - _SHARES[:, None]) * np.exp(-larger) + _SHARES[:, None] * np.exp(gains - larger)
     totals = np.log(mixed).sum(axis=1) + larger.sum()

@@ -7,7 +7,7 @@ import polars as pl
 
 from depthcall.cells.arrays import Ints
 from depthcall.cells.integers import Call
-from depthcall.cells.layout import Layout
+from depthcall.cells.layout import Layout, contig_runs
 from depthcall.model.confidence import phred
 
 
@@ -15,7 +15,7 @@ class Imputer:
     """Makes segment tables. Positions are on one axis, with the contigs end to end in the input's order."""
 
     def __init__(self, layout: Layout, max_imputed: int) -> None:
-        self._names, edges = layout.runs
+        self._names, edges = contig_runs(layout.bins)
         starts, ends = layout.bins["start"].to_numpy(), layout.bins["end"].to_numpy()
         self._bounds = np.r_[0, np.cumsum(ends[edges[1:] - 1] - starts[edges[:-1]])]
         self._shifts = self._bounds[:-1] - starts[edges[:-1]]

@@ -28,8 +28,8 @@ _EXTRA_PRECISIONS = (0.1**-2, 0.5**-2)
 
 def contig_runs(bins: pl.DataFrame) -> tuple[pl.Series, Ints]:
     """Return the contigs of `bins` in order, and the rows at which each starts and the last ends."""
-    runs = bins["chrom"].rle().struct.unnest()
-    return runs["value"], np.cumsum([0, *runs["len"].to_list()])
+    runs = bins["chrom"].rle().struct
+    return runs.field("value"), np.r_[0, np.cumsum(runs.field("len").to_numpy(), dtype=np.int64)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,8 +40,6 @@ class Layout:
     ----------
     bins
         All bins in the input's order, with ``is_usable``, ``is_excluded`` and ``bias``.
-    runs
-        The `contig_runs` of `bins`.
     index
         The rows of `bins` that are usable, by contig name and position. Every other array follows it.
     contig_edges
@@ -53,7 +51,6 @@ class Layout:
     """
 
     bins: pl.DataFrame
-    runs: tuple[pl.Series, Ints]
     index: Ints
     contig_edges: Ints
     bin_size: float
@@ -77,7 +74,6 @@ class Layout:
         extras = [regional / basis.spread, np.log(mappability.astype(np.float32))]
         return cls(
             bins,
-            (names, edges),
             index,
             np.r_[0, np.flatnonzero(np.diff(rank[index])) + 1, len(index)],
             bin_size,

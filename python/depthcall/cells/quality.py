@@ -75,13 +75,7 @@ def mapds(counts: Matrix, expected: Matrix, layout: Layout) -> Floats:
     observed = sums(counts, edges)
     ratios = np.stack([observed / np.diff(layout.bases[edges]), observed / sums(expected, edges)], axis=1)
     steps = np.diff(ratios, axis=2) / np.maximum(ratios.mean(axis=2, keepdims=True), 1e-30)
-    mapd = _medians(np.abs(steps - _medians(steps)[..., None]))
+    mapd = np.median(np.abs(steps - np.median(steps, axis=2, keepdims=True)), axis=2)
     # With a read or two in a window, most steps are equal and the median says nothing.
     mapd[observed.mean(axis=1) < _MAPD_READS] = np.nan
     return np.hstack([mapd, mapd * np.sqrt(observed.mean(axis=1, keepdims=True)) / (0.6745 * np.sqrt(2))])
-
-
-def _medians(values: Floats) -> Floats:
-    """Along the last axis. NumPy's sort is vectorised, and faster than its `median`."""
-    ordered, size = np.sort(values), values.shape[-1]
-    return (ordered[..., size // 2] + ordered[..., (size - 1) // 2]) / 2
