@@ -8,9 +8,9 @@ from pathlib import Path
 import polars as pl
 
 from depthcall.errors import InputError
-from depthcall.inputs.barcodes import file_cell_names
-from depthcall.inputs.table import Table
-from depthcall.inputs.text_tables import read_table
+from depthcall.inputs.alignments.barcodes import file_cell_names
+from depthcall.inputs.tables.table import Table
+from depthcall.inputs.tables.text import read_table
 
 KINDS = ("bulk", "barcoded", "cells")
 

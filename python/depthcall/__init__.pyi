@@ -6,21 +6,21 @@ from .errors import InputError as InputError
 from .errors import UsageError as UsageError
 
 # Genomes
-from .inputs.reference import reference_bins as reference_bins
+from .inputs.reference.bins import reference_bins as reference_bins
 
 # Counts tables and depth tracks
-from .inputs.counts import Counts as Counts
+from .inputs.counts.matrix import Counts as Counts
 from .inputs.loading import load_counts as load_counts
 from .inputs.loading import load_depth as load_depth
 from .inputs.loading import read_counts as read_counts
-from .inputs.merging import merge_counts as merge_counts
-from .inputs.merging import rebin as rebin
+from .inputs.counts.merging import merge_counts as merge_counts
+from .inputs.counts.merging import rebin as rebin
 
 # Alignments
-from .inputs.alignment_depth import alignment_depth as alignment_depth
-from .inputs.bedgraph import write_depth as write_depth
-from .inputs.binning import bin_reads as bin_reads
-from .inputs.counting import count_cells as count_cells
+from .inputs.alignments.depth import alignment_depth as alignment_depth
+from .inputs.alignments.bedgraph import write_depth as write_depth
+from .inputs.alignments.binning import bin_reads as bin_reads
+from .inputs.alignments.counting import count_cells as count_cells
 
 # Runs
 from .runs.bulk import BulkRun as BulkRun

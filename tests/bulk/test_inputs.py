@@ -9,7 +9,7 @@ from hypothesis import given, reject, settings
 from hypothesis import strategies as st
 
 from depthcall import InputError, UsageError, _core, call_bulk, open_run
-from depthcall.inputs.depth import BaseDepth, BinnedDepth
+from depthcall.inputs.depth.values import BaseDepth, BinnedDepth
 from support.bulk import binned, calls, contig_table, copy_numbers, packed, pile_reads, sequenced, write_fasta
 from support.running import depthcall
 

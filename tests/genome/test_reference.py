@@ -3,7 +3,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from depthcall import InputError, UsageError, reference_bins
-from depthcall.inputs.reference import annotate_bins, load_bins
+from depthcall.inputs.reference.bins import annotate_bins, load_bins
 from support.genomes import random_sequence, write_fasta
 from support.running import depthcall
 

@@ -8,7 +8,7 @@ import pytest
 from scipy import sparse
 
 from depthcall import InputError, load_counts
-from depthcall.inputs import counts_hdf5
+from depthcall.inputs.counts import hdf5 as counts_hdf5
 
 READS = np.array([[1, 0, 300, 4, 0], [0.5, 2, 0, 0, 9], [0, 0, 0, 0, 0]], np.float32)
 CELLS = ["A-1", "C-1", "G-1"]

@@ -9,8 +9,11 @@ import polars as pl
 import pytest
 
 from depthcall import InputError, UsageError, load_counts, merge_counts, read_counts, rebin
-from depthcall.inputs import counts_file, spool, table, text_tables
-from depthcall.inputs.counts import make_counts
+from depthcall.inputs.counts import parquet as counts_file
+from depthcall.inputs.counts import spool
+from depthcall.inputs.counts.matrix import make_counts
+from depthcall.inputs.tables import table
+from depthcall.inputs.tables import text as text_tables
 
 TABLE = pl.DataFrame(
     {

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from depthcall import InputError
-from depthcall.inputs.lists import read_barcodes, read_ploidies
-from depthcall.inputs.regions import read_regions
+from depthcall.inputs.tables.lists import read_barcodes, read_ploidies
+from depthcall.inputs.tables.regions import read_regions
 
 CONTIGS = pl.DataFrame({"chrom": ["chr2", "chr1"], "length": 10**6})
 

@@ -11,8 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from depthcall import DepthcallError, load_counts, load_depth
-from depthcall.inputs.lists import read_barcodes, read_ploidies
-from depthcall.inputs.regions import read_regions
+from depthcall.inputs.tables.lists import read_barcodes, read_ploidies
+from depthcall.inputs.tables.regions import read_regions
 
 CLEAN = pl.DataFrame({"chrom": "1", "start": [0, 10, 20], "end": [10, 20, 30], "gc": 0.5, "depth": [1, 2, 3]})
 CELLS = pl.DataFrame({"cell": ["a", "b", "c"], "ploidy": 2.5})

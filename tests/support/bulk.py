@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from depthcall import _core
-from depthcall.inputs.depth import BaseDepth, BinnedDepth
+from depthcall.inputs.depth.values import BaseDepth, BinnedDepth
 from support import genomes
 
 

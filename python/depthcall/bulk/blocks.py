@@ -9,7 +9,7 @@ import numpy as np
 from depthcall import _core
 from depthcall.bulk.axis import Flags, Floats, Ints, Stretches, expand, weighted_median
 from depthcall.bulk.territory import Territory
-from depthcall.inputs.depth import BinnedDepth
+from depthcall.inputs.depth.values import BinnedDepth
 
 # More blocks than this only slow an estimate of a few parameters.
 _SAMPLE_SIZE = 16_000

@@ -13,9 +13,9 @@ from depthcall.bulk.summary import autosomal_copies, describe
 from depthcall.bulk.tables import depth_table, segment_table
 from depthcall.errors import InputError, UsageError
 from depthcall.genome.sequence import open_genome
-from depthcall.inputs.depth import Depth
+from depthcall.inputs.depth.values import Depth
 from depthcall.inputs.loading import load_depth
-from depthcall.inputs.text_tables import TableSource
+from depthcall.inputs.tables.text import TableSource
 from depthcall.runs.bulk import BulkRun
 from depthcall.staging import PathLike
 

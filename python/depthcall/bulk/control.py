@@ -16,7 +16,7 @@ from depthcall.bulk.sex import find_karyotype
 from depthcall.bulk.territory import data_rows
 from depthcall.errors import InputError
 from depthcall.genome.contigs import match_contigs
-from depthcall.inputs.depth import BaseDepth, Depth
+from depthcall.inputs.depth.values import BaseDepth, Depth
 
 # Where the control has less than this share of its usual depth, dividing by it would only magnify noise.
 _LEAST_LEVEL = 0.25

@@ -16,8 +16,8 @@ from depthcall.bulk.survey import Survey, survey_depth
 from depthcall.bulk.territory import Territory, map_territory
 from depthcall.errors import InputError
 from depthcall.genome.sequence import Genome
-from depthcall.inputs.depth import BaseDepth, Depth
-from depthcall.inputs.text_tables import TableSource
+from depthcall.inputs.depth.values import BaseDepth, Depth
+from depthcall.inputs.tables.text import TableSource
 
 
 @dataclass(frozen=True)

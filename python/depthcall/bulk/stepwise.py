@@ -9,9 +9,9 @@ from depthcall.bulk.published import PUBLISHED_PRIOR, DepthModel, walk_table
 from depthcall.bulk.sample import prepare_sample
 from depthcall.bulk.steps import find_steps
 from depthcall.errors import InputError
-from depthcall.inputs.depth import Depth
+from depthcall.inputs.depth.values import Depth
 from depthcall.inputs.loading import load_depth
-from depthcall.inputs.text_tables import TableSource
+from depthcall.inputs.tables.text import TableSource
 
 
 def fit_depth_model(

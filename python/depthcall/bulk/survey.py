@@ -9,7 +9,7 @@ from depthcall.bulk.axis import Floats, base_of, contig_of, weighted_median
 from depthcall.bulk.blocks import Blocks, base_blocks, bin_blocks
 from depthcall.bulk.territory import REPEAT_LENGTH, Territory
 from depthcall.errors import InputError
-from depthcall.inputs.depth import BaseDepth, Depth
+from depthcall.inputs.depth.values import BaseDepth, Depth
 
 # The shortest segment spans this many blocks, so that its length is known before its edges are placed.
 _BLOCKS_PER_SEGMENT = 8

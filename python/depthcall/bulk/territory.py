@@ -12,9 +12,9 @@ from depthcall.errors import InputError
 from depthcall.genome.contigs import list_names, mark_baseline, match_contigs
 from depthcall.genome.sequence import Genome
 from depthcall.genome.sex import normal_copies, sex_chromosomes
-from depthcall.inputs.depth import BaseDepth, Depth
-from depthcall.inputs.regions import read_regions
-from depthcall.inputs.text_tables import TableSource
+from depthcall.inputs.depth.values import BaseDepth, Depth
+from depthcall.inputs.tables.regions import read_regions
+from depthcall.inputs.tables.text import TableSource
 
 _logger = logging.getLogger(__name__)
 

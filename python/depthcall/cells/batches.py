@@ -10,7 +10,7 @@ import polars as pl
 
 from depthcall import progress
 from depthcall.cells.arrays import Ints, Matrix
-from depthcall.inputs.counts import Counts
+from depthcall.inputs.counts.matrix import Counts
 
 T = TypeVar("T")
 

@@ -23,10 +23,10 @@ from depthcall.cells.tree import link_cells
 from depthcall.errors import InputError, UsageError
 from depthcall.genome.contigs import list_names, mark_baseline
 from depthcall.genome.sex import sex_chromosomes
-from depthcall.inputs.counts import Counts
-from depthcall.inputs.lists import read_ploidies
+from depthcall.inputs.counts.matrix import Counts
 from depthcall.inputs.loading import load_counts
-from depthcall.inputs.regions import read_regions
+from depthcall.inputs.tables.lists import read_ploidies
+from depthcall.inputs.tables.regions import read_regions
 from depthcall.runs.cells import CellRun
 from depthcall.staging import PathLike
 

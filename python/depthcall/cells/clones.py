@@ -12,7 +12,7 @@ from depthcall.cells.layout import Layout
 from depthcall.cells.scales import FLAT_SHARE, modal_share
 from depthcall.cells.settings import Settings
 from depthcall.cells.survey import Survey
-from depthcall.inputs.counts import Counts
+from depthcall.inputs.counts.matrix import Counts
 
 # Where a cell has an event of its own it barely counts, so that the pool keeps to whole copies.
 _MISMATCH_WEIGHT = 0.05

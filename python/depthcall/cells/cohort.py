@@ -15,7 +15,7 @@ from depthcall.cells.ploidy import common_ploidies, likely_solutions
 from depthcall.cells.scales import Solutions, published_solutions
 from depthcall.cells.settings import Settings
 from depthcall.cells.survey import Survey, pilot_bias, survey_cells
-from depthcall.inputs.counts import Counts
+from depthcall.inputs.counts.matrix import Counts
 
 # Cells are related if their profiles correlate at this scale, where even a shallow one has little noise.
 _KIN_BASES = 5_000_000

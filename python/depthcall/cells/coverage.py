@@ -9,7 +9,7 @@ from depthcall.cells.layout import Layout, contig_runs
 from depthcall.errors import InputError
 from depthcall.genome.contigs import list_names
 from depthcall.genome.sex import pseudoautosomal, sex_chromosomes
-from depthcall.inputs.counts import Counts
+from depthcall.inputs.counts.matrix import Counts
 
 # A region that grazes a large bin does not cost the whole bin.
 _EXCLUDED_SHARE = 0.01

@@ -15,7 +15,7 @@ from depthcall.cells.imputation import Imputer
 from depthcall.cells.integers import call_fitted, refined_ploidy
 from depthcall.cells.settings import Settings
 from depthcall.cells.siblings import Siblings
-from depthcall.inputs.counts import Counts
+from depthcall.inputs.counts.matrix import Counts
 from depthcall.model.confidence import phred
 
 # Higher copy numbers count as this in the tree, or one amplification would decide it.

@@ -13,7 +13,7 @@ from depthcall.cells.noise import Noise
 from depthcall.cells.ploidy import log_likelihoods
 from depthcall.cells.quality import is_uneven, unevenness
 from depthcall.cells.settings import Settings
-from depthcall.inputs.counts import Counts
+from depthcall.inputs.counts.matrix import Counts
 
 # Enough cells for a first bias whose error is small beside one cell's noise.
 _PILOT_CELLS = 64

@@ -26,7 +26,7 @@ def depth(alignments: Path, output: Path, reference: Path | None, force: bool) -
 
     INPUT is a BAM, CRAM or SAM that is sorted by position, or - for standard input. It needs no index.
     """
-    from depthcall.inputs.bedgraph import write_depth
+    from depthcall.inputs.alignments.bedgraph import write_depth
 
     write_depth(alignments, output, reference=reference, force=force)
     say(f"Wrote {output}.")

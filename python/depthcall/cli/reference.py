@@ -36,7 +36,7 @@ def reference(
     Other commands do this themselves when their --reference is a FASTA. Use it to choose the read length, or
     to share one file of bins between machines.
     """
-    from depthcall.inputs.reference import reference_bins
+    from depthcall.inputs.reference.bins import reference_bins
     from depthcall.staging import check_file, staged_file
 
     check_file(output, force=force)

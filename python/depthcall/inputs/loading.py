@@ -7,19 +7,19 @@ import numpy as np
 import polars as pl
 
 from depthcall.errors import InputError, UsageError
-from depthcall.inputs.alignment_depth import alignment_depth
-from depthcall.inputs.annotation import annotated
-from depthcall.inputs.barcodes import file_cell_names
-from depthcall.inputs.counting import count_cells
-from depthcall.inputs.counts import Counts, make_counts
-from depthcall.inputs.counts_checks import checked_counts
-from depthcall.inputs.counts_tables import frame_counts, parquet_counts, text_counts
-from depthcall.inputs.depth import BaseDepth, BinnedDepth, Depth
+from depthcall.inputs.alignments.barcodes import file_cell_names
+from depthcall.inputs.alignments.counting import count_cells
+from depthcall.inputs.alignments.depth import alignment_depth
+from depthcall.inputs.counts.checks import checked_counts
+from depthcall.inputs.counts.matrix import Counts, make_counts
+from depthcall.inputs.counts.merging import merge_counts, select_cells
+from depthcall.inputs.counts.tables import frame_counts, parquet_counts, text_counts
+from depthcall.inputs.depth.tracks import frame_depth, read_track, track_depth
+from depthcall.inputs.depth.values import BaseDepth, BinnedDepth, Depth
 from depthcall.inputs.formats import detect_format, is_stream, stdin_holds_alignments
-from depthcall.inputs.lists import read_barcodes
-from depthcall.inputs.merging import merge_counts, select_cells
-from depthcall.inputs.text_tables import TableSource
-from depthcall.inputs.tracks import frame_depth, read_track, track_depth
+from depthcall.inputs.reference.annotation import annotated
+from depthcall.inputs.tables.lists import read_barcodes
+from depthcall.inputs.tables.text import TableSource
 from depthcall.staging import PathLike
 
 CountsSource = Counts | TableSource
@@ -44,7 +44,7 @@ def read_counts(source: CountsSource, *, input_format: str | None = None) -> Cou
         case "wig":
             return _wig_counts(source)
         case "hdf5":
-            from depthcall.inputs.counts_hdf5 import hdf5_counts
+            from depthcall.inputs.counts.hdf5 import hdf5_counts
 
             return hdf5_counts(source)
         case other:

@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from depthcall.inputs.counts import Counts
+from depthcall.inputs.counts.matrix import Counts
 from depthcall.inputs.loading import read_counts
 from depthcall.runs.folder import Run
 from depthcall.runs.wording import bases, counted, source

@@ -7,11 +7,11 @@ import polars as pl
 from depthcall.genome.bins import implied_contigs, usual_width
 from depthcall.genome.contigs import match_names
 from depthcall.genome.sequence import open_genome
-from depthcall.inputs.counts import Counts
-from depthcall.inputs.mappability_track import track_mappability
-from depthcall.inputs.merging import rebin
-from depthcall.inputs.reference import annotate_bins, as_fasta, load_bins
-from depthcall.inputs.text_tables import TableSource
+from depthcall.inputs.counts.matrix import Counts
+from depthcall.inputs.counts.merging import rebin
+from depthcall.inputs.reference.bins import annotate_bins, as_fasta, load_bins
+from depthcall.inputs.reference.mappability import track_mappability
+from depthcall.inputs.tables.text import TableSource
 from depthcall.staging import PathLike
 
 

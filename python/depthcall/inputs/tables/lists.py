@@ -3,8 +3,8 @@
 import polars as pl
 
 from depthcall.errors import InputError
-from depthcall.inputs.table import Aliases, Table
-from depthcall.inputs.text_tables import TableSource, read_table
+from depthcall.inputs.tables.table import Aliases, Table
+from depthcall.inputs.tables.text import TableSource, read_table
 
 # R calls a lone column x or V1.
 _BARCODE_COLUMNS: Aliases = {

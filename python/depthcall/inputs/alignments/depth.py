@@ -2,8 +2,8 @@
 
 import polars as pl
 
-from depthcall.inputs.alignment_file import AlignmentFile
-from depthcall.inputs.depth import BaseDepth
+from depthcall.inputs.alignments.file import AlignmentFile
+from depthcall.inputs.depth.values import BaseDepth
 from depthcall.staging import PathLike
 
 

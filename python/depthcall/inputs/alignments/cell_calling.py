@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from depthcall import _core
 from depthcall.errors import InputError
 from depthcall.genome.contigs import list_names
-from depthcall.inputs.alignment_file import no_reads_error
-from depthcall.inputs.barcodes import CELL_SHARE, distinct_names, least_cell_reads
+from depthcall.inputs.alignments.barcodes import CELL_SHARE, distinct_names, least_cell_reads
+from depthcall.inputs.alignments.file import no_reads_error
 
 _logger = logging.getLogger(__name__)
 

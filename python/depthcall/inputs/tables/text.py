@@ -12,7 +12,7 @@ import polars as pl
 
 from depthcall.errors import InputError
 from depthcall.inputs.formats import is_parquet, open_inflated, reading
-from depthcall.inputs.table import (
+from depthcall.inputs.tables.table import (
     Aliases,
     Table,
     check_rows,

@@ -11,16 +11,16 @@ import polars as pl
 
 from depthcall import _core, progress
 from depthcall.errors import UsageError
-from depthcall.inputs.alignment_file import AlignmentFile, stored_bytes
-from depthcall.inputs.barcodes import file_cell_names
-from depthcall.inputs.cell_census import DEFAULT_TAG, Census
-from depthcall.inputs.counts import Counts, check_size, make_counts
-from depthcall.inputs.cram_reference import CramReference
-from depthcall.inputs.lists import read_barcodes
-from depthcall.inputs.read_bins import ReadBins
-from depthcall.inputs.reference import as_fasta
-from depthcall.inputs.sparse_counts import SparseCounts
-from depthcall.inputs.text_tables import TableSource
+from depthcall.inputs.alignments.barcodes import file_cell_names
+from depthcall.inputs.alignments.cell_calling import DEFAULT_TAG, Census
+from depthcall.inputs.alignments.cram_reference import CramReference
+from depthcall.inputs.alignments.file import AlignmentFile, stored_bytes
+from depthcall.inputs.alignments.read_bins import ReadBins
+from depthcall.inputs.alignments.sparse_counts import SparseCounts
+from depthcall.inputs.counts.matrix import Counts, check_size, make_counts
+from depthcall.inputs.reference.bins import as_fasta
+from depthcall.inputs.tables.lists import read_barcodes
+from depthcall.inputs.tables.text import TableSource
 from depthcall.staging import PathLike
 
 # Well under the limits on open files that clusters set.

@@ -9,9 +9,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from depthcall.errors import InputError
-from depthcall.inputs.counts import MAX_COUNT, Fetch
-from depthcall.inputs.spool import Values
-from depthcall.inputs.table import INTERVAL_COLUMNS, Aliases, Table
+from depthcall.inputs.counts.matrix import MAX_COUNT, Fetch
+from depthcall.inputs.counts.spool import Values
+from depthcall.inputs.tables.table import INTERVAL_COLUMNS, Aliases, Table
 
 BIN_ALIASES: Aliases = {
     **INTERVAL_COLUMNS,

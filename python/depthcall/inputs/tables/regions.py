@@ -6,8 +6,8 @@ import polars as pl
 
 from depthcall.errors import InputError
 from depthcall.genome.contigs import list_names, match_names
-from depthcall.inputs.table import INTERVAL_COLUMNS
-from depthcall.inputs.text_tables import TableSource, read_table
+from depthcall.inputs.tables.table import INTERVAL_COLUMNS
+from depthcall.inputs.tables.text import TableSource, read_table
 
 _logger = logging.getLogger(__name__)
 

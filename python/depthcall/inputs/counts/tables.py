@@ -11,19 +11,19 @@ import polars as pl
 from numpy.typing import NDArray
 
 from depthcall.genome.contigs import list_names
-from depthcall.inputs.counts import Counts, check_size, make_counts
-from depthcall.inputs.counts_checks import (
+from depthcall.inputs.counts.checks import (
     BIN_ALIASES,
     bin_columns,
     checked_counts,
     sorted_bins,
     unusable_rows,
 )
-from depthcall.inputs.counts_file import ParquetFile
-from depthcall.inputs.counts_long import LONG_ALIASES, long_counts
-from depthcall.inputs.spool import Spool, Values
-from depthcall.inputs.table import Table, holds_labels, joined, missing_columns, standard_names
-from depthcall.inputs.text_tables import read_batches, read_table
+from depthcall.inputs.counts.long import LONG_ALIASES, long_counts
+from depthcall.inputs.counts.matrix import Counts, check_size, make_counts
+from depthcall.inputs.counts.parquet import ParquetFile
+from depthcall.inputs.counts.spool import Spool, Values
+from depthcall.inputs.tables.table import Table, holds_labels, joined, missing_columns, standard_names
+from depthcall.inputs.tables.text import read_batches, read_table
 from depthcall.staging import PathLike
 
 _logger = logging.getLogger(__name__)

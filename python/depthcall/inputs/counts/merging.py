@@ -8,10 +8,10 @@ import polars as pl
 
 from depthcall.errors import InputError, UsageError
 from depthcall.genome.contigs import list_names, match_names
-from depthcall.inputs.barcodes import distinct_names
-from depthcall.inputs.counts import Counts, make_counts
-from depthcall.inputs.counts_checks import SortedBins, checked_counts
-from depthcall.inputs.spool import Spool, Values
+from depthcall.inputs.alignments.barcodes import distinct_names
+from depthcall.inputs.counts.checks import SortedBins, checked_counts
+from depthcall.inputs.counts.matrix import Counts, make_counts
+from depthcall.inputs.counts.spool import Spool, Values
 
 _logger = logging.getLogger(__name__)
 

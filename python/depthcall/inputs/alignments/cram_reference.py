@@ -9,7 +9,7 @@ import polars as pl
 from depthcall import _core, progress
 from depthcall.genome.cache import Arrays, open_cache
 from depthcall.genome.contigs import match_contigs
-from depthcall.inputs.alignment_file import AlignmentFile, stored_bytes
+from depthcall.inputs.alignments.file import AlignmentFile, stored_bytes
 from depthcall.staging import PathLike
 
 

@@ -6,10 +6,10 @@ import polars as pl
 
 from depthcall import _core, progress
 from depthcall.errors import InputError, UsageError
-from depthcall.inputs.depth import BaseDepth, BinnedDepth, Depth
+from depthcall.inputs.depth.values import BaseDepth, BinnedDepth, Depth
 from depthcall.inputs.formats import is_stream
-from depthcall.inputs.table import INTERVAL_COLUMNS, Aliases, Table, missing_columns
-from depthcall.inputs.text_tables import TableSource, read_table
+from depthcall.inputs.tables.table import INTERVAL_COLUMNS, Aliases, Table, missing_columns
+from depthcall.inputs.tables.text import TableSource, read_table
 from depthcall.staging import PathLike
 
 _DEPTH_COLUMNS: Aliases = {**INTERVAL_COLUMNS, "pos": ("position",), "depth": ("coverage", "mean", "value")}

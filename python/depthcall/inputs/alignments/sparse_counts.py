@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from depthcall import progress
 from depthcall.errors import InputError
-from depthcall.inputs.binning import Binner
-from depthcall.inputs.counts import MAX_COUNT
-from depthcall.inputs.spool import Spool, Values
+from depthcall.inputs.alignments.binning import Binner
+from depthcall.inputs.counts.matrix import MAX_COUNT
+from depthcall.inputs.counts.spool import Spool, Values
 
 # Small files are binned together, as each call into Polars has a fixed cost.
 _BINNED_READS = 200_000

@@ -9,10 +9,10 @@ from depthcall.errors import InputError, UsageError
 from depthcall.genome.bins import implied_contigs, measure_sequence, merge_measures, tile, usual_width
 from depthcall.genome.contigs import list_names, match_contigs
 from depthcall.genome.sequence import open_genome
-from depthcall.inputs.counts_checks import BIN_ALIASES, sorted_bins
+from depthcall.inputs.counts.checks import BIN_ALIASES, sorted_bins
 from depthcall.inputs.formats import detect_format, is_stream
-from depthcall.inputs.mappability_track import track_mappability
-from depthcall.inputs.text_tables import TableSource, read_table, source_name
+from depthcall.inputs.reference.mappability import track_mappability
+from depthcall.inputs.tables.text import TableSource, read_table, source_name
 from depthcall.staging import PathLike
 
 _logger = logging.getLogger(__name__)

@@ -11,11 +11,11 @@ import polars as pl
 
 from depthcall.errors import DepthcallError, InputError
 from depthcall.genome.bins import MAX_BINS
-from depthcall.inputs.counts import Counts, check_size, make_counts
-from depthcall.inputs.counts_checks import BIN_ALIASES, checked_counts, sorted_bins, unusable_rows
+from depthcall.inputs.counts.checks import BIN_ALIASES, checked_counts, sorted_bins, unusable_rows
+from depthcall.inputs.counts.matrix import Counts, check_size, make_counts
+from depthcall.inputs.counts.spool import Spool, Values
 from depthcall.inputs.formats import reading
-from depthcall.inputs.spool import Spool, Values
-from depthcall.inputs.table import Table, standard_names
+from depthcall.inputs.tables.table import Table, standard_names
 from depthcall.staging import PathLike
 
 Block = tuple[int, int, Values]

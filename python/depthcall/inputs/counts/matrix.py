@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from depthcall import progress
 from depthcall.errors import InputError
 from depthcall.genome.bins import MAX_BINS
-from depthcall.inputs.counts_file import ParquetFile, write_counts
-from depthcall.inputs.spool import Spool, Values, narrowed
+from depthcall.inputs.counts.parquet import ParquetFile, write_counts
+from depthcall.inputs.counts.spool import Spool, Values, narrowed
 from depthcall.staging import PathLike, staged_file
 
 BIN_COLUMNS = ("chrom", "start", "end", "gc", "mappability", "n_fraction")

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from depthcall import _core, progress
-from depthcall.inputs.alignment_file import AlignmentFile
+from depthcall.inputs.alignments.file import AlignmentFile
 from depthcall.staging import PathLike, check_file, staged_file
 
 

@@ -8,10 +8,10 @@ from depthcall.errors import InputError, UsageError
 from depthcall.genome.bins import implied_contigs, tile
 from depthcall.genome.contigs import match_contigs, match_names
 from depthcall.genome.sequence import open_genome
-from depthcall.inputs.binning import Binner
-from depthcall.inputs.counts_checks import BIN_ALIASES, sorted_bins
-from depthcall.inputs.reference import BIN_SIZE, annotate_bins, as_fasta, load_bins
-from depthcall.inputs.text_tables import TableSource, read_table, source_name
+from depthcall.inputs.alignments.binning import Binner
+from depthcall.inputs.counts.checks import BIN_ALIASES, sorted_bins
+from depthcall.inputs.reference.bins import BIN_SIZE, annotate_bins, as_fasta, load_bins
+from depthcall.inputs.tables.text import TableSource, read_table, source_name
 from depthcall.staging import PathLike
 
 _UNKNOWN_LENGTH = np.iinfo(np.int64).max

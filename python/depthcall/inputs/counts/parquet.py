@@ -13,9 +13,9 @@ import polars as pl
 from polars.io.plugins import register_io_source
 
 from depthcall.errors import InputError
+from depthcall.inputs.counts.spool import Values
 from depthcall.inputs.formats import reading
-from depthcall.inputs.spool import Values
-from depthcall.inputs.table import check_rows
+from depthcall.inputs.tables.table import check_rows
 from depthcall.staging import PathLike
 
 _METADATA_KEY = "depthcall"

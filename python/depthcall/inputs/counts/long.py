@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 
 from depthcall.errors import InputError
-from depthcall.inputs.counts import MAX_COUNT, Counts, check_size, make_counts
-from depthcall.inputs.counts_checks import bin_columns, sorted_bins, unusable_rows
-from depthcall.inputs.spool import narrowed
-from depthcall.inputs.table import Aliases, Table, joined, standard_names
+from depthcall.inputs.counts.checks import bin_columns, sorted_bins, unusable_rows
+from depthcall.inputs.counts.matrix import MAX_COUNT, Counts, check_size, make_counts
+from depthcall.inputs.counts.spool import narrowed
+from depthcall.inputs.tables.table import Aliases, Table, joined, standard_names
 
 LONG_ALIASES: Aliases = {"cell_id": ("cell", "barcode"), "reads": ("count", "counts")}
 

@@ -53,7 +53,7 @@ class AlignmentFile:
     ) -> tuple[_core.Track, list[tuple[int, int, int]]]:
         """Return the depth, and its ambiguous stretches as a contig's index in it, a start and an end."""
         if self.reader.format == "CRAM":
-            from depthcall.inputs.cram_reference import CramReference
+            from depthcall.inputs.alignments.cram_reference import CramReference
 
             CramReference(reference).check(self)
         elif reference is not None and self.names:

@@ -1,0 +1,1 @@
+"""Reads in BAM, CRAM, SAM or BED, turned into depth or counts."""

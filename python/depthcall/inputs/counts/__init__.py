@@ -1,0 +1,1 @@
+"""Reads per cell and bin, and the files that hold them."""

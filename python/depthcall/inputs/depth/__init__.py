@@ -1,0 +1,1 @@
+"""The depth of a bulk sample, and the files that hold it."""

@@ -1,0 +1,1 @@
+"""The GC and mappability of bins."""
