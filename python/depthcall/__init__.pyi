@@ -49,7 +49,7 @@ from .cells.steps import window_bins as window_bins
 from .bulk.calling import call_bulk as call_bulk
 from .bulk.published import DepthModel as DepthModel
 from .bulk.published import likelihood_table as likelihood_table
-from .bulk.scale import rank_scales as rank_scales
+from .bulk.scale.solutions import rank_scales as rank_scales
 from .bulk.stepwise import depth_levels as depth_levels
 from .bulk.stepwise import depth_steps as depth_steps
 from .bulk.stepwise import fit_depth_model as fit_depth_model

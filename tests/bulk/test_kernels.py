@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from depthcall import UsageError, _core
-from depthcall.bulk.levels import Walk
+from depthcall.bulk.segmentation.levels import Walk
 from reference import bulk as reference
 from reference.network import best_score_in_graph, path_score
 from support.bulk import packed

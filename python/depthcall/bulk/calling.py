@@ -5,12 +5,12 @@ from dataclasses import asdict
 from pathlib import Path
 
 from depthcall import progress
-from depthcall.bulk.control import divide_by_control
+from depthcall.bulk.bias.matched_normal import divide_by_normal
 from depthcall.bulk.fitting import fit_default, fit_published
 from depthcall.bulk.options import Options
-from depthcall.bulk.sample import prepare_sample
-from depthcall.bulk.summary import autosomal_copies, describe
-from depthcall.bulk.tables import depth_table, segment_table
+from depthcall.bulk.results.summary import autosomal_copies, describe
+from depthcall.bulk.results.tables import depth_table, segment_table
+from depthcall.bulk.signal.sample import prepare_sample
 from depthcall.errors import InputError, UsageError
 from depthcall.genome.sequence import open_genome
 from depthcall.inputs.depth.values import Depth
@@ -117,9 +117,9 @@ def call_bulk(
     genome = None if reference is None else open_genome(reference)
     depth = load_depth(source, reference=reference, input_format=input_format, sample=sample)
     prepared = prepare_sample(depth, genome, exclude=exclude, sex=sex, min_length=min_length)
-    options.check_spreads(prepared.survey.depth)
+    options.check_spreads(prepared.first_pass.depth)
     if normal is not None:
-        prepared = divide_by_control(prepared, load_depth(normal, reference=reference))
+        prepared = divide_by_normal(prepared, load_depth(normal, reference=reference))
 
     with progress.task("Calling copy number"):
         fit = (fit_published if as_published else fit_default)(prepared, options)
@@ -131,8 +131,8 @@ def call_bulk(
         segments = segment_table(fit.model, fit.segments, autosomal_copies(fit, options))
     if segments["copy_number"].is_null().all():
         raise InputError(
-            f"no part of {depth.source} can be called, at a median depth of {prepared.survey.depth:.3g} "
-            f"and a shortest segment of {prepared.survey.min_length:,} bases.",
+            f"no part of {depth.source} can be called, at a median depth of {prepared.first_pass.depth:.3g} "
+            f"and a shortest segment of {prepared.first_pass.min_length:,} bases.",
             "check that it is of a whole genome, and that any --min-length or --depth-per-copy suits it.",
         )
     solutions, fitted, notes = describe(fit, segments, options)
@@ -145,7 +145,7 @@ def call_bulk(
         "fitted": fitted,
         "notes": notes,
     }
-    return BulkRun(info, prepared.territory.contigs, segments, solutions, depth_table(fit.model))
+    return BulkRun(info, prepared.regions.contigs, segments, solutions, depth_table(fit.model))
 
 
 def _name(source: Depth | TableSource) -> str:

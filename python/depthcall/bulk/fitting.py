@@ -5,18 +5,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from depthcall.bulk.axis import weighted_median
-from depthcall.bulk.bias import GcBias
-from depthcall.bulk.decoding import decode
-from depthcall.bulk.levels import Path, Walk, free_path
-from depthcall.bulk.noise import Noise, rough_noise
+from depthcall.bulk.bias.gc import GcBias
 from depthcall.bulk.options import Options
 from depthcall.bulk.published import PUBLISHED_PRIOR, DepthModel, fit_table, highest_copy_number, walk_table
-from depthcall.bulk.sample import Sample
-from depthcall.bulk.scale import Scale, given_scale, rank_scales, with_exact_scale
-from depthcall.bulk.segments import Model, Segments
-from depthcall.bulk.steps import EdgePrior, Steps, find_steps
+from depthcall.bulk.scale.solutions import Scale, given_scale, rank_scales, with_exact_scale
+from depthcall.bulk.segmentation.decoding import decode
+from depthcall.bulk.segmentation.levels import Path, Walk, free_path
+from depthcall.bulk.segmentation.segments import Model, Segments
+from depthcall.bulk.signal.noise import Noise, rough_noise
+from depthcall.bulk.signal.sample import Sample
+from depthcall.bulk.signal.steps import EdgePrior, Steps, find_steps
 from depthcall.errors import UsageError
+from depthcall.genome.axis import weighted_median
 from depthcall.model.ploidy import ploidy_bounds
 
 MAX_MAIN_COPIES = 100
@@ -37,12 +37,12 @@ def fit_default(sample: Sample, options: Options) -> Fit:
     """Correct the GC, rank the scales on free levels, and decode with the best."""
     steps = Steps()
     if sample.track is not None:
-        steps, spikes = find_steps(sample.track, sample.survey)
+        steps, spikes = find_steps(sample.track, sample.first_pass)
         sample = replace(sample, blocks=sample.blocks.masked_in(spikes))
     noise, path = rough_levels(sample)
     gc = None
-    if sample.territory.genome is not None:
-        gc = GcBias(sample.blocks, sample.territory)
+    if sample.regions.genome is not None:
+        gc = GcBias(sample.blocks, sample.regions)
         groups = path.segment_of(sample.blocks.sample())
         sample = replace(sample, blocks=gc.corrected(sample.blocks, noise, groups))
         noise, path = rough_levels(sample)
@@ -59,7 +59,7 @@ def fit_published(sample: Sample, options: Options) -> Fit:
     prior = PUBLISHED_PRIOR if options.jump_prior is None else options.jump_prior
     highest = options.max_copy_number or highest_copy_number(levels, table.scale)
     segments = walk_table(
-        sample, table, highest, Walk(sample.survey.min_length, prior, options.search == "scan")
+        sample, table, highest, Walk(sample.first_pass.min_length, prior, options.search == "scan")
     )
     return Fit(
         _model(sample, noise, table.scale, Steps(), levels, None),
@@ -83,9 +83,9 @@ def fit_parameters(sample: Sample, options: Options) -> tuple[DepthModel, Noise,
 
 def rough_levels(sample: Sample) -> tuple[Noise, Path]:
     """Return the noise and the segments of even depth, as far as they show before the scale is known."""
-    survey = sample.survey
-    noise = rough_noise(sample.blocks, survey)
-    return noise, free_path(sample.blocks, noise, survey.depth, survey.min_length)
+    first_pass = sample.first_pass
+    noise = rough_noise(sample.blocks, first_pass)
+    return noise, free_path(sample.blocks, noise, first_pass.depth, first_pass.min_length)
 
 
 def _solutions(levels: pl.DataFrame, options: Options, purity: float | None) -> pl.DataFrame:
@@ -112,7 +112,7 @@ def _model(
         raise UsageError(
             f"a depth per copy of {scale.depth_per_copy:g} at purity {scale.purity:g} gives most of "
             f"{sample.depth.source} {main:,.0f} copies, and at most {MAX_MAIN_COPIES} are supported.",
-            f"check --depth-per-copy and --purity against its median depth of {sample.survey.depth:.3g}.",
+            f"check --depth-per-copy and --purity against its median depth of {sample.first_pass.depth:.3g}.",
         )
-    prior = EdgePrior.initial(steps, int(sample.territory.callable.lengths.sum()))
+    prior = EdgePrior.initial(steps, int(sample.regions.callable.lengths.sum()))
     return Model(sample, noise, scale, steps, prior, max(round(main), 1), jump_prior)

@@ -8,12 +8,12 @@ import polars as pl
 from numpy.typing import NDArray
 
 from depthcall import _core
-from depthcall.bulk.axis import Floats, Ints, Stretches, expand
-from depthcall.bulk.levels import Walk
-from depthcall.bulk.sample import Sample
-from depthcall.bulk.scale import Scale
-from depthcall.bulk.segments import Segments
+from depthcall.bulk.scale.solutions import Scale
+from depthcall.bulk.segmentation.levels import Walk
+from depthcall.bulk.segmentation.segments import Segments
+from depthcall.bulk.signal.sample import Sample
 from depthcall.errors import UsageError
+from depthcall.genome.axis import Floats, Ints, Stretches, expand
 
 PUBLISHED_PRIOR = -4.0
 
@@ -102,10 +102,10 @@ def fit_table(
     shift = _shift(scale)
     histogram = _histogram(sample, shift, int(2 * scale.level(np.array(len(shares)))) // 2**shift + 32)[:-1]
     # Without a reference, the levels leave out what has next to no reads.
-    shares[0] += max(histogram.sum() - shares.sum(), 0) if sample.territory.genome is None else 0
+    shares[0] += max(histogram.sum() - shares.sum(), 0) if sample.regions.genome is None else 0
     present = np.flatnonzero(shares)
     histogram /= max(histogram.sum(), 1)
-    unit = float(np.sqrt(sample.survey.depth * 2**shift))
+    unit = float(np.sqrt(sample.first_pass.depth * 2**shift))
 
     def model_at(point: Floats) -> DepthModel:
         """A point is the log of ν over its anchor, then σ and γ in Poisson standard deviations."""
@@ -138,7 +138,7 @@ def walk_table(sample: Sample, model: DepthModel, highest: int, walk: Walk) -> S
     scale, shift = model.scale, _shift(model.scale)
     top = float(scale.level(np.array(highest)))
     rows = int(top + _TABLE_REACH * np.sqrt(top * 2**shift + model.sigma**2 + model.gamma**2)) // 2**shift + 2
-    stretches = (sample.territory.callable - sample.karyotype.absent).cut(sample.territory.parts.start)
+    stretches = (sample.regions.callable - sample.karyotype.absent).cut(sample.regions.parts.start)
     normal = sample.normal_copies(stretches.start) if model.purity < 1 else np.full(len(stretches), 2)
     found = []
     for copies in np.unique(normal):
@@ -175,7 +175,7 @@ def _histogram(sample: Sample, shift: int, rows: int) -> Floats:
         return np.bincount(np.minimum(_rounded(blocks.depth) >> shift, rows - 1), weight, rows).astype(
             np.float64
         )
-    stretches = sample.territory.callable.cut(sample.territory.parts.start)
+    stretches = sample.regions.callable.cut(sample.regions.parts.start)
     is_ordinary = sample.is_ordinary(stretches.start)
     stretches = stretches.where(is_ordinary | ~is_ordinary.any())
     return _core.depth_histogram(sample.track, stretches.start, stretches.end, shift, rows).astype(np.float64)

@@ -3,11 +3,11 @@
 import polars as pl
 
 from depthcall.bulk.fitting import fit_parameters, rough_levels
-from depthcall.bulk.levels import Walk
 from depthcall.bulk.options import Options
 from depthcall.bulk.published import PUBLISHED_PRIOR, DepthModel, walk_table
-from depthcall.bulk.sample import prepare_sample
-from depthcall.bulk.steps import find_steps
+from depthcall.bulk.segmentation.levels import Walk
+from depthcall.bulk.signal.sample import prepare_sample
+from depthcall.bulk.signal.steps import find_steps
 from depthcall.errors import InputError
 from depthcall.inputs.depth.values import Depth
 from depthcall.inputs.loading import load_depth
@@ -51,7 +51,7 @@ def search_depth(
     )
     sample = prepare_sample(load_depth(source))
     segments = walk_table(sample, model, max_copy_number, Walk(min_length, jump_prior, search == "scan"))
-    return sample.territory.axis.frame(segments.start, segments.end).with_columns(copy_number=segments.copies)
+    return sample.regions.axis.frame(segments.start, segments.end).with_columns(copy_number=segments.copies)
 
 
 def depth_levels(source: Depth | TableSource) -> pl.DataFrame:
@@ -71,6 +71,6 @@ def depth_steps(source: Depth | TableSource) -> pl.DataFrame:
         raise InputError(
             f"{sample.depth.source} holds bins, which show no steps.", "give depth for each base."
         )
-    steps = find_steps(sample.track, sample.survey)[0]
-    places = sample.territory.axis.frame(steps.position, steps.position)
+    steps = find_steps(sample.track, sample.first_pass)[0]
+    places = sample.regions.axis.frame(steps.position, steps.position)
     return places.select("chrom", position="start").with_columns(size=steps.size)

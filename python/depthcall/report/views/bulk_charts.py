@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from depthcall.bulk.scale import Scale
+from depthcall.bulk.scale.solutions import Scale
 from depthcall.report.views import palette
 from depthcall.report.views.axis import GenomeAxis
 from depthcall.report.views.charts import Chart, Layer, from_zero

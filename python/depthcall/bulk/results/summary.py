@@ -29,16 +29,14 @@ def describe(
 ) -> tuple[pl.DataFrame, dict[str, Any], list[str]]:
     """Return the run's solutions, its fitted parameters, and its notes, which are also logged."""
     model, solutions = fit.model, fit.solutions
-    survey, karyotype = model.sample.survey, model.sample.karyotype
+    first_pass, karyotype = model.sample.first_pass, model.sample.karyotype
     notes: list[str] = []
 
     def note(level: int, text: str) -> None:
         notes.append(text)
         _logger.log(level, "%s", text)
 
-    is_baseline = pl.col("chrom").is_in(
-        model.sample.territory.contigs.filter("is_baseline")["chrom"].implode()
-    )
+    is_baseline = pl.col("chrom").is_in(model.sample.regions.contigs.filter("is_baseline")["chrom"].implode())
     called = segments.filter(is_baseline).drop_nulls("copy_number")
     is_flat = called.filter(pl.col("copy_number") != pl.col("baseline")).is_empty()
     is_anchored = options.ploidy is not None or options.depth_per_copy is not None
@@ -67,12 +65,12 @@ def describe(
         )
     if karyotype.sex is None and karyotype.x_level is not None and karyotype.x_level < 0.7:
         note(logging.WARNING, "X is low, and the input has no Y to tell a male from a loss. Give --sex.")
-    if model.sample.territory.genome is None:
+    if model.sample.regions.genome is None:
         note(
             logging.INFO, "without --reference, GC is not corrected, and stretches with no reads get no call."
         )
 
-    x, y = (_main_copies(segments, name) for name in sex_chromosomes(model.sample.territory.contigs))
+    x, y = (_main_copies(segments, name) for name in sex_chromosomes(model.sample.regions.contigs))
     fitted = {
         "depth_per_copy": model.scale.depth_per_copy,
         "purity": solutions["purity"][0],
@@ -82,9 +80,9 @@ def describe(
         "sex": karyotype.sex,
         "x_copies": x,
         "y_copies": y,
-        "min_length": survey.min_length,
-        "median_depth": survey.depth,
-        "correlation_length": survey.read_length,
+        "min_length": first_pass.min_length,
+        "median_depth": first_pass.depth,
+        "correlation_length": first_pass.read_length,
         "dispersion": model.noise.dispersion,
         "block_size": model.blocks.size,
     }

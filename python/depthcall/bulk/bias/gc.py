@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from depthcall.bulk.axis import Floats, Ints, base_of, contig_of
-from depthcall.bulk.blocks import Blocks, running_total
-from depthcall.bulk.noise import Noise
-from depthcall.bulk.territory import Territory
+from depthcall.bulk.signal.blocks import Blocks, running_total
+from depthcall.bulk.signal.callable_regions import CallableRegions
+from depthcall.bulk.signal.noise import Noise
+from depthcall.genome.axis import Floats, Ints, base_of, contig_of
 from depthcall.genome.sequence import GC_BLOCK
 from depthcall.model.gc import GcBasis, newton_step
 
@@ -22,8 +22,8 @@ _CURVE_POINTS = 1024
 class GcBias:
     """The GC around each block, and the curves that it fits to the depth."""
 
-    def __init__(self, blocks: Blocks, territory: Territory) -> None:
-        self._totals = running_total(_block_gc(blocks, territory))
+    def __init__(self, blocks: Blocks, regions: CallableRegions) -> None:
+        self._totals = running_total(_block_gc(blocks, regions))
         self._reach: int | None = None
 
     def corrected(self, blocks: Blocks, noise: Noise, groups: Ints) -> Blocks:
@@ -105,15 +105,15 @@ def fit_log_bias(
     return coefficients, misfit
 
 
-def _block_gc(blocks: Blocks, territory: Territory) -> Floats:
+def _block_gc(blocks: Blocks, regions: CallableRegions) -> Floats:
     """Contigs that the reference lacks get the mean, and so no correction."""
-    assert territory.genome is not None
+    assert regions.genome is not None
     gc = np.full(len(blocks), np.nan, np.float32)
-    names = territory.axis.names.gather(contig_of(blocks.start[blocks.runs[:-1]]))
+    names = regions.axis.names.gather(contig_of(blocks.start[blocks.runs[:-1]]))
     for name, first, last in zip(names, blocks.runs[:-1].tolist(), blocks.runs[1:].tolist(), strict=True):
-        if name in territory.genome_names:
+        if name in regions.genome_names:
             # The last count may be of only a few bases, so it is left out.
-            counts = territory.genome.gc(territory.genome_names[name])[:-1]
+            counts = regions.genome.gc(regions.genome_names[name])[:-1]
             totals = np.zeros(len(counts) + 1, np.uint32)
             np.cumsum(counts, dtype=np.uint32, out=totals[1:])
             low = np.minimum((base_of(blocks.start[first:last]) + GC_BLOCK // 2) // GC_BLOCK, len(counts) - 1)

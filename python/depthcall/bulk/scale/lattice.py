@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from depthcall.bulk.axis import Flags, Floats, Ints, weighted_median
+from depthcall.genome.axis import Flags, Floats, Ints, weighted_median
 
 MIN_PURITY = 0.2
 """Below this, copies lie closer together than real depth is even. A given purity may be lower."""

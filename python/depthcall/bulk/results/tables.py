@@ -3,9 +3,9 @@
 import numpy as np
 import polars as pl
 
-from depthcall.bulk.axis import Flags, Ints, Stretches, base_of
-from depthcall.bulk.judging import confidence, is_subclonal
-from depthcall.bulk.segments import Model, Segments
+from depthcall.bulk.segmentation.rescoring import confidence, is_subclonal
+from depthcall.bulk.segmentation.segments import Model, Segments
+from depthcall.genome.axis import Flags, Ints, Stretches, base_of
 
 # About as many bins as a figure can show, zoomed in to a chromosome arm.
 _FIGURE_BINS = 200_000
@@ -16,15 +16,13 @@ _LONG_NO_CALL = 10
 
 def segment_table(model: Model, segments: Segments, autosomal: int) -> pl.DataFrame:
     """Return `BulkRun.segments`: rows that tile every contig, with no-calls cut out of the segments."""
-    sample, territory = model.sample, model.sample.territory
+    sample, regions = model.sample, model.sample.regions
     # Either side of a long no-call is judged on its own depth.
-    unseen = territory.parts - territory.callable
+    unseen = regions.parts - regions.callable
     segments = segments.cut(unseen.end[unseen.lengths > _LONG_NO_CALL * model.edge_width])
-    absent = sample.karyotype.absent - territory.uncallable
-    called = (territory.callable - sample.karyotype.absent) | absent
-    pieces = territory.parts.cut(
-        np.concatenate([called.start, called.end, segments.start[~segments.is_first]])
-    )
+    absent = sample.karyotype.absent - regions.uncallable
+    called = (regions.callable - sample.karyotype.absent) | absent
+    pieces = regions.parts.cut(np.concatenate([called.start, called.end, segments.start[~segments.is_first]]))
     # A bin may reach a little into the next part of a contig, so a piece goes by its last base.
     index = np.maximum(np.searchsorted(segments.start, pieces.end) - 1, 0)
     is_absent = absent.holds(pieces.start)
@@ -48,7 +46,7 @@ def segment_table(model: Model, segments: Segments, autosomal: int) -> pl.DataFr
     row = np.where(is_called, index, len(segments) + is_absent)
     baseline = sample.normal_copies(pieces.start, autosomal)
 
-    # Pieces join where only a bound of the territory parts them.
+    # Pieces join where only a bound of the callable regions parts them.
     copies = np.append(segments.copies, [-1, 0])[row]
     is_start = (
         (base_of(pieces.start) == 0) | (copies != np.roll(copies, 1)) | (baseline != np.roll(baseline, 1))
@@ -60,12 +58,12 @@ def segment_table(model: Model, segments: Segments, autosomal: int) -> pl.DataFr
 
     table = pl.concat(
         [
-            territory.axis.frame(whole.start, whole.end).hstack(pl.concat([values, blank])[row[longest]]),
+            regions.axis.frame(whole.start, whole.end).hstack(pl.concat([values, blank])[row[longest]]),
             _intervals(whole, segments),
         ],
         how="horizontal",
     ).with_columns(baseline=pl.Series(baseline[first], dtype=pl.Int32))
-    table = table.sort(pl.col("chrom").cast(pl.Enum(territory.contigs["chrom"])), maintain_order=True)
+    table = table.sort(pl.col("chrom").cast(pl.Enum(regions.contigs["chrom"])), maintain_order=True)
     return table.select(
         *(
             "chrom",
@@ -85,8 +83,8 @@ def segment_table(model: Model, segments: Segments, autosomal: int) -> pl.DataFr
 
 def depth_table(model: Model) -> pl.DataFrame:
     """Return `BulkRun.depth`. Bins that are wholly masked have no corrected depth."""
-    blocks, survey = model.blocks, model.sample.survey
-    count = max(-(-len(blocks) // _FIGURE_BINS), survey.min_length // (_BINS_PER_SEGMENT * blocks.size))
+    blocks, first_pass = model.blocks, model.sample.first_pass
+    count = max(-(-len(blocks) // _FIGURE_BINS), first_pass.min_length // (_BINS_PER_SEGMENT * blocks.size))
     bounds, depth = blocks.pooled(count)
     start, end = blocks.start[bounds[:-1]], blocks.end[bounds[1:] - 1]
     mean, weight = blocks.means(bounds[:-1], bounds[1:])
@@ -97,15 +95,15 @@ def depth_table(model: Model) -> pl.DataFrame:
         "corrected_depth": mean - lift,
         "fractional_copy_number": model.scale.copies(mean),
     }
-    frame = model.sample.territory.axis.frame(start, end)
+    frame = model.sample.regions.axis.frame(start, end)
     return frame.hstack(pl.DataFrame(columns, nan_to_null=True).cast(pl.Float32))
 
 
 def _may_be_gap(model: Model, segments: Segments) -> Flags:
     """Only a reference tells a stretch with no reads from a gap in the assembly."""
-    territory = model.sample.territory
-    chrom = territory.axis.frame(segments.start, segments.end)["chrom"]
-    is_known = chrom.is_in(list(territory.genome_names)).to_numpy()
+    regions = model.sample.regions
+    chrom = regions.axis.frame(segments.start, segments.end)["chrom"]
+    is_known = chrom.is_in(list(regions.genome_names)).to_numpy()
     # Stray reads prove nothing, but the reads of a tumour's normal cells do.
     normal_share = model.scale.normal_share
     has_reads = (segments.means(model.blocks)[0] > normal_share) & (normal_share > 0)
@@ -128,11 +126,11 @@ def _intervals(rows: Stretches, segments: Segments) -> pl.DataFrame:
 
 
 def _reference_bases(model: Model, table: pl.DataFrame) -> pl.Series:
-    territory = model.sample.territory
+    regions = model.sample.regions
     bases = pl.repeat("N", len(table), eager=True)
-    if territory.genome is None:
+    if regions.genome is None:
         return bases
-    chrom = table["chrom"].replace_strict(territory.genome_names, default=None)
+    chrom = table["chrom"].replace_strict(regions.genome_names, default=None)
     known = chrom.is_not_null().arg_true()
     positions = (table["start"] - 1).clip(lower_bound=0).gather(known)
-    return bases.scatter(known, territory.genome.bases_at(chrom.gather(known).to_list(), positions.to_list()))
+    return bases.scatter(known, regions.genome.bases_at(chrom.gather(known).to_list(), positions.to_list()))

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from depthcall.bulk.axis import Stretches
-from depthcall.bulk.judging import is_subclonal
-from depthcall.bulk.levels import Path
-from depthcall.bulk.segments import Model, Segments
+from depthcall.bulk.segmentation.levels import Path
+from depthcall.bulk.segmentation.rescoring import is_subclonal
+from depthcall.bulk.segmentation.segments import Model, Segments
+from depthcall.genome.axis import Stretches
 
 # A stretch was cut out because it strays, and has no step or integer level to vouch for it.
 _DEVIATIONS = 6
@@ -18,13 +18,13 @@ def split_subclones(model: Model, segments: Segments, free: Path) -> Segments:
     """Return the segments, cut around the clearly subclonal ones among the `free` segments."""
     blocks = model.blocks
     candidates = Segments.of_path(free, blocks, np.zeros(free.state.max() + 1, np.int64))
-    is_long = candidates.end - candidates.start >= 2 * model.sample.survey.min_length
+    is_long = candidates.end - candidates.start >= 2 * model.sample.first_pass.min_length
     is_kept = is_long & is_subclonal(model, candidates, deviations=_DEVIATIONS)
     stretches = Stretches.merged(candidates.start[is_kept], candidates.end[is_kept])
     cuts = np.append(stretches.start, stretches.end)
     holder = np.searchsorted(segments.start, cuts, "right") - 1
     room = np.minimum(cuts - segments.start[holder], segments.end[holder] - cuts)
-    is_new = room > np.maximum(_SAME_EDGE * np.tile(stretches.lengths, 2), model.sample.survey.min_length)
+    is_new = room > np.maximum(_SAME_EDGE * np.tile(stretches.lengths, 2), model.sample.first_pass.min_length)
     cuts = cuts[is_new]
     # One long subclonal stretch may be clear only in parts, which are no segments of their own.
     pieces = segments.cut(cuts)

@@ -10,10 +10,10 @@ from typing import Self
 import numpy as np
 
 from depthcall import _core
-from depthcall.bulk.axis import Floats, Ints, Stretches
-from depthcall.bulk.blocks import Blocks
-from depthcall.bulk.levels import Sites
-from depthcall.bulk.survey import Survey
+from depthcall.bulk.segmentation.levels import Sites
+from depthcall.bulk.signal.blocks import Blocks
+from depthcall.bulk.signal.first_pass import FirstPass
+from depthcall.genome.axis import Floats, Ints, Stretches
 
 # Reads longer than this have indels worth bridging, and ends so rare that a wide cell adds little noise.
 _LONG_READ = 2000
@@ -56,23 +56,23 @@ class Steps:
     spread: int = 0
 
 
-def find_steps(track: _core.Track, survey: Survey) -> tuple[Steps, Stretches]:
+def find_steps(track: _core.Track, first_pass: FirstPass) -> tuple[Steps, Stretches]:
     """Return the steps that last, and the spikes: large steps that are undone within the minimum length."""
-    cell = _LONG_READ_CELL if survey.read_length >= _LONG_READ else 1
+    cell = _LONG_READ_CELL if first_pass.read_length >= _LONG_READ else 1
     # Long reads' roughness is that of their indels, which cells bridge. Their ends are all that is left.
-    roughness = 2 * cell / survey.read_length if cell > 1 else survey.roughness
+    roughness = 2 * cell / first_pass.read_length if cell > 1 else first_pass.roughness
     position, size = _core.find_steps(track, cell, _STEP_DEVIATIONS**2 * 2 * roughness)
     is_lasting = np.ones(len(size), bool)
     spikes = Stretches(_no_values(), _no_values())
     for distance in (1, 2, 3):
         first, second = size[:-distance], size[distance:]
         is_undone = (
-            (position[distance:] - position[:-distance] < survey.min_length)
+            (position[distance:] - position[:-distance] < first_pass.min_length)
             & (2 * np.abs(first + second) <= np.maximum(np.abs(first), np.abs(second)))
             & is_lasting[:-distance]
             & is_lasting[distance:]
         )
-        is_spike = is_undone & (np.minimum(np.abs(first), np.abs(second)) > survey.depth / 2)
+        is_spike = is_undone & (np.minimum(np.abs(first), np.abs(second)) > first_pass.depth / 2)
         # Short reads make so many small steps by chance that one would often undo a true one.
         is_undone = is_undone if cell > 1 else is_spike
         is_lasting[:-distance] &= ~is_undone

@@ -9,9 +9,9 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from depthcall.bulk.axis import Flags, Floats, Ints
-from depthcall.bulk.edges import TAIL
-from depthcall.bulk.segments import Model, Segments
+from depthcall.bulk.segmentation.breakpoints import TAIL
+from depthcall.bulk.segmentation.segments import Model, Segments
+from depthcall.genome.axis import Flags, Floats, Ints
 from depthcall.model.confidence import phred
 
 # A contig of one segment has no edge to pay for, so this is its log-odds of differing from the rest.
@@ -101,7 +101,7 @@ def _alternatives(model: Model, segments: Segments, inflation: float = 1) -> tup
     crowding = model.prior.crowding(segments.start, segments.end)[:, None]
     size = np.append(model.steps.size, 0)[segments.step]
     # An edge at a no-call may lie anywhere in it.
-    callable_ = model.sample.territory.callable
+    callable_ = model.sample.regions.callable
     after = np.searchsorted(callable_.end, segments.start, "right").clip(1, len(callable_)) % len(callable_)
     unseen = np.where(
         segments.start <= callable_.start[after], callable_.start[after] - callable_.end[after - 1], 0
@@ -122,10 +122,10 @@ def _alternatives(model: Model, segments: Segments, inflation: float = 1) -> tup
 def _must_join(model: Model, segments: Segments) -> Flags:
     """Segments × left and right: whether a segment has to become part of that neighbour, or of one of two."""
     mean, weight = segments.means(model.blocks)
-    length = model.sample.territory.callable.overlap(segments.start, segments.end)
+    length = model.sample.regions.callable.overlap(segments.start, segments.end)
     # Depth tapers over a read's length at the end of a contig.
     shortest = np.where(segments.is_first | segments.is_last, model.noise.read_length, 0)
-    is_short = (length < np.maximum(shortest, model.sample.survey.min_length)) | (weight == 0)
+    is_short = (length < np.maximum(shortest, model.sample.first_pass.min_length)) | (weight == 0)
     variance = model.noise.variance(mean, weight)
     sides = []
     for shift, is_end in ((1, segments.is_first), (-1, segments.is_last)):

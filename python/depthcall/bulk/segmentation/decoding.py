@@ -4,15 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from depthcall.bulk.axis import Ints, expand
-from depthcall.bulk.bias import GcBias
-from depthcall.bulk.edges import place_edges
-from depthcall.bulk.judging import settle
-from depthcall.bulk.levels import Path, Walk, level_path
-from depthcall.bulk.noise import residual_noise
+from depthcall.bulk.bias.gc import GcBias
 from depthcall.bulk.options import Options
-from depthcall.bulk.segments import Model, Segments
-from depthcall.bulk.subclones import split_subclones
+from depthcall.bulk.segmentation.breakpoints import place_edges
+from depthcall.bulk.segmentation.levels import Path, Walk, level_path
+from depthcall.bulk.segmentation.rescoring import settle
+from depthcall.bulk.segmentation.segments import Model, Segments
+from depthcall.bulk.segmentation.subclones import split_subclones
+from depthcall.bulk.signal.noise import residual_noise
+from depthcall.genome.axis import Ints, expand
 
 # Every copy number up to this far above the main one is a state. Higher ones are a ratio apart, and get their
 # exact value from their mean.
@@ -33,7 +33,7 @@ def decode(model: Model, free: Path, gc: GcBias | None, options: Options) -> tup
     model = _mask_spikes(model, draft)
     model = _refined(model, settle(model, place_edges(model, draft)), gc, options)
 
-    size, min_length = model.blocks.size, model.sample.survey.min_length
+    size, min_length = model.blocks.size, model.sample.first_pass.min_length
     if options.search == "scan":
         window = max(min_length, _scan_window(model))
         found = _search(model, Walk(max(1, window // size), model.ordinary_prior, is_scan=True))
@@ -46,7 +46,7 @@ def decode(model: Model, free: Path, gc: GcBias | None, options: Options) -> tup
 
 
 def _refined(model: Model, draft: Segments, gc: GcBias | None, options: Options) -> Model:
-    blocks, survey, scale = model.blocks, model.sample.survey, model.scale
+    blocks, first_pass, scale = model.blocks, model.sample.first_pass, model.scale
     lengths = np.diff(np.append(np.searchsorted(blocks.start, draft.start), len(blocks)))
     if gc is not None:
         kinds = 3 * draft.copies + model.sample.normal_copies(draft.start)
@@ -60,7 +60,7 @@ def _refined(model: Model, draft: Segments, gc: GcBias | None, options: Options)
     return replace(
         model.with_blocks(blocks),
         scale=scale,
-        noise=residual_noise(blocks, levels, survey),
+        noise=residual_noise(blocks, levels, first_pass),
         prior=model.prior.learnt(model.steps, draft.start[~draft.is_first], draft.step[~draft.is_first]),
     )
 
@@ -86,8 +86,8 @@ def _mask_spikes(model: Model, draft: Segments) -> Model:
     left = np.where(draft.is_first, np.roll(copies, -1), np.roll(copies, 1))
     right = np.where(draft.is_last, left, np.roll(copies, -1))
     first, last = model.blocks.within(draft.start, draft.end)
-    lengths = model.sample.territory.callable.overlap(draft.start, draft.end)
-    min_length, run = model.sample.survey.min_length, np.cumsum(draft.is_first) - 1
+    lengths = model.sample.regions.callable.overlap(draft.start, draft.end)
+    min_length, run = model.sample.first_pass.min_length, np.cumsum(draft.is_first) - 1
     is_spike = (
         (lengths < min_length) & ((copies - left) * (copies - right) > 0) & ~(draft.is_first & draft.is_last)
     )

@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 
 from depthcall import _core
-from depthcall.bulk.axis import Flags, Floats, Ints, Stretches, expand, weighted_median
-from depthcall.bulk.territory import Territory
+from depthcall.bulk.signal.callable_regions import CallableRegions
+from depthcall.genome.axis import Flags, Floats, Ints, Stretches, expand, weighted_median
 from depthcall.inputs.depth.values import BinnedDepth
 
 # More blocks than this only slow an estimate of a few parameters.
@@ -28,7 +28,7 @@ class Blocks:
     bias
         The factor that GC and a control explain. With 0, a block is masked.
     runs
-        The first block of each part of the territory that has any, and then the number of blocks.
+        The first block of each part of the callable regions that has any, and then the number of blocks.
     lift
         Added to the corrected depth where normal cells have fewer copies, so that all levels agree.
     """
@@ -125,20 +125,20 @@ def running_total(values: Floats) -> Floats:
     return totals
 
 
-def base_blocks(track: _core.Track, territory: Territory, size: int) -> Blocks:
+def base_blocks(track: _core.Track, regions: CallableRegions, size: int) -> Blocks:
     """Return blocks of `size` bases over all that is callable."""
-    tiles = territory.callable.cut(territory.parts.start).tiled(size)
-    return _assemble(tiles.start, tiles.end, _core.mean_depths(track, tiles.start, tiles.end), territory)
+    tiles = regions.callable.cut(regions.parts.start).tiled(size)
+    return _assemble(tiles.start, tiles.end, _core.mean_depths(track, tiles.start, tiles.end), regions)
 
 
-def bin_blocks(depth: BinnedDepth, territory: Territory) -> Blocks:
+def bin_blocks(depth: BinnedDepth, regions: CallableRegions) -> Blocks:
     """Return a block for each bin that has a callable base."""
-    start, end = territory.axis.positions(depth.bins)
-    is_kept = territory.callable.overlap(start, end) > 0
+    start, end = regions.axis.positions(depth.bins)
+    is_kept = regions.callable.overlap(start, end) > 0
     values = depth.bins["depth"].to_numpy().astype(np.float32)
-    return _assemble(start[is_kept], end[is_kept], values[is_kept], territory)
+    return _assemble(start[is_kept], end[is_kept], values[is_kept], regions)
 
 
-def _assemble(start: Ints, end: Ints, depth: Floats, territory: Territory) -> Blocks:
-    runs = np.unique(np.append(np.searchsorted(start, territory.parts.start), len(start)))
+def _assemble(start: Ints, end: Ints, depth: Floats, regions: CallableRegions) -> Blocks:
+    runs = np.unique(np.append(np.searchsorted(start, regions.parts.start), len(start)))
     return Blocks(start, end, depth, np.ones_like(depth), runs)

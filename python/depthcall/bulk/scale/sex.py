@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from depthcall.bulk.axis import Ints, Stretches, weighted_median
-from depthcall.bulk.blocks import Blocks
-from depthcall.bulk.territory import Territory
+from depthcall.bulk.signal.blocks import Blocks
+from depthcall.bulk.signal.callable_regions import CallableRegions
+from depthcall.genome.axis import Ints, Stretches, weighted_median
 from depthcall.genome.sex import normal_copies, pseudoautosomal, sex_chromosomes
 
 # One Y in a tumour of eight copies still reaches this share of the typical depth. Stray reads do not.
@@ -48,10 +48,10 @@ class Karyotype:
         return np.where(copies == 2, autosomal, copies * max(1, autosomal // 2))
 
 
-def find_karyotype(blocks: Blocks, territory: Territory, typical: float, sex: str | None) -> Karyotype:
+def find_karyotype(blocks: Blocks, regions: CallableRegions, typical: float, sex: str | None) -> Karyotype:
     """Return the karyotype. Only Y makes a male, since a tumour may have lost one X."""
-    x, y = map(territory.whole, sex_chromosomes(territory.contigs))
-    par = territory.axis.stretches(pseudoautosomal(territory.contigs))
+    x, y = map(regions.whole, sex_chromosomes(regions.contigs))
+    par = regions.axis.stretches(pseudoautosomal(regions.contigs))
     bounds = blocks.groups(int(np.clip(len(blocks) // 1000, 1, 64)))
     start, (depth, weight) = blocks.start[bounds[:-1]], blocks.means(bounds[:-1], bounds[1:])
     is_present = depth > _PRESENT_LEVEL * typical
@@ -64,7 +64,7 @@ def find_karyotype(blocks: Blocks, territory: Territory, typical: float, sex: st
         return float(weight[is_present & region.holds(start)].sum() / max(region.lengths.sum(), 1))
 
     # Y is compared with X, so that windows cut from both still tell.
-    x_share, y_share = (present_share(whole - par - territory.uncallable) for whole in (x, y))
+    x_share, y_share = (present_share(whole - par - regions.uncallable) for whole in (x, y))
     has_y = y_share > _PRESENT_SHARE * x_share
     if sex is None and len(y) and x_share > 0:
         sex = "male" if has_y else "female"
@@ -73,8 +73,8 @@ def find_karyotype(blocks: Blocks, territory: Territory, typical: float, sex: st
     x_par_level, y_par_level = level(x_par), level(y_par)
     is_unmasked = (y_par_level or 0) > _PRESENT_LEVEL or (x_par_level or 0) < _PRESENT_LEVEL
     absent = y if sex == "female" and not has_y else y - y
-    tiles = normal_copies(territory.contigs, sex)
-    starts = territory.axis.positions(tiles)[0]
+    tiles = normal_copies(regions.contigs, sex)
+    starts = regions.axis.positions(tiles)[0]
     order = np.argsort(starts)
     shared = (par if is_unmasked else y_par) - absent
     if sex == "male":

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from depthcall import _core
-from depthcall.bulk.axis import Floats, base_of, contig_of, weighted_median
-from depthcall.bulk.blocks import Blocks, base_blocks, bin_blocks
-from depthcall.bulk.territory import REPEAT_LENGTH, Territory
+from depthcall.bulk.signal.blocks import Blocks, base_blocks, bin_blocks
+from depthcall.bulk.signal.callable_regions import REPEAT_LENGTH, CallableRegions
 from depthcall.errors import InputError
+from depthcall.genome.axis import Floats, base_of, contig_of, weighted_median
 from depthcall.inputs.depth.values import BaseDepth, Depth
 
 # The shortest segment spans this many blocks, so that its length is known before its edges are placed.
@@ -32,7 +32,7 @@ _FEWEST_TARGETS = 10
 
 
 @dataclass(frozen=True)
-class Survey:
+class FirstPass:
     """What every later step needs to know about the data.
 
     Attributes
@@ -53,42 +53,44 @@ class Survey:
     roughness: float
 
 
-def survey_depth(depth: Depth, territory: Territory, min_length: int | None) -> tuple[Survey, Blocks]:
-    """Return the survey, and blocks of a size that suits it and the user's `min_length`.
+def first_pass_over(
+    depth: Depth, regions: CallableRegions, min_length: int | None
+) -> tuple[FirstPass, Blocks]:
+    """Return the first pass, and blocks of a size that suits it and the user's `min_length`.
 
     Raises
     ------
     InputError
         If there are no reads, or they lie in islands as an exome's do.
     """
-    bases = int(territory.callable.lengths.sum())
+    bases = int(regions.callable.lengths.sum())
     # A plasmid or a small window is shorter than a repeat allows for.
     shortest = max(min(REPEAT_LENGTH, bases // 20), 1)
     if isinstance(depth, BaseDepth):
         first_size = _block_size(min(shortest, min_length or shortest), bases)
-        blocks = base_blocks(depth.track, territory, first_size)
-        typical = _typical_depth(blocks, territory, depth.source)
+        blocks = base_blocks(depth.track, regions, first_size)
+        typical = _typical_depth(blocks, regions, depth.source)
         read_length, roughness = _base_correlation(depth.track, blocks)
         reads = read_length / 4 if typical >= _STEP_DEPTH else _FEWEST_READS * read_length / typical
         shortest = max(shortest, round(reads))
         count = round(_block_size(min(shortest, min_length or shortest), bases) / first_size)
-        blocks = blocks.merged(count).masked_in(territory.doubtful)
+        blocks = blocks.merged(count).masked_in(regions.doubtful)
     else:
-        blocks = bin_blocks(depth, territory).masked_in(territory.uncallable | territory.doubtful)
-        typical = _typical_depth(blocks, territory, depth.source)
+        blocks = bin_blocks(depth, regions).masked_in(regions.uncallable | regions.doubtful)
+        typical = _typical_depth(blocks, regions, depth.source)
         # In very short bins, indels hide how much long reads share.
         count = _INDEL_FREE // blocks.size
         read_length, roughness = max(map(_bin_correlation, {blocks, blocks.merged(count)})), 0.0
         shortest = max(shortest, round(read_length / 2), _FEWEST_BINS * blocks.size)
-    _refuse_targets(blocks, territory, depth.source, read_length)
-    return Survey(typical, read_length, min_length or shortest, roughness), blocks
+    _refuse_targets(blocks, regions, depth.source, read_length)
+    return FirstPass(typical, read_length, min_length or shortest, roughness), blocks
 
 
 def _block_size(shortest: int, bases: int) -> int:
     return max(shortest // _BLOCKS_PER_SEGMENT, -(-bases // _MAX_BLOCKS))
 
 
-def _typical_depth(blocks: Blocks, territory: Territory, source: str) -> float:
+def _typical_depth(blocks: Blocks, regions: CallableRegions, source: str) -> float:
     bounds = blocks.groups(int(np.clip(len(blocks) // 1000, 1, 256)))
     means, weights = blocks.means(bounds[:-1], bounds[1:])
     has_reads = (means > 0) & (weights > 0)
@@ -97,7 +99,7 @@ def _typical_depth(blocks: Blocks, territory: Territory, source: str) -> float:
             f"{source} has a depth of 0 wherever a call could be made.",
             "check that it holds aligned reads, and that --exclude leaves some.",
         )
-    is_used = has_reads & territory.is_baseline(blocks.start[bounds[:-1]])
+    is_used = has_reads & regions.is_baseline(blocks.start[bounds[:-1]])
     is_used = is_used if is_used.any() else has_reads
     # Stray reads can cover much that is absent, so windows count by reads, up to a cap for spikes.
     means, weights = means[is_used], weights[is_used]
@@ -158,13 +160,13 @@ def _bin_correlation(blocks: Blocks) -> float:
     return float(blocks.size * (lag if lag > 2 else 1))
 
 
-def _refuse_targets(blocks: Blocks, territory: Territory, source: str, read_length: float) -> None:
+def _refuse_targets(blocks: Blocks, regions: CallableRegions, source: str, read_length: float) -> None:
     """Captured libraries have most of their reads in many short islands, far above the mean depth."""
-    is_baseline = np.repeat(territory.is_baseline(blocks.start[blocks.runs[:-1]]), np.diff(blocks.runs))
+    is_baseline = np.repeat(regions.is_baseline(blocks.start[blocks.runs[:-1]]), np.diff(blocks.runs))
     reads: Floats = blocks.depth * blocks.weight * is_baseline
     first, last = blocks.runs[:-1], blocks.runs[1:] - 1
     span = (blocks.end[last] - blocks.start[first])[is_baseline[first]].sum()
-    span -= territory.uncallable.overlap(blocks.start[first], blocks.end[last])[is_baseline[first]].sum()
+    span -= regions.uncallable.overlap(blocks.start[first], blocks.end[last])[is_baseline[first]].sum()
     high = np.flatnonzero(is_baseline & (blocks.depth > 4 * float(reads.sum()) / max(span, 1)))
     if len(high) == 0:
         return

@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from depthcall.bulk.axis import Axis, Flags, Ints, Stretches, contig_of
 from depthcall.errors import InputError
+from depthcall.genome.axis import Axis, Flags, Ints, Stretches, contig_of
 from depthcall.genome.contigs import list_names, mark_baseline, match_contigs
 from depthcall.genome.sequence import Genome
 from depthcall.genome.sex import normal_copies, sex_chromosomes
@@ -23,7 +23,7 @@ REPEAT_LENGTH = 2000
 
 
 @dataclass(frozen=True)
-class Territory:
+class CallableRegions:
     """The contigs of a sample, on an axis that starts with those that have data.
 
     Attributes
@@ -72,8 +72,10 @@ class Territory:
         return self._is_baseline_contig[contig_of(positions)]
 
 
-def map_territory(depth: Depth, genome: Genome | None, exclude: TableSource | None) -> Territory:
-    """Return the territory of `depth`.
+def find_callable_regions(
+    depth: Depth, genome: Genome | None, exclude: TableSource | None
+) -> CallableRegions:
+    """Return the callable regions of `depth`.
 
     Raises
     ------
@@ -111,7 +113,9 @@ def map_territory(depth: Depth, genome: Genome | None, exclude: TableSource | No
     if contigs.filter(is_left, "is_baseline").is_empty():
         contigs = contigs.with_columns(is_baseline=is_left)
     _warn_of_empty_contigs(depth.source, contigs, empty)
-    return Territory(axis, contigs, covered, uncallable, ambiguous.where(~is_long), genome, genome_names)
+    return CallableRegions(
+        axis, contigs, covered, uncallable, ambiguous.where(~is_long), genome, genome_names
+    )
 
 
 def data_rows(depth: Depth) -> pl.DataFrame:

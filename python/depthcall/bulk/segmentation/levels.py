@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from depthcall import _core
-from depthcall.bulk.axis import Floats, Ints
-from depthcall.bulk.blocks import Blocks
-from depthcall.bulk.noise import Noise
+from depthcall.bulk.signal.blocks import Blocks
+from depthcall.bulk.signal.noise import Noise
+from depthcall.genome.axis import Floats, Ints
 
 Sites = tuple[Ints, NDArray[np.uint32], NDArray[np.float64]]
 """The blocks that start with a step, each step's kind, and log-priors as kinds × left × entered."""

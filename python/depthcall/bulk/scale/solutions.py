@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from depthcall.bulk.axis import Flags, Floats, Ints, weighted_median
-from depthcall.bulk.lattice import MIN_PURITY, SUBCLONAL_DISTANCE, Levels, copy_share, fit_lattice
+from depthcall.bulk.scale.lattice import MIN_PURITY, SUBCLONAL_DISTANCE, Levels, copy_share, fit_lattice
+from depthcall.genome.axis import Flags, Floats, Ints, weighted_median
 
 # Normal cells and cell lines are pure, so purity 1 gets these odds against any other single solution.
 _PURE_ODDS = 20

@@ -5,13 +5,13 @@ from typing import Self
 
 import numpy as np
 
-from depthcall.bulk.axis import Flags, Floats, Ints, Stretches
-from depthcall.bulk.blocks import Blocks
-from depthcall.bulk.levels import Path
-from depthcall.bulk.noise import Noise
-from depthcall.bulk.sample import Sample
-from depthcall.bulk.scale import Scale
-from depthcall.bulk.steps import EdgePrior, Steps
+from depthcall.bulk.scale.solutions import Scale
+from depthcall.bulk.segmentation.levels import Path
+from depthcall.bulk.signal.blocks import Blocks
+from depthcall.bulk.signal.noise import Noise
+from depthcall.bulk.signal.sample import Sample
+from depthcall.bulk.signal.steps import EdgePrior, Steps
+from depthcall.genome.axis import Flags, Floats, Ints, Stretches
 
 
 @dataclass(frozen=True)
@@ -110,7 +110,7 @@ class Model:
     @property
     def edge_width(self) -> float:
         """The bases over which levels alone leave an edge of one copy open. Its prior is summed over them."""
-        spread = 4 * self.noise.dispersion * self.sample.survey.depth / self.scale.spacing**2
+        spread = 4 * self.noise.dispersion * self.sample.first_pass.depth / self.scale.spacing**2
         return max(self.blocks.size, self.noise.read_length, spread)
 
     @property

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from depthcall import _core
-from depthcall.bulk.axis import Floats, Ints, expand
-from depthcall.bulk.levels import dividing_depth
-from depthcall.bulk.segments import Model, Segments
+from depthcall.bulk.segmentation.levels import dividing_depth
+from depthcall.bulk.segmentation.segments import Model, Segments
+from depthcall.genome.axis import Floats, Ints, expand
 
 # The posterior is taken in this many cells around an edge, out to where the levels put it this far down.
 _CELLS, _REACH_NATS = 96, 10
@@ -96,7 +96,7 @@ def _cell_depths(model: Model, bounds: Ints) -> tuple[Floats, Floats]:
     blocks, track = model.blocks, model.sample.track
     start, end = bounds[:, :-1].ravel(), bounds[:, 1:].ravel()
     block = np.minimum(np.searchsorted(blocks.end, (start + end) // 2, "right"), len(blocks) - 1)
-    is_used = (start < end) & (model.sample.territory.callable.overlap(start, end) == end - start)
+    is_used = (start < end) & (model.sample.regions.callable.overlap(start, end) == end - start)
     bias, depth = blocks.bias[block] * is_used, blocks.corrected[block]
     if track is not None:
         used = np.flatnonzero(bias > 0)
@@ -108,7 +108,7 @@ def _cell_depths(model: Model, bounds: Ints) -> tuple[Floats, Floats]:
 
 def _snapped(model: Model, position: Ints, low: Ints, high: Ints) -> Ints:
     """An edge goes to a border between bins, or to a no-call, that lies from `low` to `high`."""
-    blocks, callable_ = model.blocks, model.sample.territory.callable
+    blocks, callable_ = model.blocks, model.sample.regions.callable
     stretch = np.minimum(np.searchsorted(callable_.end, position, "right"), len(callable_) - 1)
     targets = [callable_.start[stretch], callable_.end[stretch]]
     if model.sample.track is None:

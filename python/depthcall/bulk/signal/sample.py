@@ -1,4 +1,4 @@
-"""A sample made ready for calling: read, surveyed and cut into blocks."""
+"""A sample made ready for calling: read, first_passed and cut into blocks."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -7,14 +7,14 @@ import numpy as np
 import polars as pl
 
 from depthcall import _core
-from depthcall.bulk.axis import Flags, Ints, Stretches
-from depthcall.bulk.blocks import Blocks
-from depthcall.bulk.levels import Path
-from depthcall.bulk.noise import Noise
-from depthcall.bulk.sex import Karyotype, find_karyotype
-from depthcall.bulk.survey import Survey, survey_depth
-from depthcall.bulk.territory import Territory, map_territory
+from depthcall.bulk.scale.sex import Karyotype, find_karyotype
+from depthcall.bulk.segmentation.levels import Path
+from depthcall.bulk.signal.blocks import Blocks
+from depthcall.bulk.signal.callable_regions import CallableRegions, find_callable_regions
+from depthcall.bulk.signal.first_pass import FirstPass, first_pass_over
+from depthcall.bulk.signal.noise import Noise
 from depthcall.errors import InputError
+from depthcall.genome.axis import Flags, Ints, Stretches
 from depthcall.genome.sequence import Genome
 from depthcall.inputs.depth.values import BaseDepth, Depth
 from depthcall.inputs.tables.text import TableSource
@@ -25,8 +25,8 @@ class Sample:
     """The depth, and what is known of it before any copy number is."""
 
     depth: Depth
-    territory: Territory
-    survey: Survey
+    regions: CallableRegions
+    first_pass: FirstPass
     blocks: Blocks
     karyotype: Karyotype
 
@@ -35,28 +35,30 @@ class Sample:
         """The depth of each base, if the input has it."""
         return self.depth.track if isinstance(self.depth, BaseDepth) else None
 
-    def without(self, regions: Stretches) -> Self:
-        """Return the sample with no call in `regions`."""
-        if len(regions) == 0:
+    def without(self, stretches: Stretches) -> Self:
+        """Return the sample with no call in `stretches`."""
+        if len(stretches) == 0:
             return self
-        territory = replace(self.territory, uncallable=self.territory.uncallable | regions)
-        return replace(self, territory=territory, blocks=self.blocks.masked_in(regions))
+        regions = replace(self.regions, uncallable=self.regions.uncallable | stretches)
+        return replace(self, regions=regions, blocks=self.blocks.masked_in(stretches))
 
     def normal_copies(self, positions: Ints, autosomal: int = 2) -> Ints:
         return self.karyotype.normal_copies(positions, autosomal)
 
     def is_ordinary(self, positions: Ints) -> Flags:
         """Return whether each position is on a baseline contig of which normal cells have two copies."""
-        return np.asarray(self.territory.is_baseline(positions) & (self.normal_copies(positions) == 2))
+        return np.asarray(self.regions.is_baseline(positions) & (self.normal_copies(positions) == 2))
 
     def levels(self, path: Path, noise: Noise) -> pl.DataFrame:
         """Return ``depth variance length`` of the segments that tell the scale."""
         depth, length = path.means(self.blocks)
         start = self.blocks.start[path.bounds[:-1]]
         # Without a reference, a stretch with no reads may be a gap.
-        is_usable = (length > 0) & ((depth > noise.stray) | (self.territory.genome is not None))
+        is_usable = (length > 0) & ((depth > noise.stray) | (self.regions.genome is not None))
         # The shortest segments are spikes, or blends of the two levels at an edge.
-        is_long = is_usable & (length > 2.5 * max(self.survey.min_length, self.survey.read_length / 2))
+        is_long = is_usable & (
+            length > 2.5 * max(self.first_pass.min_length, self.first_pass.read_length / 2)
+        )
         is_usable = is_long if (is_long & (depth > noise.stray)).any() else is_usable
         is_used = is_usable & self.is_ordinary(start)
         if not (is_used & (depth > noise.stray)).any():
@@ -77,14 +79,14 @@ def prepare_sample(
     sex: str | None = None,
     min_length: int | None = None,
 ) -> Sample:
-    """Return the sample, whose survey holds the user's `min_length` if there is one."""
-    territory = map_territory(depth, genome, exclude)
-    survey, blocks = survey_depth(depth, territory, min_length)
-    karyotype = find_karyotype(blocks, territory, survey.depth, sex)
+    """Return the sample, whose first pass holds the user's `min_length` if there is one."""
+    regions = find_callable_regions(depth, genome, exclude)
+    first_pass, blocks = first_pass_over(depth, regions, min_length)
+    karyotype = find_karyotype(blocks, regions, first_pass.depth, sex)
     if karyotype.sex == "male":
         # A bin across the end of a pseudoautosomal region blends two normal levels.
-        bounds = territory.parts.start
+        bounds = regions.parts.start
         holder = np.searchsorted(blocks.start, bounds) - 1
         blocks = blocks.masked(holder[(holder >= 0) & (blocks.end[holder] > bounds)])
-    sample = Sample(depth, territory, survey, blocks.masked_in(karyotype.absent), karyotype)
+    sample = Sample(depth, regions, first_pass, blocks.masked_in(karyotype.absent), karyotype)
     return sample.without(karyotype.shared)

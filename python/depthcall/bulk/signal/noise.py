@@ -6,9 +6,9 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from depthcall.bulk.axis import Floats, Ints
-from depthcall.bulk.blocks import Blocks, running_total
-from depthcall.bulk.survey import Survey
+from depthcall.bulk.signal.blocks import Blocks, running_total
+from depthcall.bulk.signal.first_pass import FirstPass
+from depthcall.genome.axis import Floats, Ints
 
 # Misaligned reads give even a lost region some noise: that of this share of the typical depth.
 _STRAY_SHARE = 0.05
@@ -72,11 +72,11 @@ class Noise:
         return self.dispersion * (level + self.stray) + level**2 * self.wave(length) * length
 
 
-def rough_noise(blocks: Blocks, survey: Survey) -> Noise:
+def rough_noise(blocks: Blocks, first_pass: FirstPass) -> Noise:
     """Measure the noise before any level is known, from the differences between neighbouring windows."""
-    typical, read_length = survey.depth, survey.read_length
+    typical, read_length = first_pass.depth, first_pass.read_length
     count = _window_blocks(blocks, read_length)
-    dispersion = _dispersion(blocks, count, survey)
+    dispersion = _dispersion(blocks, count, first_pass)
     lengths = np.array([count, 4 * count], float) * blocks.size
     excess = 0.0
     if len(blocks) >= 8 * count * _FEWEST_WINDOWS:
@@ -86,13 +86,13 @@ def rough_noise(blocks: Blocks, survey: Survey) -> Noise:
     return Noise(dispersion, read_length, _STRAY_SHARE * typical, lengths, waves)
 
 
-def residual_noise(blocks: Blocks, levels: Floats, survey: Survey) -> Noise:
+def residual_noise(blocks: Blocks, levels: Floats, first_pass: FirstPass) -> Noise:
     """Measure the noise at every length, from how the blocks stray from their `levels`."""
-    typical, read_length = survey.depth, survey.read_length
+    typical, read_length = first_pass.depth, first_pass.read_length
     stray = _STRAY_SHARE * typical
     expected = running_total(blocks.weight * levels)
     count = _window_blocks(blocks, read_length)
-    dispersion = _dispersion(blocks, count, survey)
+    dispersion = _dispersion(blocks, count, first_pass)
     lengths, waves, most = [count * blocks.size], [0.0], np.inf
     while (count := 2 * count) * _FEWEST_WINDOWS <= len(blocks):
         first = _window_starts(blocks, count)
@@ -127,13 +127,15 @@ def _window_blocks(blocks: Blocks, read_length: float) -> int:
     return max(1, int(np.ceil(2 * read_length / blocks.size)))
 
 
-def _dispersion(blocks: Blocks, count: int, survey: Survey) -> float:
+def _dispersion(blocks: Blocks, count: int, first_pass: FirstPass) -> float:
     length = count * blocks.size
     # Neighbouring windows share the reads that cross their border, which hides this much of the noise.
-    measured = _neighbour_dispersion(blocks, count, survey.depth) / (1 - survey.read_length / (2 * length))
+    measured = _neighbour_dispersion(blocks, count, first_pass.depth) / (
+        1 - first_pass.read_length / (2 * length)
+    )
     # A few windows may look calmer than reads can be. Bins may be in any unit, so they have no such bound.
-    poisson = survey.read_length if survey.roughness > 0 else 0
-    return max(measured, poisson, _LEAST_DISPERSION * survey.depth * length)
+    poisson = first_pass.read_length if first_pass.roughness > 0 else 0
+    return max(measured, poisson, _LEAST_DISPERSION * first_pass.depth * length)
 
 
 def _window_starts(blocks: Blocks, count: int) -> Ints:

@@ -1,0 +1,1 @@
+"""Stage 5: the run's tables and summary."""

@@ -1,0 +1,1 @@
+"""Stage 3: sex, purity and ploidy."""

@@ -1,0 +1,1 @@
+"""Stage 4: the segments, their copy numbers and their breakpoints."""
