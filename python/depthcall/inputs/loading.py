@@ -14,12 +14,12 @@ from depthcall.inputs.counts.checks import checked_counts
 from depthcall.inputs.counts.matrix import Counts, make_counts
 from depthcall.inputs.counts.merging import merge_counts, select_cells
 from depthcall.inputs.counts.tables import frame_counts, parquet_counts, text_counts
-from depthcall.inputs.depth.tracks import frame_depth, read_track, track_depth
+from depthcall.inputs.depth.tracks import counts_depth, frame_depth, holds_counts, read_track, track_depth
 from depthcall.inputs.depth.values import BaseDepth, BinnedDepth, Depth
 from depthcall.inputs.formats import detect_format, is_stream, stdin_holds_alignments
 from depthcall.inputs.reference.annotation import annotated
 from depthcall.inputs.tables.lists import read_barcodes
-from depthcall.inputs.tables.text import TableSource
+from depthcall.inputs.tables.text import TableSource, source_name
 from depthcall.staging import PathLike
 
 CountsSource = Counts | TableSource
@@ -107,7 +107,7 @@ def load_counts(
 
 
 def load_depth(
-    source: Depth | TableSource,
+    source: Depth | CountsSource,
     *,
     reference: PathLike | None = None,
     input_format: str | None = None,
@@ -128,7 +128,11 @@ def load_depth(
     if isinstance(source, BaseDepth | BinnedDepth):
         return source
     column = None if sample is None else str(sample)
+    if isinstance(source, Counts):
+        return counts_depth(source, "the counts", column)
     if isinstance(source, pl.DataFrame | pl.LazyFrame) or detect_format(source) == "parquet":
+        if holds_counts(source):
+            return counts_depth(read_counts(source), source_name(source), column)
         return frame_depth(source, input_format=input_format, sample=column)
     if str(source) == "-" and input_format is None and stdin_holds_alignments():
         input_format = "alignments"

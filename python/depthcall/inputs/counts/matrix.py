@@ -44,6 +44,12 @@ class Counts:
     tallies
         ``cell total_reads unmapped_reads low_mapq_reads duplicate_reads mean_read_length``, if the counts
         were made from reads.
+    sample
+        The name that the input gives the whole sample, such as the reads' ``SM``.
+    cell_samples
+        For each cell, the file of many cells that it came from, or None. None as a whole for one input.
+    alleles
+        Allele counts with a column ``cell``, by site or by bin, as `read_alleles` gives them.
     """
 
     bins: pl.DataFrame
@@ -52,6 +58,9 @@ class Counts:
     tallies: pl.DataFrame | None
     _fetch: Fetch
     _origin: "tuple[ParquetFile, Counts] | None" = None
+    sample: str | None = None
+    cell_samples: list[str | None] | None = None
+    alleles: pl.DataFrame | None = None
 
     def __repr__(self) -> str:
         return f"<Counts: {len(self.cells):,} cells, {len(self.bins):,} bins; .table .bins .contigs .tallies>"

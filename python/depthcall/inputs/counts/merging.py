@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -60,7 +61,7 @@ def rebin(counts: Counts, bin_size: int) -> Counts:
             sums = np.add.reduceat(values * is_kept, firsts, dtype=np.float64)
             yield checked_counts(sums, counts.cells[cell], np.False_, place)
 
-    return make_counts(merged, counts.cells, fetch, contigs=counts.contigs, tallies=counts.tallies)
+    return replace(counts, bins=merged, _fetch=fetch, _origin=None)
 
 
 def merge_counts(parts: Iterable[Counts], *, names: Sequence[str] | None = None) -> Counts:
@@ -72,6 +73,7 @@ def merge_counts(parts: Iterable[Counts], *, names: Sequence[str] | None = None)
     spool, first = Spool(), None
     cells: list[str] = []
     owners, tallies = [], []
+    samples: list[str | None] = []
     for index, part in enumerate(parts):
         name = names[index] if names else str(index + 1)
         first = first or part
@@ -81,6 +83,7 @@ def merge_counts(parts: Iterable[Counts], *, names: Sequence[str] | None = None)
             cells.append(cell)
             owners.append(name)
         tallies.append(part.tallies)
+        samples += part.cell_samples or [name if len(part.cells) > 1 else None] * len(part.cells)
     if first is None:
         raise UsageError("there are no counts to merge.")
     distinct = distinct_names(cells, owners)
@@ -90,7 +93,8 @@ def merge_counts(parts: Iterable[Counts], *, names: Sequence[str] | None = None)
     joined = None
     if len(known) == len(tallies):
         joined = pl.concat(known, how="vertical_relaxed").with_columns(cell=pl.Series(distinct))
-    return make_counts(first.bins, distinct, spool, contigs=first.contigs, tallies=joined)
+    merged = make_counts(first.bins, distinct, spool, contigs=first.contigs, tallies=joined)
+    return replace(merged, cell_samples=samples)
 
 
 def select_cells(counts: Counts, cells: Sequence[str], *, source: str) -> Counts:
@@ -107,12 +111,13 @@ def select_cells(counts: Counts, cells: Sequence[str], *, source: str) -> Counts
         _logger.warning("%s lacks the listed barcodes %s.", source, list_names(absent))
     if len(kept) == len(counts.cells):
         return counts
-    return make_counts(
-        counts.bins,
-        [counts.cells[index] for index in kept],
-        lambda batch: counts.arrays([kept[cell] for cell in batch]),
-        contigs=counts.contigs,
+    return replace(
+        counts,
+        cells=[counts.cells[index] for index in kept],
         tallies=None if counts.tallies is None else counts.tallies[kept],
+        cell_samples=counts.cell_samples and [counts.cell_samples[index] for index in kept],
+        _fetch=lambda batch: counts.arrays([kept[cell] for cell in batch]),
+        _origin=None,
     )
 
 

@@ -6,9 +6,13 @@ import polars as pl
 
 from depthcall import _core, progress
 from depthcall.errors import InputError, UsageError
-from depthcall.inputs.depth.values import BaseDepth, BinnedDepth, Depth
+from depthcall.inputs.counts.checks import BIN_ALIASES
+from depthcall.inputs.counts.long import LONG_ALIASES
+from depthcall.inputs.counts.matrix import Counts
+from depthcall.inputs.counts.parquet import ParquetFile
+from depthcall.inputs.depth.values import BaseDepth, BinnedDepth, Depth, with_reads
 from depthcall.inputs.formats import is_stream
-from depthcall.inputs.tables.table import INTERVAL_COLUMNS, Aliases, Table, missing_columns
+from depthcall.inputs.tables.table import INTERVAL_COLUMNS, Aliases, Table, missing_columns, standard_names
 from depthcall.inputs.tables.text import TableSource, read_table
 from depthcall.staging import PathLike
 
@@ -52,6 +56,27 @@ def frame_depth(source: TableSource, *, input_format: str | None, sample: str | 
         table.source, input_format, names.to_list(), *(part.to_numpy() for part in rows)
     )
     return _depth(table.source, values, None)
+
+
+def holds_counts(source: TableSource) -> bool:
+    """Whether a frame or Parquet file has counts of reads in bins."""
+    frame = source if isinstance(source, pl.DataFrame | pl.LazyFrame) else ParquetFile(source).schema
+    names = list(frame if isinstance(frame, dict) else frame.collect_schema())
+    found = set(standard_names(names, {**_DEPTH_COLUMNS, **BIN_ALIASES, **LONG_ALIASES}).values())
+    return "depth" not in found and bool(found & {"gc", "mappability", "reads"})
+
+
+def counts_depth(counts: Counts, source: str, sample: str | None) -> BinnedDepth:
+    """Return one column of `counts` as a bulk sample."""
+    choices = {str(index + 1): index for index in range(len(counts.cells))}
+    choices |= {name: index for index, name in enumerate(counts.cells)}
+    if sample not in choices and (sample is not None or len(counts.cells) > 1):
+        raise UsageError(
+            f"{source} has the columns {', '.join(counts.cells[:10])}.", "choose one with --sample."
+        )
+    index = 0 if sample is None else choices[sample]
+    bins = with_reads(counts.bins, pl.Series(next(counts.arrays([index]))))
+    return BinnedDepth(source, bins, None, counts.sample if sample is None else counts.cells[index])
 
 
 def _depth_column(table: Table, sample: str | None) -> str:

@@ -21,12 +21,18 @@ class BaseDepth:
         ``chrom length`` of every contig in the file's header. None if the format has no header.
     ambiguous
         ``chrom start end`` of the stretches where most reads have MAPQ 0. None unless read from alignments.
+    sample
+        The column that was picked, or the reads' ``SM``. None if the input names no sample.
+    alleles
+        Allele counts, by site or by bin, as `read_alleles` gives them.
     """
 
     source: str
     track: _core.Track
     contigs: pl.DataFrame | None = None
     ambiguous: pl.DataFrame | None = None
+    sample: str | None = None
+    alleles: pl.DataFrame | None = None
 
 
 @dataclass(frozen=True)
@@ -35,15 +41,31 @@ class BinnedDepth:
 
     Attributes
     ----------
-    source, contigs
+    source, contigs, sample, alleles
         As in `BaseDepth`.
     bins
-        ``chrom start end depth``, grouped by contig and sorted within each, with no overlap.
+        ``chrom start end depth``, grouped by contig and sorted within each, with no overlap. Counts of
+        reads also have ``reads``, and their ``depth`` is reads per bin of the median size, not yet divided by
+        mappability. ``gc`` and ``mappability`` are there if known. An unusable bin has a null ``gc``.
     """
 
     source: str
     bins: pl.DataFrame
     contigs: pl.DataFrame | None = None
+    sample: str | None = None
+    alleles: pl.DataFrame | None = None
 
 
 Depth = BaseDepth | BinnedDepth
+
+
+def with_reads(bins: pl.DataFrame, reads: pl.Series) -> pl.DataFrame:
+    """Return the bins of a `BinnedDepth` for counts of reads, with whichever annotation `bins` really has."""
+    width, reads = bins["end"] - bins["start"], reads.cast(pl.Float64)
+    columns = [(reads * (width.median() / width)).alias("depth"), reads.alias("reads")]
+    if "gc" in bins and (bins["gc"] > 0).any():
+        columns.append(bins["gc"].set(bins["gc"] <= 0, None))
+    # Counts that came with no annotation have a mappability of 1, which says nothing.
+    if "mappability" in bins and (len(columns) > 2 or (bins["mappability"] < 1).any()):
+        columns.append(bins["mappability"])
+    return bins.select("chrom", "start", "end", *columns)
