@@ -35,15 +35,15 @@ from .cells.calling import call_cells as call_cells
 from .cells.pools import call_pools as call_pools
 from .cells.profiles import copy_number_matrix as copy_number_matrix
 from .cells.profiles import corrected_counts as corrected_counts
-from .cells.steps import breakpoint_ratios as breakpoint_ratios
-from .cells.steps import expected_reads as expected_reads
-from .cells.steps import find_segments as find_segments
-from .cells.steps import fit_gc_curve as fit_gc_curve
-from .cells.steps import impute_segments as impute_segments
-from .cells.steps import mappable_bins as mappable_bins
-from .cells.steps import rank_ploidies as rank_ploidies
-from .cells.steps import round_segments as round_segments
-from .cells.steps import window_bins as window_bins
+from .cells.published.steps import breakpoint_ratios as breakpoint_ratios
+from .cells.published.steps import expected_reads as expected_reads
+from .cells.published.steps import find_segments as find_segments
+from .cells.published.steps import fit_gc_curve as fit_gc_curve
+from .cells.published.steps import impute_segments as impute_segments
+from .cells.published.steps import mappable_bins as mappable_bins
+from .cells.published.steps import rank_ploidies as rank_ploidies
+from .cells.published.steps import round_segments as round_segments
+from .cells.published.steps import window_bins as window_bins
 
 # Bulk
 from .bulk.calling import call_bulk as call_bulk

@@ -4,7 +4,7 @@ import pytest
 from scipy.cluster import hierarchy
 
 from depthcall import call_cells, call_pools, copy_number_matrix
-from depthcall.cells import tree
+from depthcall.cells.clones import tree
 from support.cells import Genome, called, wrong_shares
 
 

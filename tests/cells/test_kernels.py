@@ -33,7 +33,8 @@ def test_llr_is_the_sum_of_poisson_log_ratios(seed, bins, window):
     assert _core.windowed_ratios(counts, expected, window) == pytest.approx(wanted, abs=1e-7)
 
 
-@given(seeds, st.integers(1, 45), st.integers(1, 8), st.floats(0.5, 12))
+@settings(max_examples=40)
+@given(seeds, st.integers(1, 200), st.integers(1, 8), st.floats(0.5, 12))
 def test_search_takes_the_three_published_steps(seed, bins, window, threshold):
     (counts, expected), contigs = draw_cell(seed, bins, depth=8), draw_edges(seed, bins, most=1)
     wanted = [0]

@@ -12,14 +12,14 @@ import numpy as np
 import polars as pl
 
 from depthcall.cells import quality, summary
+from depthcall.cells.calls.imputation import Imputer
+from depthcall.cells.calls.individuals import call_each
+from depthcall.cells.clones.tree import link_cells
 from depthcall.cells.cohort import Cohort, study_cohort
-from depthcall.cells.coverage import bin_totals, cell_reads, mark_usable
-from depthcall.cells.imputation import Imputer
-from depthcall.cells.individuals import call_each
 from depthcall.cells.layout import Layout
+from depthcall.cells.scale.stated import given_ploidies, search_grid
 from depthcall.cells.settings import Settings
-from depthcall.cells.stated import given_ploidies, search_grid
-from depthcall.cells.tree import link_cells
+from depthcall.cells.signal.coverage import bin_totals, cell_reads, mark_usable
 from depthcall.errors import InputError, UsageError
 from depthcall.genome.contigs import list_names, mark_baseline
 from depthcall.genome.sex import sex_chromosomes

@@ -6,15 +6,15 @@ import numpy as np
 
 from depthcall.cells import quality
 from depthcall.cells.arrays import Flags, Floats, Ints, divided, sums
-from depthcall.cells.clones import call_clones, pool_clones
-from depthcall.cells.clustering import find_clones
-from depthcall.cells.integers import Call, refined_ploidy
+from depthcall.cells.calls.integers import Call, refined_ploidy
+from depthcall.cells.clones.clustering import find_clones
+from depthcall.cells.clones.pseudobulk import call_clones, pool_clones
 from depthcall.cells.layout import Layout
-from depthcall.cells.noise import Noise
-from depthcall.cells.ploidy import common_ploidies, likely_solutions
-from depthcall.cells.scales import Solutions, published_solutions
+from depthcall.cells.published.scale import Solutions, published_solutions
+from depthcall.cells.scale.ploidy import common_ploidies, likely_solutions
 from depthcall.cells.settings import Settings
-from depthcall.cells.survey import Survey, pilot_bias, survey_cells
+from depthcall.cells.signal.first_pass import Survey, pilot_bias, survey_cells
+from depthcall.cells.signal.noise import Noise
 from depthcall.inputs.counts.matrix import Counts
 
 # Cells are related if their profiles correlate at this scale, where even a shallow one has little noise.

@@ -8,12 +8,12 @@ from numpy.typing import ArrayLike
 
 from depthcall.cells.arrays import Ints
 from depthcall.cells.batches import map_batches
-from depthcall.cells.fitting import fit_cells
-from depthcall.cells.imputation import Imputer
-from depthcall.cells.integers import Call, call_fitted
+from depthcall.cells.calls.imputation import Imputer
+from depthcall.cells.calls.integers import Call, call_fitted
 from depthcall.cells.layout import Layout
 from depthcall.cells.quality import FEWEST_READS
 from depthcall.cells.settings import Settings
+from depthcall.cells.signal.fitting import fit_cells
 from depthcall.errors import UsageError
 from depthcall.runs.cells import CellRun
 

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from depthcall.cells.arrays import Ints, Matrix
 from depthcall.cells.batches import gather, map_batches
-from depthcall.cells.fitting import expected_counts, total_reads
 from depthcall.cells.layout import Layout
 from depthcall.cells.settings import Settings
+from depthcall.cells.signal.fitting import expected_counts, total_reads
 from depthcall.runs.cells import CellRun
 
 NO_CALL = -1

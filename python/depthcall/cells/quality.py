@@ -3,9 +3,9 @@
 import numpy as np
 
 from depthcall.cells.arrays import Flags, Floats, Matrix, divided, sums
-from depthcall.cells.fitting import Fit, Segments
 from depthcall.cells.layout import Layout
-from depthcall.cells.noise import Noise, dispersions, windows_of
+from depthcall.cells.signal.fitting import Fit, Segments
+from depthcall.cells.signal.noise import Noise, dispersions, windows_of
 
 TOO_FEW_READS, UNEVEN, REPLICATING, POOR_FIT = "too few reads", "uneven", "replicating", "poor integer fit"
 

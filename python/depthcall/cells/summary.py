@@ -6,14 +6,14 @@ import numpy as np
 import polars as pl
 
 from depthcall.cells.arrays import Flags, Floats
-from depthcall.cells.curves import nearest_parabolas
-from depthcall.cells.decoding import jump_cost
-from depthcall.cells.fitting import Fit
-from depthcall.cells.integers import Call
+from depthcall.cells.calls.decoding import jump_cost
+from depthcall.cells.calls.integers import Call
 from depthcall.cells.layout import Layout
+from depthcall.cells.published.scale import Solutions
 from depthcall.cells.quality import TOO_FEW_READS, UNEVEN, mapds
-from depthcall.cells.scales import Solutions
 from depthcall.cells.settings import Settings
+from depthcall.cells.signal.curves import nearest_parabolas
+from depthcall.cells.signal.fitting import Fit
 
 MEASURES = pl.Schema(
     dict.fromkeys(

@@ -7,8 +7,8 @@ import numpy as np
 
 from depthcall.cells.arrays import Floats, Ints, Matrix, divided, evenly, exact, lumped, sums
 from depthcall.cells.batches import map_batches
-from depthcall.cells.decoding import Model, Profile, decode, flat_guide, jump_cost
-from depthcall.cells.noise import Noise
+from depthcall.cells.calls.decoding import Model, Profile, decode, flat_guide, jump_cost
+from depthcall.cells.signal.noise import Noise
 
 # A block's level is never known better than this, relative to its copy number.
 _LEVEL_ERROR = 0.04

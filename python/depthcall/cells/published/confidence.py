@@ -3,8 +3,8 @@
 import numpy as np
 
 from depthcall.cells.arrays import Floats, Matrix, sums
-from depthcall.cells.decoding import Profile
-from depthcall.cells.fitting import Segments
+from depthcall.cells.calls.decoding import Profile
+from depthcall.cells.signal.fitting import Segments
 
 
 def published_log_errors(profile: Profile, segments: Segments, counts: Matrix, ploidy: float) -> Floats:

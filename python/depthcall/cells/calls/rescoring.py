@@ -7,11 +7,11 @@ Here a segment's level has a variance that no length removes, measured in the ce
 import numpy as np
 
 from depthcall.cells.arrays import Floats, Ints, divided, is_among
-from depthcall.cells.artefacts import without_artefacts
-from depthcall.cells.decoding import Model, Profile
-from depthcall.cells.fitting import Segments
+from depthcall.cells.calls.artefacts import without_artefacts
+from depthcall.cells.calls.decoding import Model, Profile
 from depthcall.cells.layout import Layout
-from depthcall.cells.scales import is_peak
+from depthcall.cells.published.scale import is_peak
+from depthcall.cells.signal.fitting import Segments
 
 # Waves are measured in pieces of about this length, and are never taken to be smaller than this share.
 _PIECE_BASES, _LEAST_WAVE = 20_000_000, 0.01

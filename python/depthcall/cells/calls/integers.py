@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from depthcall.cells.arrays import Floats, Ints, Matrix
-from depthcall.cells.confidence import published_log_errors
-from depthcall.cells.decoding import Model, Profile, decode, flat_guide, jump_cost, states_for
-from depthcall.cells.fitting import Fit, Segments
+from depthcall.cells.calls.decoding import Model, Profile, decode, flat_guide, jump_cost, states_for
+from depthcall.cells.calls.rescoring import log_errors, review, wave_edges
 from depthcall.cells.layout import Layout
-from depthcall.cells.review import log_errors, review, wave_edges
+from depthcall.cells.published.confidence import published_log_errors
 from depthcall.cells.settings import Settings
+from depthcall.cells.signal.fitting import Fit, Segments
 
 # A false event in a pool would be passed on to all its cells, so a pool's jumps cost more.
 _POOL_CAUTION = 1.5

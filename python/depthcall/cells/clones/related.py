@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from depthcall.cells.arrays import Floats, Ints, sums
-from depthcall.cells.decoding import Profile, quasi_scores
-from depthcall.cells.fitting import Segments
+from depthcall.cells.calls.decoding import Profile, quasi_scores
 from depthcall.cells.layout import Layout
-from depthcall.cells.noise import Noise
+from depthcall.cells.signal.fitting import Segments
+from depthcall.cells.signal.noise import Noise
 
 # Clones are siblings if they differ in under this share of the genome.
 _NEAR = 0.02

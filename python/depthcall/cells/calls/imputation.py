@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from depthcall.cells.arrays import Ints
-from depthcall.cells.integers import Call
+from depthcall.cells.calls.integers import Call
 from depthcall.cells.layout import Layout, contig_runs
 from depthcall.model.confidence import phred
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from depthcall import _core
 from depthcall.cells.arrays import Floats, Ints, Matrix, is_among
-from depthcall.cells.noise import Noise
+from depthcall.cells.signal.noise import Noise
 
 # Mismapped reads give a deleted region about this many copies.
 _BACKGROUND = 0.1

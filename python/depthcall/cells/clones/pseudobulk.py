@@ -4,14 +4,14 @@ import numpy as np
 
 from depthcall.cells.arrays import Floats, Ints, Matrix, evenly
 from depthcall.cells.batches import gather, map_batches
-from depthcall.cells.bias import BiasPrior, Tally
-from depthcall.cells.clustering import Clustering
-from depthcall.cells.fitting import expected_counts, fit_pool, total_reads
-from depthcall.cells.integers import Call, call_fitted
+from depthcall.cells.calls.integers import Call, call_fitted
+from depthcall.cells.clones.clustering import Clustering
 from depthcall.cells.layout import Layout
-from depthcall.cells.scales import FLAT_SHARE, modal_share
+from depthcall.cells.published.scale import FLAT_SHARE, modal_share
 from depthcall.cells.settings import Settings
-from depthcall.cells.survey import Survey
+from depthcall.cells.signal.bias import BiasPrior, Tally
+from depthcall.cells.signal.first_pass import Survey
+from depthcall.cells.signal.fitting import expected_counts, fit_pool, total_reads
 from depthcall.inputs.counts.matrix import Counts
 
 # Where a cell has an event of its own it barely counts, so that the pool keeps to whole copies.

@@ -3,9 +3,9 @@
 import numpy as np
 
 from depthcall.cells.arrays import Floats
-from depthcall.cells.decoding import Profile
+from depthcall.cells.calls.decoding import Profile
 from depthcall.cells.layout import SMALL_BIN, Layout
-from depthcall.cells.scales import is_peak
+from depthcall.cells.published.scale import is_peak
 
 # An event needs this many well mappable bins, or those in this many bases if they are fewer.
 _SHORTEST_BINS, _SHORTEST_BASES = 7, 140_000

@@ -6,13 +6,13 @@ import numpy as np
 
 from depthcall.cells.arrays import Floats, Ints, Matrix, evenly, sums
 from depthcall.cells.batches import gather, map_batches
-from depthcall.cells.bias import BiasPrior, Tally
-from depthcall.cells.fitting import Segments, fit_cells
 from depthcall.cells.layout import Layout
-from depthcall.cells.noise import Noise
-from depthcall.cells.ploidy import log_likelihoods
 from depthcall.cells.quality import is_uneven, unevenness
+from depthcall.cells.scale.ploidy import log_likelihoods
 from depthcall.cells.settings import Settings
+from depthcall.cells.signal.bias import BiasPrior, Tally
+from depthcall.cells.signal.fitting import Segments, fit_cells
+from depthcall.cells.signal.noise import Noise
 from depthcall.inputs.counts.matrix import Counts
 
 # Enough cells for a first bias whose error is small beside one cell's noise.

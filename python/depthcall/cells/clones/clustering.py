@@ -11,8 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from depthcall.cells.arrays import Flags, Floats, Ints, Matrix, evenly
-from depthcall.cells.blocks import Blocks
-from depthcall.cells.noise import Noise
+from depthcall.cells.clones.blocks import Blocks
+from depthcall.cells.signal.noise import Noise
 
 MAX_CLONES = 64
 

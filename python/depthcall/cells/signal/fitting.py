@@ -6,11 +6,11 @@ from functools import cached_property
 import numpy as np
 
 from depthcall import _core
-from depthcall.cells import curves
 from depthcall.cells.arrays import Floats, Ints, Matrix, divided, sums
 from depthcall.cells.layout import SMALL_BIN, Layout
-from depthcall.cells.noise import Noise, dispersions, event_windows, measure_noise, windows_of
 from depthcall.cells.settings import Settings
+from depthcall.cells.signal import curves
+from depthcall.cells.signal.noise import Noise, dispersions, event_windows, measure_noise, windows_of
 
 # Until segments are known, the curve is fitted within stretches that seldom hold a breakpoint.
 _STRETCH_BASES, _STRETCH_BINS = 10_000_000, 8

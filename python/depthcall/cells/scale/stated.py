@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from depthcall.cells.arrays import Floats
-from depthcall.cells.scales import PUBLISHED_RANGE, ploidy_grid
+from depthcall.cells.published.scale import PUBLISHED_RANGE, ploidy_grid
 from depthcall.cells.settings import Settings
 from depthcall.errors import InputError
 from depthcall.genome.contigs import list_names

@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 from depthcall.cells import summary
 from depthcall.cells.arrays import Ints
 from depthcall.cells.batches import gather, map_batches
+from depthcall.cells.calls.imputation import Imputer
+from depthcall.cells.calls.integers import call_fitted, refined_ploidy
+from depthcall.cells.clones.related import Siblings
 from depthcall.cells.cohort import Cohort
-from depthcall.cells.fitting import refit_cells
-from depthcall.cells.imputation import Imputer
-from depthcall.cells.integers import call_fitted, refined_ploidy
 from depthcall.cells.settings import Settings
-from depthcall.cells.siblings import Siblings
+from depthcall.cells.signal.fitting import refit_cells
 from depthcall.inputs.counts.matrix import Counts
 from depthcall.model.confidence import phred
 

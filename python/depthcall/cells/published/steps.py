@@ -8,17 +8,17 @@ import numpy as np
 import polars as pl
 
 from depthcall import _core
-from depthcall.cells import curves
 from depthcall.cells.arrays import Ints, Matrix
-from depthcall.cells.coverage import is_mappable
-from depthcall.cells.decoding import Profile
-from depthcall.cells.fitting import Segments, total_reads
-from depthcall.cells.imputation import Imputer
-from depthcall.cells.integers import Call, rounded
+from depthcall.cells.calls.decoding import Profile
+from depthcall.cells.calls.imputation import Imputer
+from depthcall.cells.calls.integers import Call, rounded
 from depthcall.cells.layout import Layout
-from depthcall.cells.noise import windows_of
-from depthcall.cells.scales import PUBLISHED_RANGE, ploidy_grid, published_solutions, sine_objective
+from depthcall.cells.published.scale import PUBLISHED_RANGE, ploidy_grid, published_solutions, sine_objective
 from depthcall.cells.settings import PUBLISHED_THRESHOLD
+from depthcall.cells.signal import curves
+from depthcall.cells.signal.coverage import is_mappable
+from depthcall.cells.signal.fitting import Segments, total_reads
+from depthcall.cells.signal.noise import windows_of
 from depthcall.errors import UsageError
 from depthcall.model.confidence import phred
 from depthcall.model.ploidy import ploidy_bounds

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from depthcall.cells.arrays import Flags, Floats, Ints
-from depthcall.cells.fitting import Segments
+from depthcall.cells.signal.fitting import Segments
 
 PUBLISHED_RANGE = (1.0, 8.0)
 # Levels that lie anywhere score 0.5. A poor fit is one that is less than halfway from there to perfect.

@@ -6,8 +6,8 @@ import numpy as np
 
 from depthcall import _core
 from depthcall.cells.arrays import Flags, Floats, Ints, Matrix, evenly, exact
-from depthcall.cells.fitting import Segments
-from depthcall.cells.scales import FLAT_SHARE, Solutions, is_peak, modal_share
+from depthcall.cells.published.scale import FLAT_SHARE, Solutions, is_peak, modal_share
+from depthcall.cells.signal.fitting import Segments
 
 # How far levels stray from integers is unknown, so the likelihood is averaged over it.
 _UNEVENNESS = (0.01, 0.02, 0.04, 0.08, 0.16)

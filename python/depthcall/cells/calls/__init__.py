@@ -1,0 +1,1 @@
+"""Integer copy numbers with their confidences, and their place on the genome."""

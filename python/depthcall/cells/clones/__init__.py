@@ -1,0 +1,1 @@
+"""Clones, their pseudobulks, and the tree of the cells."""

@@ -1,0 +1,1 @@
+"""Cell Ranger DNA's method, as its manual gives it."""

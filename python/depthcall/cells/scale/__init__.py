@@ -1,0 +1,1 @@
+"""The ploidy of each cell."""
