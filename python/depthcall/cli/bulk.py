@@ -7,6 +7,7 @@ import click
 
 from depthcall.cli.calling import caller_options, deliver
 from depthcall.cli.command import command, given
+from depthcall.cli.help import Expert
 from depthcall.cli.input_options import depth_options
 
 _PATH = click.Path(path_type=Path)
@@ -19,27 +20,41 @@ _PATH = click.Path(path_type=Path)
 @click.option("--normal", type=_PATH, metavar="INPUT", help="A matched normal or another control.")
 @click.option("--ploidy", type=float, metavar="X", help="The expected mean copy number.  [default: fitted]")
 @click.option("--purity", type=float, metavar="P", help="The share of tumour cells.  [default: fitted]")
-@click.option("--min-length", type=int, metavar="L", help="The shortest segment.  [default: from the data]")
+@click.option(
+    "--min-length", cls=Expert, type=int, metavar="L", help="The shortest segment.  [default: from the data]"
+)
 @click.option(
     "--search",
+    cls=Expert,
     type=click.Choice(["network", "scan"], case_sensitive=False),
     help="The exact best path, or the greedy scan.  [default: network]",
 )
 @click.option(
     "--jump-prior",
+    cls=Expert,
     type=float,
     metavar="ALPHA",
     help="The log-prior of an edge.  [default: fitted; published: -4]",
 )
-@click.option("--depth-per-copy", type=float, metavar="NU", help="The depth of one copy.  [default: fitted]")
-@click.option("--sigma", type=float, help="With --as-published: the spread of the sampling rate.")
-@click.option("--gamma", type=float, help="With --as-published: the spread of the alignment error.")
-@click.option("--max-copy-number", type=int, metavar="Q", help="With --as-published: the highest state.")
+@click.option(
+    "--depth-per-copy", cls=Expert, type=float, metavar="NU", help="The depth of one copy.  [default: fitted]"
+)
+@click.option("--sigma", cls=Expert, type=float, help="With --as-published: the spread of the sampling rate.")
+@click.option(
+    "--gamma", cls=Expert, type=float, help="With --as-published: the spread of the alignment error."
+)
+@click.option(
+    "--max-copy-number", cls=Expert, type=int, metavar="Q", help="With --as-published: the highest state."
+)
 def bulk(source: Path, output: Path, force: bool, no_report: bool, **options: Any) -> None:
     """Call copy number in one whole-genome sample.
 
     INPUT is a BAM, CRAM or SAM file, or depth as samtools, bedtools or mosdepth write it, or a WIG or bigWig.
     Give - to read standard input.
+
+    Examples:
+      depthcall bulk tumour.bam --reference genome.fa -o tumour
+      depthcall bulk tumour.bam --normal normal.bam --reference genome.fa -o tumour
     """
     from depthcall.bulk.calling import call_bulk
     from depthcall.runs.folder import check_run_path

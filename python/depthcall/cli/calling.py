@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from depthcall.cli.help import Expert
 from depthcall.cli.terminal import say
 
 if TYPE_CHECKING:
@@ -23,7 +24,12 @@ _OPTIONS = (
         help="Folder to write.",
     ),
     click.option(
-        "--ploidy-range", type=float, nargs=2, metavar="LOW HIGH", help="Mean copy numbers to allow."
+        "--ploidy-range",
+        cls=Expert,
+        type=float,
+        nargs=2,
+        metavar="LOW HIGH",
+        help="Mean copy numbers to allow.",
     ),
     click.option(
         "--sex",
@@ -34,9 +40,12 @@ _OPTIONS = (
         "--exclude", type=click.Path(path_type=Path), metavar="BED", help="Regions to leave uncalled."
     ),
     click.option(
-        "--as-published", is_flag=True, help="Use the published method, with none of the additions."
+        "--as-published",
+        cls=Expert,
+        is_flag=True,
+        help="Use the published method, with none of the additions.",
     ),
-    click.option("--no-report", is_flag=True, help="Do not write report.html."),
+    click.option("--no-report", cls=Expert, is_flag=True, help="Do not write report.html."),
 )
 
 

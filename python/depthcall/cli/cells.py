@@ -7,6 +7,7 @@ import click
 
 from depthcall.cli.calling import caller_options, deliver
 from depthcall.cli.command import command, given
+from depthcall.cli.help import Expert
 from depthcall.cli.input_options import counts_options
 
 
@@ -33,18 +34,26 @@ def _number_or_path(
     help="The expected mean copy number, or a table of cell and ploidy. The nearest solution is chosen.",
 )
 @counts_options
-@click.option("--min-mappability", type=float, metavar="M", help="Use the bins above this.  [default: 0.7]")
 @click.option(
-    "--window-reads", type=float, metavar="N", help="Mean reads in a search window.  [default: 200]"
+    "--min-mappability", cls=Expert, type=float, metavar="M", help="Use the bins above this.  [default: 0.7]"
+)
+@click.option(
+    "--window-reads",
+    cls=Expert,
+    type=float,
+    metavar="N",
+    help="Mean reads in a search window.  [default: 200]",
 )
 @click.option(
     "--llr-threshold",
+    cls=Expert,
     type=float,
     metavar="T",
     help="The evidence that a breakpoint needs.  [default: the log of the bins; 5 as published]",
 )
 @click.option(
     "--max-imputed",
+    cls=Expert,
     type=int,
     metavar="BASES",
     help="Impute unusable stretches under this.  [default: 500000]",
@@ -53,6 +62,9 @@ def cells(inputs: tuple[Path, ...], output: Path, force: bool, no_report: bool, 
     """Call the copy number, ploidy and clone of single cells.
 
     INPUT is a barcoded BAM or CRAM, one alignment file or BED for each cell, or tables of counts.
+
+    Examples:
+      depthcall cells possorted.bam --reference genome.fa -o cells
     """
     from depthcall.cells.calling import call_cells
     from depthcall.runs.folder import check_run_path

@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 
 import click
 
+from depthcall.cli.help import GroupedCommand
 from depthcall.cli.terminal import printable, reporting
 from depthcall.errors import DepthcallError, UsageError
 
@@ -56,7 +57,7 @@ def command(body: Callable[..., None]) -> click.Command:
             hint = "please report it, with what the command prints when DEPTHCALL_DEBUG=1 is set."
             _fail(f"a fault in depthcall: {type(error).__name__}: {error}\nhint: {hint}", os.EX_SOFTWARE)
 
-    made = click.command()(guarded)
+    made = click.command(cls=GroupedCommand)(guarded)
     made.params += [
         click.Option(
             ["-t", "--threads"],

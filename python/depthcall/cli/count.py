@@ -20,6 +20,9 @@ def count(inputs: tuple[Path, ...], output: Path, force: bool, **options: Any) -
     """Count the reads of single cells in bins, or merge counts.
 
     INPUT is a barcoded BAM, CRAM or SAM; one of those or a per-read BED for each cell; or counts to merge.
+
+    Examples:
+      depthcall count plate/*.bam --reference genome.fa -o counts.parquet
     """
     from depthcall.inputs.loading import load_counts
     from depthcall.staging import check_file

@@ -6,6 +6,7 @@ import click
 
 from depthcall.cli.calling import deliver
 from depthcall.cli.command import command
+from depthcall.cli.help import Expert
 from depthcall.cli.terminal import say
 
 _CONTIG_LENGTHS = [megabases * 1_000_000 for megabases in (96, 84, 75, 66, 60, 52, 45, 38, 32, 26)]
@@ -21,9 +22,15 @@ _CONTIG_LENGTHS = [megabases * 1_000_000 for megabases in (96, 84, 75, 66, 60, 5
     metavar="FOLDER",
     help="Where to put the simulated inputs and both runs.",
 )
-@click.option("--seed", type=click.IntRange(0), default=1, show_default=True, help="Draws another tumour.")
+@click.option(
+    "--seed", cls=Expert, type=click.IntRange(0), default=1, show_default=True, help="Draws another tumour."
+)
 def demo(output: Path, seed: int, force: bool) -> None:
-    """Simulate a small tumour, call it as cells and as bulk, and compare with the truth."""
+    """Simulate a small tumour, call it as cells and as bulk, and compare with the truth.
+
+    Examples:
+      depthcall demo -o demo
+    """
     import numpy as np
 
     from depthcall import call_bulk, call_cells

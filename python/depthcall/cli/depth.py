@@ -25,6 +25,9 @@ def depth(alignments: Path, output: Path, reference: Path | None, force: bool) -
     """Write the depth of each base as bedGraph.
 
     INPUT is a BAM, CRAM or SAM that is sorted by position, or - for standard input. It needs no index.
+
+    Examples:
+      depthcall depth tumour.bam -o tumour.bedgraph.gz
     """
     from depthcall.inputs.alignments.bedgraph import write_depth
 

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from depthcall.cli.command import command
+from depthcall.cli.help import Expert
 from depthcall.cli.terminal import say
 from depthcall.export.formats import FORMATS, OWNERS
 
@@ -30,7 +31,9 @@ _PATH = click.Path(path_type=Path)
     type=click.Choice(OWNERS, case_sensitive=False),
     help="Whose segments to write.  [default: cells for bed and seg, clones for medicc2]",
 )
-@click.option("--bin-size", type=int, metavar="N", help="For cnbins: wider bins.  [default: the run's]")
+@click.option(
+    "--bin-size", cls=Expert, type=int, metavar="N", help="For cnbins: wider bins.  [default: the run's]"
+)
 def export(run: Path, format: str, output: Path, **options: Any) -> None:
     """Write a run in another tool's format.
 
@@ -46,6 +49,9 @@ def export(run: Path, format: str, output: Path, **options: Any) -> None:
     multiqc  both   the run's summary; end the name in _mqc.json
 
     A table whose name ends in .gz is compressed, and a VCF or BED is then indexed too.
+
+    Examples:
+      depthcall export cells --format seg --by clones -o clones.seg
     """
     from depthcall.export.exporting import export_run
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from depthcall.cli.help import Expert
 from depthcall.inputs.format_names import COUNTS_FORMATS, DEPTH_FORMATS
 
 Body = Callable[..., None]
@@ -24,7 +25,9 @@ def counts_options(body: Body) -> Body:
             metavar="FILE",
             help="The cells: a list, or a 10x metrics CSV.  [default: told from the counts]",
         ),
-        click.option("--barcode-tag", metavar="TAG", help="The tag with a read's cell.  [default: CB]"),
+        click.option(
+            "--barcode-tag", cls=Expert, metavar="TAG", help="The tag with a read's cell.  [default: CB]"
+        ),
         click.option(
             "--bin-size",
             type=click.IntRange(min=1),
@@ -33,6 +36,7 @@ def counts_options(body: Body) -> Body:
         ),
         click.option(
             "--mappability",
+            cls=Expert,
             type=_PATH,
             metavar="TRACK",
             help="A bigWig, bedGraph or WIG to use in place of the computed mappability.",
@@ -63,6 +67,7 @@ def depth_options(body: Body) -> Body:
 def _format_option(formats: tuple[str, ...]) -> Callable[[Body], Body]:
     return click.option(
         "--input-format",
+        cls=Expert,
         type=click.Choice(formats, case_sensitive=False),
         help="What the input holds.  [default: told from its content]",
     )

@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from depthcall.cli.command import command
+from depthcall.cli.help import Expert
 from depthcall.cli.terminal import say
 from depthcall.errors import UsageError
 from depthcall.staging import check_file
@@ -25,7 +26,13 @@ from depthcall.staging import check_file
 @click.option("--quality", is_flag=True, help="Draw the cells' noise and GC, or the fit of a bulk sample.")
 @click.option("--region", metavar="REGION", help="Draw only a contig, or a part as in chr1:1,000-2,000.")
 @click.option(
-    "--dpi", type=click.IntRange(50, 900), default=300, show_default=True, metavar="N", help="Dots an inch."
+    "--dpi",
+    cls=Expert,
+    type=click.IntRange(50, 900),
+    default=300,
+    show_default=True,
+    metavar="N",
+    help="Dots an inch.",
 )
 def plot(
     folder: Path,
@@ -37,7 +44,12 @@ def plot(
     dpi: int,
     force: bool,
 ) -> None:
-    """Draw a run: the heatmap of its cells, or the depth and calls of a bulk sample."""
+    """Draw a run: the heatmap of its cells, or the depth and calls of a bulk sample.
+
+    Examples:
+      depthcall plot cells -o heatmap.png
+      depthcall plot tumour --region chr8 -o chr8.pdf
+    """
     suffix, choices = output.suffix.lower(), (cell is not None) + clones + quality
     if suffix not in (".png", ".svg", ".pdf", ".html"):
         raise UsageError(f"the name {output} gives no known format.", "end it in .png, .svg, .pdf or .html.")

@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from depthcall.cli.command import command
+from depthcall.cli.help import Expert
 from depthcall.cli.terminal import say
 
 
@@ -20,10 +21,16 @@ from depthcall.cli.terminal import say
 )
 @click.option("--bin-size", default=20_000, show_default=True, metavar="N", help="Bases in a bin.")
 @click.option(
-    "--read-length", default=100, show_default=True, metavar="N", help="Read length for mappability."
+    "--read-length",
+    cls=Expert,
+    default=100,
+    show_default=True,
+    metavar="N",
+    help="Read length for mappability.",
 )
 @click.option(
     "--mappability",
+    cls=Expert,
     type=click.Path(path_type=Path),
     metavar="TRACK",
     help="Take mappability from this bigWig, bedGraph or WIG.",
@@ -35,6 +42,9 @@ def reference(
 
     Other commands do this themselves when their --reference is a FASTA. Use it to choose the read length, or
     to share one file of bins between machines.
+
+    Examples:
+      depthcall reference genome.fa --read-length 150 -o bins.parquet
     """
     from depthcall.inputs.reference.bins import reference_bins
     from depthcall.staging import check_file, staged_file
