@@ -31,6 +31,10 @@ class Blocks:
         The first block of each part of the callable regions that has any, and then the number of blocks.
     lift
         Added to the corrected depth where normal cells have fewer copies, so that all levels agree.
+    reliability
+        The usual variance over each block's own, from 0 to 1. It multiplies the block's weight.
+    is_variable
+        Where normals differ in copy number, or are erratic. None without normals.
     """
 
     start: Ints
@@ -39,6 +43,8 @@ class Blocks:
     bias: Floats
     runs: Ints
     lift: Floats | float = 0.0
+    reliability: Floats | float = 1.0
+    is_variable: Flags | None = None
 
     def __len__(self) -> int:
         return len(self.start)
@@ -51,7 +57,7 @@ class Blocks:
     @cached_property
     def weight(self) -> Floats:
         """The bases, counting more where more reads are expected."""
-        return (self.end - self.start).astype(np.float32) * self.bias
+        return (self.end - self.start).astype(np.float32) * self.bias * self.reliability
 
     @cached_property
     def size(self) -> int:
