@@ -20,6 +20,7 @@ from depthcall.cells.layout import Layout
 from depthcall.cells.scale.stated import given_ploidies, search_grid
 from depthcall.cells.settings import Settings
 from depthcall.cells.signal.coverage import bin_totals, cell_reads, mark_usable
+from depthcall.cells.signal.curves import GC_CENTRE
 from depthcall.errors import InputError, UsageError
 from depthcall.genome.contigs import list_names, mark_baseline
 from depthcall.genome.sex import sex_chromosomes
@@ -28,6 +29,7 @@ from depthcall.inputs.loading import load_counts
 from depthcall.inputs.tables.lists import read_ploidies
 from depthcall.inputs.tables.regions import read_regions
 from depthcall.runs.cells import CellRun
+from depthcall.runs.curves import basis_table
 from depthcall.staging import PathLike
 
 _logger = logging.getLogger(__name__)
@@ -161,7 +163,14 @@ def call_cells(
         bins=cohort.layout.bins,
         curves=curves,
         counts=counts,
+        basis=_basis(cohort.layout, settings),
     )
+
+
+def _basis(layout: Layout, settings: Settings) -> pl.DataFrame:
+    offsets = (layout.column("gc") - GC_CENTRE).astype(np.float32)
+    terms = np.stack([offsets, offsets**2]) if settings.as_published else layout.terms
+    return basis_table(len(layout.bins), layout.index, layout.exposure, terms)
 
 
 def _paths(source: object) -> list[str]:

@@ -7,11 +7,10 @@ import polars as pl
 from numpy.typing import NDArray
 
 from depthcall.cells.arrays import Ints, Matrix
-from depthcall.cells.batches import gather, map_batches
+from depthcall.cells.batches import map_batches
 from depthcall.cells.layout import Layout
-from depthcall.cells.settings import Settings
-from depthcall.cells.signal.fitting import expected_counts, total_reads
 from depthcall.runs.cells import CellRun
+from depthcall.runs.curves import Curves
 
 NO_CALL = -1
 
@@ -64,23 +63,21 @@ def corrected_counts(run: CellRun, cell_indices: Sequence[int]) -> Matrix:
 
     Unusable bins and uncalled cells are NaN.
     """
-    layout, chosen = Layout.of(run.bins), np.asarray(cell_indices, np.int64)
+    curves, chosen = Curves.of(run), np.asarray(cell_indices, np.int64)
     ploidies = run.cells["ploidy"].to_numpy()[chosen]
     corrected = np.full((len(chosen), len(run.bins)), np.nan, np.float32)
 
     def work(batch: Ints) -> None:
-        counts, expected = counts_and_expected(run, layout, chosen[batch])
+        counts, expected = curves.counts_and_expected(chosen[batch])
         counts /= expected
         for row, levels in zip(batch, counts, strict=True):
-            corrected[row, layout.index] = levels * np.float32(ploidies[row])
+            corrected[row, curves.usable] = levels * np.float32(ploidies[row])
 
     called = np.flatnonzero(~np.isnan(ploidies))
-    list(map_batches(work, called, bins=len(layout), description="Correcting counts"))
+    list(map_batches(work, called, bins=len(curves.usable), description="Correcting counts"))
     return corrected
 
 
 def counts_and_expected(run: CellRun, layout: Layout, cells: Ints) -> tuple[Matrix, Matrix]:
     """Return called cells × usable bins of counts, and of what they would be at a constant copy number."""
-    counts = gather(run.counts, cells, layout.index)
-    curves = np.array(run.curves["coefficients"].gather(cells).to_list())
-    return counts, expected_counts(total_reads(counts), layout, Settings.of(run.info["options"]), curves)
+    return Curves.of(run, layout.index).counts_and_expected(cells)

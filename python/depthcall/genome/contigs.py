@@ -5,10 +5,12 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 import polars as pl
 
 from depthcall.errors import InputError
+from depthcall.genome.assemblies import accessions
 
 _logger = logging.getLogger(__name__)
 
@@ -16,12 +18,7 @@ TINY_SHARE = 0.01
 """A contig under this share of the N50 is tiny. Human scaffolds fall below it, and yeast's chrI far above."""
 
 _MITOCHONDRION = "mt"
-_ALIASES = {
-    **dict.fromkeys(["m", "mito", "mtdna", "mitochondria", "mitochondrion"], _MITOCHONDRION),
-    **dict.fromkeys(["mitochondrion_genome", "nc_012920"], _MITOCHONDRION),
-    **{f"nc_{number:06}": name for number, name in enumerate([*map(str, range(1, 23)), "x", "y"], 1)},
-    "nc_007605": "ebv",
-}
+_MITOCHONDRION_NAMES = {"m", "mito", "mtdna", "mitochondria", "mitochondrion", "mitochondrion_genome"}
 # One scaffold is KI270706.1 at Ensembl and chr1_KI270706v1_random at UCSC.
 _ACCESSION = re.compile(r"(?:chr[^_]+_)?([a-z]{2}_?\d{6})(?:[.v]\d+)?(?:_(?:random|alt|fix|decoy))?")
 _PREFIX = re.compile(r"^(?:chr)?(?:0+(?=\d+$))?")
@@ -31,12 +28,18 @@ _ALTERNATE = r"(?i)_(alt|fix|patch)$|^chr[^_]+_[^_]+_hap\d$|^(chr_)?hschr|^hla-"
 _UNPLACED_OR_DECOY = r"(?i)_(random|decoy)$|^(chr)?un(_|$)|^hs3\dd\d$|^(gl000|ki270)\d{3}"
 
 
+@lru_cache(maxsize=1024)
 def plain_name(name: str) -> str:
-    """Return what the spellings of a contig's name share: ``chr1`` gives ``1``, and ``chrM`` gives ``mt``."""
+    """Return what the spellings of a contig's name share.
+
+    ``chr1``, RefSeq's ``NC_000001.11`` and GenBank's ``CM000663.2`` give ``1``, and ``chrM`` gives ``mt``.
+    """
     lower = name.lower()
-    accession = _ACCESSION.fullmatch(lower)
+    if accession := _ACCESSION.fullmatch(lower):
+        lower = accessions().get(accession[1], lower).lower()
+        accession = _ACCESSION.fullmatch(lower)
     plain = accession[1] if accession else _PREFIX.sub("", lower)
-    return _ALIASES.get(plain, plain)
+    return _MITOCHONDRION if plain in _MITOCHONDRION_NAMES else plain
 
 
 def match_names(names: Iterable[str], other_names: Iterable[str]) -> dict[str, str]:

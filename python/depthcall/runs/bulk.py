@@ -25,12 +25,22 @@ class BulkRun(Run):
     solutions
         ``rank ploidy purity probability depth_per_copy fit``, as from `rank_scales`. Rank 1 is the one used.
     depth
-        The depth in bins, for figures: ``chrom start end depth corrected_depth fractional_copy_number``.
+        The depth in bins, for figures: ``chrom start end depth corrected_depth fractional_copy_number
+        log2_ratio``.
+    alleles
+        The allele fractions in bins, for figures: ``chrom start end allele_fraction reads``, or None.
+    surface
+        ``purity ploidy log_likelihood``, or None.
+    targets
+        ``chrom start end name reads expected log2_ratio normal_low normal_high is_callable``, or None.
     """
 
     kind = "bulk"
 
     depth: pl.DataFrame
+    alleles: pl.DataFrame | None = None
+    surface: pl.DataFrame | None = None
+    targets: pl.DataFrame | None = None
 
     @property
     def events(self) -> pl.DataFrame:

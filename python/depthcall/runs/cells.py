@@ -1,5 +1,6 @@
 """The result of calling single cells."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -40,6 +41,10 @@ class CellRun(Run):
         ``cell coefficients``: each cell's fitted GC curve, which `corrected_counts` applies.
     counts
         The counts that were called.
+    basis
+        ``exposure term_1 term_2 ...`` for each row of `bins`, null where it is unusable. A cell expects
+        counts in proportion to ``exposure * exp(coefficients @ terms)``, or as published to
+        ``exposure * max(1 + coefficients @ terms, 0.05)``.
     """
 
     kind = "cells"
@@ -50,6 +55,7 @@ class CellRun(Run):
     bins: pl.DataFrame
     curves: pl.DataFrame
     counts: Counts
+    basis: pl.DataFrame
 
     def summary(self) -> dict[str, str]:
         """Return what was read, found and flagged: a short line of text under each heading."""
@@ -93,5 +99,6 @@ class CellRun(Run):
         self.counts.write(folder / "counts.parquet")
 
     @classmethod
-    def _read_tables(cls, folder: Path) -> dict[str, Any]:
-        return super()._read_tables(folder) | {"counts": read_counts(folder / "counts.parquet")}
+    def _read_tables(cls, folder: Path, names: Collection[str]) -> dict[str, Any]:
+        frames = super()._read_tables(folder, [name for name in names if name != "counts"])
+        return frames | {"counts": read_counts(folder / "counts.parquet")}

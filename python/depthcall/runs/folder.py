@@ -3,18 +3,21 @@
 import html
 import json
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import polars as pl
 
 from depthcall import _core
+from depthcall.runs.schema import NULLABLE_COLUMNS, NULLABLE_FITTED, with_nulls
 from depthcall.staging import PathLike, check_folder, staged_folder
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Raise it only when something changes its meaning, and not for a new column, optional table or key."""
 MANIFEST = "run.json"
-INFO_KEYS = ("sample", "inputs", "options", "fitted", "notes")
+FOLDER_KEYS = ("format_version", "program", "program_version", "kind", "files")
+"""What the manifest says of the folder. Its other keys are the run's `info`."""
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -28,6 +31,10 @@ class Run:
         parameters, and ``notes``, a list of sentences on what the user should know.
     contigs
         ``chrom length is_baseline``. The baseline contigs are those that the scale was fitted on.
+    annotation
+        ``chrom start end gene`` of the genes that were given, or None.
+    other_tables
+        Tables that a later version of depthcall stored, by name. They are written back as they are.
     """
 
     kind: ClassVar[str]
@@ -36,6 +43,15 @@ class Run:
     contigs: pl.DataFrame
     segments: pl.DataFrame
     solutions: pl.DataFrame
+    annotation: pl.DataFrame | None = field(default=None, kw_only=True)
+    other_tables: dict[str, pl.DataFrame] = field(default_factory=dict, kw_only=True)
+
+    def __post_init__(self) -> None:
+        for name, columns in NULLABLE_COLUMNS[self.kind].items():
+            object.__setattr__(self, name, with_nulls(getattr(self, name), columns))
+        fitted = self.info["fitted"]
+        if missing := [key for key in NULLABLE_FITTED[self.kind] if key not in fitted]:
+            object.__setattr__(self, "info", self.info | {"fitted": fitted | dict.fromkeys(missing)})
 
     def summary(self) -> dict[str, str]:
         """Return what was read, found and flagged: a short line of text under each heading."""
@@ -83,16 +99,22 @@ class Run:
             (folder / MANIFEST).write_text(json.dumps(manifest, indent=2, allow_nan=False) + "\n", "utf-8")
 
     @classmethod
-    def _table_names(cls) -> list[str]:
-        return [field.name for field in fields(cls) if field.type is pl.DataFrame]
+    def _table_fields(cls) -> list[str]:
+        return [field.name for field in fields(cls) if field.type in (pl.DataFrame, pl.DataFrame | None)]
+
+    def _table_names(self) -> list[str]:
+        return [name for name in self._table_fields() if getattr(self, name) is not None]
 
     def _write_tables(self, folder: Path) -> None:
-        for name in self._table_names():
-            getattr(self, name).write_parquet(folder / f"{name}.parquet")
+        tables = self.other_tables | {name: getattr(self, name) for name in self._table_names()}
+        for name, table in tables.items():
+            table.write_parquet(folder / f"{name}.parquet")
 
     @classmethod
-    def _read_tables(cls, folder: Path) -> dict[str, Any]:
-        return {name: pl.read_parquet(folder / f"{name}.parquet", glob=False) for name in cls._table_names()}
+    def _read_tables(cls, folder: Path, names: Collection[str]) -> dict[str, Any]:
+        tables = {name: pl.read_parquet(folder / f"{name}.parquet", glob=False) for name in names}
+        known = {name: tables.pop(name) for name in cls._table_fields() if name in tables}
+        return known | {"other_tables": tables}
 
 
 def check_run_path(path: PathLike, *, force: bool) -> None:

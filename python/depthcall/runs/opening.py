@@ -5,12 +5,14 @@ from pathlib import Path
 import polars as pl
 
 from depthcall.errors import InputError
+from depthcall.runs import format_1
 from depthcall.runs.bulk import BulkRun
 from depthcall.runs.cells import CellRun
-from depthcall.runs.folder import FORMAT_VERSION, INFO_KEYS, MANIFEST, read_manifest
+from depthcall.runs.folder import FOLDER_KEYS, FORMAT_VERSION, MANIFEST, read_manifest
 from depthcall.staging import PathLike
 
 _KINDS: dict[str, type[CellRun | BulkRun]] = {CellRun.kind: CellRun, BulkRun.kind: BulkRun}
+_REQUIRED_KEYS = ("sample", "inputs", "options", "fitted", "notes")
 
 
 def open_run(path: PathLike) -> CellRun | BulkRun:
@@ -30,7 +32,13 @@ def open_run(path: PathLike) -> CellRun | BulkRun:
                 f"upgrade depthcall to {manifest.get('program_version')} or later.",
             )
         kind = _KINDS[manifest["kind"]]
-        return kind(info={key: manifest[key] for key in INFO_KEYS}, **kind._read_tables(folder))
+        info = {key: value for key, value in manifest.items() if key not in FOLDER_KEYS}
+        info |= {key: manifest[key] for key in _REQUIRED_KEYS}
+        files = [Path(name) for name in manifest["files"]]
+        tables = kind._read_tables(folder, [file.stem for file in files if file.suffix == ".parquet"])
+        if manifest["format_version"] == 1:
+            format_1.upgrade(kind.kind, info, tables)
+        return kind(info=info, **tables)
     except (KeyError, TypeError, OSError, pl.exceptions.PolarsError) as error:
         raise InputError(
             f"{path} is a damaged run: {error}", "copy the whole folder again, or repeat the call."

@@ -9,6 +9,8 @@ import polars as pl
 
 from depthcall.errors import InputError
 from depthcall.genome.axis import Axis, Flags, Ints, Stretches, contig_of
+from depthcall.genome.bins import usual_width
+from depthcall.genome.builds import with_true_lengths
 from depthcall.genome.contigs import list_names, mark_baseline, match_contigs
 from depthcall.genome.sequence import Genome
 from depthcall.genome.sex import normal_copies, sex_chromosomes
@@ -129,7 +131,7 @@ def data_rows(depth: Depth) -> pl.DataFrame:
 def _list_contigs(
     depth: Depth, reach: pl.DataFrame, genome: Genome | None
 ) -> tuple[pl.DataFrame, dict[str, str]]:
-    """Lengths come from the header, or else the reference, or else the last row."""
+    """Lengths come from the header, or else the reference, a known build or the last row."""
     unknown = reach.select("chrom", length=pl.lit(None, pl.Int64))
     contigs = unknown if depth.contigs is None else depth.contigs.select("chrom", "length")
     contigs = contigs.cast({"chrom": pl.String, "length": pl.Int64})
@@ -146,6 +148,9 @@ def _list_contigs(
             contigs = pl.concat([contigs, pl.Series("chrom", absent, pl.String).to_frame()], how="diagonal")
         known = pl.Series([lengths.get(names.get(name, "")) for name in contigs["chrom"]], dtype=pl.Int64)
         contigs = contigs.with_columns(pl.col("length").fill_null(known))
+    elif depth.contigs is None:
+        bin_size = 1 if isinstance(depth, BaseDepth) else usual_width(depth.bins)
+        contigs = contigs.with_columns(with_true_lengths(reach.rename({"end": "length"}), bin_size=bin_size))
     # A last bin may keep its full width, so only its start has to be on the contig.
     last = reach if isinstance(depth, BaseDepth) else depth.bins.select("chrom", end=pl.col("start") + 1)
     beyond = last.cast({"chrom": pl.String}).join(contigs.drop("end"), on="chrom")

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from depthcall import progress
 from depthcall.errors import InputError
-from depthcall.genome.bins import MAX_BINS
+from depthcall.genome.bins import MAX_BINS, usual_width
+from depthcall.genome.builds import with_true_lengths
 from depthcall.inputs.counts.parquet import ParquetFile, write_counts
 from depthcall.inputs.counts.spool import Spool, Values, narrowed
 from depthcall.staging import PathLike, staged_file
@@ -144,7 +145,7 @@ def make_counts(
     values
         An array of cells × bins, or a function that gives the rows of a batch of cells when they are needed.
     contigs
-        ``chrom length``. By default each contig ends with its last bin.
+        ``chrom length``. By default each contig ends with its last bin, unless the build is known.
     """
     check_size(source, len(cells), len(bins))
     name, uses = Counter([*cells, *BIN_COLUMNS]).most_common(1)[0]
@@ -162,7 +163,8 @@ def make_counts(
         ),
     )
     if contigs is None:
-        contigs = bins.group_by("chrom", maintain_order=True).agg(length=pl.col("end").max())
+        ends = bins.group_by("chrom", maintain_order=True).agg(length=pl.col("end").max())
+        contigs = with_true_lengths(ends, bin_size=usual_width(bins)) if len(bins) else ends
     contigs = contigs.select(pl.col("chrom").cast(pl.String), pl.col("length").cast(pl.Int64))
     fetch = (lambda batch: (values[cell] for cell in batch)) if isinstance(values, np.ndarray) else values
     return Counts(bins, list(cells), contigs, tallies, fetch)
