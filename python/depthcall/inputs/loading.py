@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -15,9 +16,11 @@ from depthcall.inputs.counts.matrix import Counts, make_counts
 from depthcall.inputs.counts.merging import merge_counts, select_cells
 from depthcall.inputs.counts.tables import frame_counts, parquet_counts, text_counts
 from depthcall.inputs.depth.tracks import counts_depth, frame_depth, holds_counts, read_track, track_depth
-from depthcall.inputs.depth.values import BaseDepth, BinnedDepth, Depth
+from depthcall.inputs.depth.values import BaseDepth, BinnedDepth, Depth, with_reads
 from depthcall.inputs.formats import detect_format, is_stream, stdin_holds_alignments
-from depthcall.inputs.reference.annotation import annotated
+from depthcall.inputs.reference.annotation import annotated, annotated_depth
+from depthcall.inputs.reference.bins import as_fasta
+from depthcall.inputs.sizes import Size, optional_size
 from depthcall.inputs.tables.lists import read_barcodes
 from depthcall.inputs.tables.text import TableSource, source_name
 from depthcall.staging import PathLike
@@ -60,7 +63,7 @@ def load_counts(
     reference: TableSource | None = None,
     barcodes: PathLike | Sequence[str] | None = None,
     barcode_tag: str = "CB",
-    bin_size: int | None = None,
+    bin_size: Size | None = None,
     input_format: str | None = None,
     mappability: PathLike | None = None,
 ) -> Counts:
@@ -81,6 +84,7 @@ def load_counts(
     mappability
         A track to use in place of the reference's mappability.
     """
+    bin_size = optional_size(bin_size, "the bin size")
     parts = [sources] if isinstance(sources, str) or not isinstance(sources, Sequence) else list(sources)
     if not parts:
         raise UsageError("no input was given.")
@@ -109,22 +113,35 @@ def load_counts(
 def load_depth(
     source: Depth | CountsSource,
     *,
-    reference: PathLike | None = None,
+    reference: TableSource | None = None,
     input_format: str | None = None,
     sample: str | int | None = None,
+    mappability: PathLike | None = None,
 ) -> Depth:
     """Return the depth in alignments, text, WIG, bigWig, Parquet or a frame. ``-`` is standard input.
 
     Parameters
     ----------
     reference
-        The FASTA that a CRAM needs.
+        The FASTA, which a CRAM needs; or a table of bins, or a WIG of their GC. Counts of reads get its GC
+        and mappability.
     input_format
         ``alignments``, ``samtools-depth``, ``genomecov-dz``, ``bedgraph`` or ``binned``, where the
         content does not tell.
     sample
         Which of several depth columns to read: its name, or its number from 1.
+    mappability
+        A track to use in place of the reference's mappability.
     """
+    return annotated_depth(_read_depth(source, reference, input_format, sample), reference, mappability)
+
+
+def _read_depth(
+    source: Depth | CountsSource,
+    reference: TableSource | None,
+    input_format: str | None,
+    sample: str | int | None,
+) -> Depth:
     if isinstance(source, BaseDepth | BinnedDepth):
         return source
     column = None if sample is None else str(sample)
@@ -142,11 +159,16 @@ def load_depth(
                 f"{source} holds alignments, which have no columns to choose.", "leave out --sample."
             )
         case "alignments":
-            return alignment_depth(source, reference=reference)
+            return alignment_depth(source, reference=as_fasta(reference))
         case "fasta" | "hdf5" | "vcf" as other:
             raise InputError(
                 f"{source} is in the {other} format, which holds no depth.", "give alignments or depth."
             )
+        case "wig" if input_format is None:
+            depth = track_depth(source, input_format=None, sample=column)
+            if isinstance(depth, BinnedDepth) and (depth.bins["depth"] % 1 == 0).all():
+                return replace(depth, bins=with_reads(depth.bins, depth.bins["depth"]))
+            return depth
         case _:
             return track_depth(source, input_format=input_format, sample=column)
 

@@ -13,13 +13,14 @@ from depthcall.inputs.alignments.barcodes import distinct_names
 from depthcall.inputs.counts.checks import SortedBins, checked_counts
 from depthcall.inputs.counts.matrix import Counts, make_counts
 from depthcall.inputs.counts.spool import Spool, Values
+from depthcall.inputs.sizes import Size, parse_size
 
 _logger = logging.getLogger(__name__)
 
 _KEYS = ["chrom", "start", "end"]
 
 
-def rebin(counts: Counts, bin_size: int) -> Counts:
+def rebin(counts: Counts, bin_size: Size) -> Counts:
     """Return the counts summed into bins that start at multiples of `bin_size`.
 
     Where part of a new bin is missing or unusable, that part gives no reads and counts as unmappable.
@@ -29,6 +30,7 @@ def rebin(counts: Counts, bin_size: int) -> Counts:
     UsageError
         If a bin would have to be split.
     """
+    bin_size = parse_size(bin_size, "the bin size")
     if not 0 < bin_size < 2**53:
         raise UsageError(f"the bin size must be a positive number of bases, not {bin_size}.")
     bins = counts.bins.with_columns(group=pl.struct("chrom", pl.col("start") // bin_size).rle_id())

@@ -62,10 +62,15 @@ Depth = BaseDepth | BinnedDepth
 def with_reads(bins: pl.DataFrame, reads: pl.Series) -> pl.DataFrame:
     """Return the bins of a `BinnedDepth` for counts of reads, with whichever annotation `bins` really has."""
     width, reads = bins["end"] - bins["start"], reads.cast(pl.Float64)
-    columns = [(reads * (width.median() / width)).alias("depth"), reads.alias("reads")]
-    if "gc" in bins and (bins["gc"] > 0).any():
+    return with_depth(bins, reads * (width.median() / width)).insert_column(4, reads.alias("reads"))
+
+
+def with_depth(bins: pl.DataFrame, depth: pl.Series) -> pl.DataFrame:
+    """Return the bins of a `BinnedDepth` for mean depth, with whichever annotation `bins` really has."""
+    columns = [depth.alias("depth")]
+    if has_gc := "gc" in bins and (bins["gc"] > 0).any():
         columns.append(bins["gc"].set(bins["gc"] <= 0, None))
-    # Counts that came with no annotation have a mappability of 1, which says nothing.
-    if "mappability" in bins and (len(columns) > 2 or (bins["mappability"] < 1).any()):
+    # Bins that came with no annotation have a mappability of 1, which says nothing.
+    if "mappability" in bins and (has_gc or (bins["mappability"] < 1).any()):
         columns.append(bins["mappability"])
     return bins.select("chrom", "start", "end", *columns)

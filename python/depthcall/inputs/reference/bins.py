@@ -10,8 +10,11 @@ from depthcall.genome.bins import implied_contigs, measure_sequence, merge_measu
 from depthcall.genome.contigs import list_names, match_contigs
 from depthcall.genome.sequence import open_genome
 from depthcall.inputs.counts.checks import BIN_ALIASES, sorted_bins
+from depthcall.inputs.depth.tracks import read_track
 from depthcall.inputs.formats import detect_format, is_stream
 from depthcall.inputs.reference.mappability import track_mappability
+from depthcall.inputs.sizes import Size, parse_size
+from depthcall.inputs.tables.table import Table
 from depthcall.inputs.tables.text import TableSource, read_table, source_name
 from depthcall.staging import PathLike
 
@@ -21,13 +24,15 @@ BIN_SIZE = 20_000
 READ_LENGTH = 100
 
 _EDGES = ("chrom", "start", "end")
+# The genomes richest in G and C have 75%.
+_HIGHEST_GENOME_GC = 0.8
 _FASTA_SUFFIXES = {".fa", ".fasta", ".fna", ".fas"}
 
 
 def reference_bins(
     fasta: PathLike,
     *,
-    bin_size: int = BIN_SIZE,
+    bin_size: Size = BIN_SIZE,
     read_length: int = READ_LENGTH,
     mappability: PathLike | None = None,
 ) -> pl.DataFrame:
@@ -46,7 +51,7 @@ def reference_bins(
         A bigWig, bedGraph or WIG track from 0 to 1, to use instead. What it leaves out counts as 0.
     """
     genome = open_genome(fasta)
-    bins = tile(genome.contigs, bin_size)
+    bins = tile(genome.contigs, parse_size(bin_size, "the bin size"))
     measures = measure_sequence(genome, bins, read_length=read_length if mappability is None else None)
     return _with_track(bins.hstack(measures), mappability, fasta)
 
@@ -100,11 +105,25 @@ def as_fasta(reference: TableSource | None) -> Path | None:
 
 
 def _read_bins(reference: TableSource) -> pl.DataFrame:
-    table = read_table(reference, BIN_ALIASES, required=(*_EDGES, "gc", "mappability"))
+    if isinstance(reference, pl.DataFrame | pl.LazyFrame) or detect_format(reference) not in (
+        "wig",
+        "bigwig",
+    ):
+        table = read_table(reference, BIN_ALIASES, required=(*_EDGES, "gc"))
+    else:
+        table = Table(str(reference), read_track(reference)[0].rename({"value": "gc"}))
     if table.frame.is_empty():
         raise InputError(f"{table.source} has no bins.", "make them with `depthcall reference`.")
     bins = sorted_bins(table).frame
-    return bins.select(*_EDGES, "gc", "mappability", n_fraction=bins.get_column("n_fraction", default=0.0))
+    if (bins["gc"] > _HIGHEST_GENOME_GC).sum() > (bins["gc"] > 0).sum() / 2:
+        raise InputError(
+            f"{table.source} gives most bins a GC content over {_HIGHEST_GENOME_GC:.0%}, as no genome has.",
+            "give the GC track as --reference, and the mappability track as --mappability.",
+        )
+    defaults = {"mappability": 1.0, "n_fraction": 0.0}
+    return bins.select(
+        *_EDGES, "gc", **{name: bins.get_column(name, default=it) for name, it in defaults.items()}
+    )
 
 
 def _from_bins(bins: pl.DataFrame, finer: pl.DataFrame, name: str) -> pl.DataFrame:
