@@ -2,7 +2,6 @@
 
 import os
 from dataclasses import asdict
-from pathlib import Path
 
 from depthcall import progress
 from depthcall.bulk.bias.matched_normal import divide_by_normal
@@ -15,39 +14,29 @@ from depthcall.errors import InputError, UsageError
 from depthcall.genome.sequence import open_genome
 from depthcall.inputs.depth.values import Depth
 from depthcall.inputs.loading import load_depth
+from depthcall.inputs.naming import sample_name
+from depthcall.inputs.reference.bins import as_fasta
+from depthcall.inputs.sizes import Size, optional_size
 from depthcall.inputs.tables.text import TableSource
 from depthcall.runs.bulk import BulkRun
 from depthcall.staging import PathLike
 
 # Copy numbers are stored in 32 bits.
 _MOST_COPIES = 2_000_000_000
-_FORMAT_SUFFIXES = {
-    ".gz",
-    ".bgz",
-    ".bam",
-    ".cram",
-    ".sam",
-    ".bed",
-    ".bedgraph",
-    ".bg",
-    ".bw",
-    ".bigwig",
-    ".wig",
-}
-_FORMAT_SUFFIXES |= {".txt", ".tsv", ".csv", ".parquet"}
 
 
 def call_bulk(
     source: Depth | TableSource,
     *,
-    reference: PathLike | None = None,
+    reference: TableSource | None = None,
+    mappability: PathLike | None = None,
     normal: Depth | TableSource | None = None,
     exclude: TableSource | None = None,
     ploidy: float | None = None,
     ploidy_range: tuple[float, float] | None = None,
     purity: float | None = None,
     sex: str | None = None,
-    min_length: int | None = None,
+    min_length: Size | None = None,
     search: str = "network",
     as_published: bool = False,
     jump_prior: float | None = None,
@@ -57,6 +46,7 @@ def call_bulk(
     max_copy_number: int | None = None,
     input_format: str | None = None,
     sample: str | int | None = None,
+    name: str | None = None,
 ) -> BulkRun:
     """Return the integer copy number of one whole-genome sample. What is left at None comes from the data.
 
@@ -65,7 +55,11 @@ def call_bulk(
     source, input_format, sample
         Alignments, a depth file or a frame, as for `load_depth`.
     reference
-        The genome's FASTA, for its GC and its gaps.
+        The genome's FASTA, for its GC and its gaps; or a table of bins, or a WIG of their GC.
+    mappability
+        A track to use in place of the reference's mappability, for input in bins.
+    name
+        The sample's name: by default the column picked, else the reads' ``SM``, else the file's name.
     normal
         A matched normal or another control, in any form that `source` may have.
     exclude
@@ -96,6 +90,7 @@ def call_bulk(
     UsageError
         If an option is out of range, or does not fit the others.
     """
+    min_length = optional_size(min_length, "--min-length")
     options = Options(
         ploidy=ploidy,
         ploidy_range=ploidy_range,
@@ -114,12 +109,17 @@ def call_bulk(
         raise UsageError(
             "the published method has no place for a control.", "leave out --normal or --as-published."
         )
-    genome = None if reference is None else open_genome(reference)
-    depth = load_depth(source, reference=reference, input_format=input_format, sample=sample)
+    genome = open_genome(fasta) if (fasta := as_fasta(reference)) else None
+    depth = load_depth(
+        source, reference=reference, mappability=mappability, input_format=input_format, sample=sample
+    )
+    name = sample_name(name, depth.sample, source)
     prepared = prepare_sample(depth, genome, exclude=exclude, sex=sex, min_length=min_length)
     options.check_spreads(prepared.first_pass.depth)
     if normal is not None:
-        prepared = divide_by_normal(prepared, load_depth(normal, reference=reference))
+        prepared = divide_by_normal(
+            prepared, load_depth(normal, reference=reference, mappability=mappability)
+        )
 
     with progress.task("Calling copy number"):
         fit = (fit_published if as_published else fit_default)(prepared, options)
@@ -136,9 +136,9 @@ def call_bulk(
             "check that it is of a whole genome, and that any --min-length or --depth-per-copy suits it.",
         )
     solutions, fitted, notes = describe(fit, segments, options)
-    files = {"reference": reference, "normal": normal, "exclude": exclude}
+    files = {"reference": reference, "mappability": mappability, "normal": normal, "exclude": exclude}
     info = {
-        "sample": sample if isinstance(sample, str) and not sample.isdigit() else _sample_name(source),
+        "sample": name,
         "inputs": {"depth": depth.source}
         | {role: _name(file) for role, file in files.items() if file is not None},
         "options": asdict(options),
@@ -152,10 +152,3 @@ def _name(source: Depth | TableSource) -> str:
     return (
         os.fspath(source) if isinstance(source, str | os.PathLike) else getattr(source, "source", "a frame")
     )
-
-
-def _sample_name(source: Depth | TableSource) -> str:
-    path = Path(_name(source))
-    while path.suffix.lower() in _FORMAT_SUFFIXES:
-        path = path.with_suffix("")
-    return "sample" if path.name in ("-", "a frame", "") else path.name

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from numbers import Real
 from os import PathLike as OsPath
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -26,6 +25,8 @@ from depthcall.genome.contigs import list_names, mark_baseline
 from depthcall.genome.sex import sex_chromosomes
 from depthcall.inputs.counts.matrix import Counts
 from depthcall.inputs.loading import load_counts
+from depthcall.inputs.naming import sample_name
+from depthcall.inputs.sizes import Size, parse_size
 from depthcall.inputs.tables.lists import read_ploidies
 from depthcall.inputs.tables.regions import read_regions
 from depthcall.runs.cells import CellRun
@@ -48,7 +49,8 @@ def call_cells(
     min_mappability: float = 0.7,
     window_reads: float = 200,
     llr_threshold: float | None = None,
-    max_imputed: int = 500_000,
+    max_imputed: Size = 500_000,
+    name: str | None = None,
     **reading: Any,
 ) -> CellRun:
     """Return the integer copy number of each cell, with its ploidy, clone and quality.
@@ -75,6 +77,8 @@ def call_cells(
         The log-likelihood ratio that a breakpoint needs: by default the log of the bins, and 5 as published.
     max_imputed
         An unusable stretch of fewer bases takes the copy number of its flanks, if they agree.
+    name
+        The sample's name: by default the reads' ``SM``, else the file's name.
     **reading
         The options of `load_counts`: ``reference``, ``barcodes``, ``barcode_tag``, ``bin_size``,
         ``input_format`` and ``mappability``.
@@ -86,6 +90,7 @@ def call_cells(
     UsageError
         If an option is out of range.
     """
+    max_imputed = parse_size(max_imputed, "max_imputed") if isinstance(max_imputed, str) else max_imputed
     settings = Settings(
         as_published=as_published,
         min_mappability=min_mappability,
@@ -98,9 +103,10 @@ def call_cells(
     stated = ploidy if ploidy is None or isinstance(ploidy, Real | float) else read_ploidies(ploidy)
     grid = search_grid(stated, ploidy_range, settings)
     inputs = _paths(source)
-    name = inputs[0] if len(inputs) == 1 else "the input"
+    origin = inputs[0] if len(inputs) == 1 else "the input"
 
     counts = load_counts(source, **reading)
+    name = sample_name(name, counts.sample, inputs[0] if len(inputs) == 1 else None, unnamed="cells")
     contigs = mark_baseline(counts.contigs)
     names = pl.Series("cell", counts.cells, pl.String)
     given = given_ploidies(stated, names)
@@ -113,7 +119,7 @@ def call_cells(
         bin_totals(counts, order),
         min_mappability=min_mappability,
         exclude=regions,
-        source=name,
+        source=origin,
     )
     layout = Layout.of(bins)
     notes = _tell(warnings, contigs.filter(~pl.col("is_baseline"))["chrom"].to_list())
@@ -122,7 +128,7 @@ def call_cells(
     cells = order[spread_reads[order] >= quality.FEWEST_READS]
     if not len(cells):
         raise InputError(
-            f"{name} has no cell with {quality.FEWEST_READS} reads in separate bins.",
+            f"{origin} has no cell with {quality.FEWEST_READS} reads in separate bins.",
             "check that it holds counts of reads.",
         )
     cohort = study_cohort(counts, cells, reads[cells], layout, settings, grid=grid, given=given[cells])
@@ -145,10 +151,9 @@ def call_cells(
         "usable_bins": len(cohort.layout),
         "outlier_bins": len(layout) - len(cohort.layout),
     }
-    sample = Path(inputs[0]).name.split(".")[0] if len(inputs) == 1 else "cells"
     return CellRun(
         info={
-            "sample": sample or "cells",
+            "sample": name,
             "inputs": inputs,
             "options": options,
             "fitted": fitted,

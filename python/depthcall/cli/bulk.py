@@ -9,6 +9,7 @@ from depthcall.cli.calling import caller_options, deliver
 from depthcall.cli.command import command, given
 from depthcall.cli.help import Expert
 from depthcall.cli.input_options import depth_options
+from depthcall.cli.sizes import BASES
 
 _PATH = click.Path(path_type=Path)
 
@@ -21,7 +22,11 @@ _PATH = click.Path(path_type=Path)
 @click.option("--ploidy", type=float, metavar="X", help="The expected mean copy number.  [default: fitted]")
 @click.option("--purity", type=float, metavar="P", help="The share of tumour cells.  [default: fitted]")
 @click.option(
-    "--min-length", cls=Expert, type=int, metavar="L", help="The shortest segment.  [default: from the data]"
+    "--min-length",
+    cls=Expert,
+    type=BASES,
+    metavar="SIZE",
+    help="The shortest segment, such as 5kb.  [default: from the data]",
 )
 @click.option(
     "--search",

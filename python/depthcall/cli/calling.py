@@ -32,6 +32,9 @@ _OPTIONS = (
         help="Mean copy numbers to allow.",
     ),
     click.option(
+        "--name", metavar="TEXT", help="The sample's name.  [default: its column, its reads' SM, or its file]"
+    ),
+    click.option(
         "--sex",
         type=click.Choice(["female", "male"], case_sensitive=False),
         help="The sample's sex.  [default: inferred]",

@@ -9,6 +9,7 @@ from depthcall.cli.calling import caller_options, deliver
 from depthcall.cli.command import command, given
 from depthcall.cli.help import Expert
 from depthcall.cli.input_options import counts_options
+from depthcall.cli.sizes import BASES
 
 
 def _number_or_path(
@@ -54,9 +55,9 @@ def _number_or_path(
 @click.option(
     "--max-imputed",
     cls=Expert,
-    type=int,
-    metavar="BASES",
-    help="Impute unusable stretches under this.  [default: 500000]",
+    type=BASES,
+    metavar="SIZE",
+    help="Impute unusable stretches under this.  [default: 500kb]",
 )
 def cells(inputs: tuple[Path, ...], output: Path, force: bool, no_report: bool, **options: Any) -> None:
     """Call the copy number, ploidy and clone of single cells.

@@ -7,6 +7,7 @@ import click
 
 from depthcall.cli.command import command
 from depthcall.cli.help import Expert
+from depthcall.cli.sizes import BASES
 from depthcall.cli.terminal import say
 from depthcall.export.formats import FORMATS, OWNERS
 
@@ -32,7 +33,7 @@ _PATH = click.Path(path_type=Path)
     help="Whose segments to write.  [default: cells for bed and seg, clones for medicc2]",
 )
 @click.option(
-    "--bin-size", cls=Expert, type=int, metavar="N", help="For cnbins: wider bins.  [default: the run's]"
+    "--bin-size", cls=Expert, type=BASES, metavar="SIZE", help="For cnbins: wider bins.  [default: the run's]"
 )
 def export(run: Path, format: str, output: Path, **options: Any) -> None:
     """Write a run in another tool's format.

@@ -6,11 +6,19 @@ from pathlib import Path
 import click
 
 from depthcall.cli.help import Expert
+from depthcall.cli.sizes import BASES
 from depthcall.inputs.format_names import COUNTS_FORMATS, DEPTH_FORMATS
 
 Body = Callable[..., None]
 
 _PATH = click.Path(path_type=Path)
+_MAPPABILITY = click.option(
+    "--mappability",
+    cls=Expert,
+    type=_PATH,
+    metavar="TRACK",
+    help="A bigWig, bedGraph or WIG to use in place of the computed mappability.",
+)
 
 
 def counts_options(body: Body) -> Body:
@@ -30,17 +38,11 @@ def counts_options(body: Body) -> Body:
         ),
         click.option(
             "--bin-size",
-            type=click.IntRange(min=1),
-            metavar="N",
-            help="Bases in a bin. Finer counts are merged.  [default: 20000, or as in the input]",
+            type=BASES,
+            metavar="SIZE",
+            help="Bases in a bin. Finer counts are merged.  [default: 20kb, or as in the input]",
         ),
-        click.option(
-            "--mappability",
-            cls=Expert,
-            type=_PATH,
-            metavar="TRACK",
-            help="A bigWig, bedGraph or WIG to use in place of the computed mappability.",
-        ),
+        _MAPPABILITY,
         _format_option(COUNTS_FORMATS),
     )
     return _add(options, body)
@@ -53,12 +55,13 @@ def depth_options(body: Body) -> Body:
             "-r",
             "--reference",
             type=_PATH,
-            metavar="FASTA",
-            help="The genome, for its gaps and GC, and for CRAM.",
+            metavar="FASTA|BINS",
+            help="The genome, for its gaps and GC, and for CRAM; or a table of bins, or a WIG of their GC.",
         ),
         click.option(
-            "--sample", metavar="NAME|N", help="Which depth column to call, by its name or its number from 1."
+            "--sample", metavar="NAME|N", help="Which column to call, by its name or its number from 1."
         ),
+        _MAPPABILITY,
         _format_option(DEPTH_FORMATS),
     )
     return _add(options, body)

@@ -6,6 +6,7 @@ import click
 
 from depthcall.cli.command import command
 from depthcall.cli.help import Expert
+from depthcall.cli.sizes import BASES
 from depthcall.cli.terminal import say
 
 
@@ -19,9 +20,12 @@ from depthcall.cli.terminal import say
     metavar="BINS",
     help="Parquet file to write.",
 )
-@click.option("--bin-size", default=20_000, show_default=True, metavar="N", help="Bases in a bin.")
+@click.option(
+    "--bin-size", type=BASES, default="20kb", show_default=True, metavar="SIZE", help="Bases in a bin."
+)
 @click.option(
     "--read-length",
+    type=BASES,
     cls=Expert,
     default=100,
     show_default=True,

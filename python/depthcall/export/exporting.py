@@ -7,6 +7,7 @@ from pathlib import Path
 from depthcall.errors import UsageError
 from depthcall.export.formats import FORMATS, OWNERS
 from depthcall.export.text import INDEX_SUFFIXES, is_compressed
+from depthcall.inputs.sizes import Size, optional_size
 from depthcall.runs.bulk import BulkRun
 from depthcall.runs.cells import CellRun
 from depthcall.runs.opening import open_run
@@ -20,7 +21,7 @@ def export_run(
     *,
     sample: str | None = None,
     by: str | None = None,
-    bin_size: int | None = None,
+    bin_size: Size | None = None,
     force: bool = False,
 ) -> None:
     """Write a run, or the run in a folder, in another tool's format. The output appears whole or not at all.
@@ -53,6 +54,7 @@ def export_run(
         run = open_run(run)
     if sample:
         run = replace(run, info=run.info | {"sample": sample})
+    bin_size = optional_size(bin_size, "the bin size")
     options = {name: value for name, value in (("by", by), ("bin_size", bin_size)) if value is not None}
     _check_request(run.kind, format, Path(path), options)
     writer = import_module(f"depthcall.export.{'tenx.folder' if format == 'tenx' else format}")

@@ -38,7 +38,7 @@ def optional_size(size: Size | None, what: str) -> int | None:
 
 
 def parse_region(region: str) -> tuple[str, int, int] | None:
-    """Return the contig and the two ends of a region such as ``chr1:500kb-2Mb``, or None if it has no range."""
+    """Return the contig and the ends of a region such as ``chr1:500kb-2Mb``, or None without a range."""
     parts = _RANGE.fullmatch(region.strip())
     if not (parts and (start := _SIZE.fullmatch(parts[2])) and (end := _SIZE.fullmatch(parts[3]))):
         return None

@@ -21,6 +21,8 @@ BIN_ALIASES: Aliases = {
 }
 
 _SHARES = ("gc", "mappability", "n_fraction")
+# Under this share of the bins, impossible values are strays and not another unit.
+_STRAY_SHARE = 0.01
 
 _logger = logging.getLogger(__name__)
 
@@ -51,7 +53,16 @@ def sorted_bins(table: Table, *, one_based: bool = False) -> SortedBins:
         if name in bins:
             shares = bins[name]
             # Sums of float32 overshoot a little.
-            table.require(shares <= 1.001, name, "is above 1", "give it as a fraction, not as a percentage.")
+            is_share = shares <= 1.001
+            if name == "gc" and 0 < (~is_share).sum() < _STRAY_SHARE * len(shares):
+                _logger.warning(
+                    "%s: %d bins have a gc above 1, which is taken as unknown.",
+                    table.source,
+                    (~is_share).sum(),
+                )
+                shares = shares.set(~is_share, None)
+            else:
+                table.require(is_share, name, "is above 1", "give it as a fraction, not as a percentage.")
             # HMMcopy marks what is unknown with -1.
             bins = bins.with_columns(shares if name == "gc" else shares.fill_null(0).clip(0, 1))
     bins, gaps = bins.with_row_index("row"), _gaps(bins)

@@ -4,17 +4,16 @@ from dataclasses import replace
 
 import polars as pl
 
-from depthcall.errors import InputError, UsageError
+from depthcall.errors import UsageError
 from depthcall.genome.bins import implied_contigs, usual_width
-from depthcall.genome.contigs import match_contigs, match_names
+from depthcall.genome.contigs import match_names
 from depthcall.genome.sequence import open_genome
 from depthcall.inputs.counts.matrix import Counts
 from depthcall.inputs.counts.merging import rebin
-from depthcall.inputs.depth.binning import mean_depths
-from depthcall.inputs.depth.values import BaseDepth, BinnedDepth, Depth, with_depth, with_reads
-from depthcall.inputs.reference.bins import annotate_bins, as_fasta, load_bins
+from depthcall.inputs.depth.values import BaseDepth, Depth, with_depth, with_reads
+from depthcall.inputs.reference.bins import annotate_bins, as_fasta, load_bins, require_finer
 from depthcall.inputs.reference.mappability import track_mappability
-from depthcall.inputs.tables.text import TableSource
+from depthcall.inputs.tables.text import TableSource, source_name
 from depthcall.staging import PathLike
 
 
@@ -31,11 +30,12 @@ def annotated(
         if fasta := as_fasta(reference):
             contigs = open_genome(fasta).contigs
         else:
-            reference = load_bins(reference)
+            name, reference = source_name(reference), load_bins(reference)
             contigs = implied_contigs(reference)
             # Otherwise merging comes last, so that it allows for the bins that are missing.
             if bin_size is not None and usual_width(reference) > usual_width(counts.bins):
                 counts = rebin(counts, bin_size)
+            require_finer(reference, name, usual_width(counts.bins))
         bins = _measured(counts.bins, reference, contigs, mappability, source)
         lengths = pl.coalesce(_length_in(contigs, counts.contigs), "length")
         counts = replace(counts, bins=bins, contigs=counts.contigs.with_columns(length=lengths))
@@ -48,47 +48,30 @@ def annotated(
 def annotated_depth(depth: Depth, reference: TableSource | None, mappability: PathLike | None) -> Depth:
     """Return `depth` with the reference's GC and mappability in its bins.
 
-    A FASTA annotates only counts of reads, since the caller measures GC for depth itself. A table of bins
-    also annotates depth, which is averaged over them if it is given for each base.
+    A FASTA annotates only counts of reads, since the caller measures it for depth. Depth for each base has no
+    bins, and stays as it is.
     """
-    is_counts = isinstance(depth, BinnedDepth) and "reads" in depth.bins
     fasta = as_fasta(reference)
+    if isinstance(depth, BaseDepth):
+        if mappability is not None and (reference is None or fasta):
+            raise UsageError(
+                f"--mappability applies to bins, and {depth.source} has depth for each base.",
+                "leave it out, or give the regions that map poorly as --exclude.",
+            )
+        return depth
+    is_counts = "reads" in depth.bins
     if reference is not None and not fasta:
         reference = load_bins(reference)
-        contigs = implied_contigs(reference)
-        if isinstance(depth, BaseDepth):
-            depth = _averaged(depth, reference, contigs)
-        bins = _measured(depth.bins, reference, contigs, mappability, depth.source)
-    elif isinstance(depth, BinnedDepth) and fasta and (is_counts or mappability is not None):
+        bins = _measured(depth.bins, reference, implied_contigs(reference), mappability, depth.source)
+    elif fasta and (is_counts or mappability is not None):
         bins = _measured(depth.bins, fasta, open_genome(fasta).contigs, mappability, depth.source)
-    elif mappability is None:
-        return depth
-    elif isinstance(depth, BinnedDepth):
+    elif mappability is not None:
         bins = depth.bins.with_columns(track_mappability(mappability, depth.bins, source=depth.source))
     else:
-        raise UsageError(
-            f"--mappability applies to bins, and {depth.source} has depth for each base.",
-            "leave it out, or give the regions that map poorly as --exclude.",
-        )
+        return depth
     return replace(
         depth, bins=with_reads(bins, bins["reads"]) if is_counts else with_depth(bins, bins["depth"])
     )
-
-
-def _averaged(depth: BaseDepth, reference: pl.DataFrame, contigs: pl.DataFrame) -> BinnedDepth:
-    """Return the mean depth in those of the reference's bins that have data."""
-    spans = pl.DataFrame(depth.track.spans(), ["chrom", "first", "reach"], orient="row")
-    own = spans.with_columns(length=None) if depth.contigs is None else depth.contigs
-    names = match_contigs(contigs, own, source="the reference", other_source=depth.source)
-    renamed = reference.select(pl.col("chrom").replace_strict(names, default=None), "start", "end")
-    bins = spans.join(renamed, "chrom", maintain_order="left_right")
-    bins = bins.filter(pl.col("end") > pl.col("first"), pl.col("start") < pl.col("reach")).drop(
-        "first", "reach"
-    )
-    if bins.is_empty():
-        raise InputError(f"{depth.source} has no depth in the reference's bins.", "give the FASTA instead.")
-    bins = bins.with_columns(mean_depths(depth.track, bins))
-    return BinnedDepth(depth.source, bins, depth.contigs, depth.sample, depth.alleles)
 
 
 def _measured(

@@ -70,7 +70,7 @@ def load_bins(
     bins, name = _read_bins(reference), source_name(reference)
     if bin_size is not None and bin_size != usual_width(bins):
         wider = tile(bins.group_by("chrom", maintain_order=True).agg(length=pl.col("end").max()), bin_size)
-        _require_finer(bins, name, bin_size)
+        require_finer(bins, name, bin_size)
         bins = wider.hstack(merge_measures(wider, bins))
     return _with_track(bins, mappability, name)
 
@@ -91,7 +91,7 @@ def annotate_bins(
     else:
         finer = _read_bins(reference)
         renamed = _under_reference_names(bins, implied_contigs(finer), source, name)
-        measures = _from_bins(renamed, finer, name)
+        measures = _from_bins(renamed, finer)
     return _with_track(bins.with_columns(measures), mappability, source)
 
 
@@ -126,16 +126,16 @@ def _read_bins(reference: TableSource) -> pl.DataFrame:
     )
 
 
-def _from_bins(bins: pl.DataFrame, finer: pl.DataFrame, name: str) -> pl.DataFrame:
+def _from_bins(bins: pl.DataFrame, finer: pl.DataFrame) -> pl.DataFrame:
     """Return the measures of `bins`: as they stand if `finer` has the same bins, or else merged."""
     same = bins.join(finer, _EDGES, how="left", maintain_order="left")
     if same["mappability"].null_count() == bins["chrom"].null_count():
         return same.select("gc", pl.col("mappability").fill_null(0), pl.col("n_fraction").fill_null(1))
-    _require_finer(finer, name, usual_width(bins))
     return merge_measures(bins, finer)
 
 
-def _require_finer(bins: pl.DataFrame, name: str, bin_size: int) -> None:
+def require_finer(bins: pl.DataFrame, name: str, bin_size: int) -> None:
+    """Raise if the reference's `bins` are too wide to annotate bins of `bin_size`."""
     if (width := usual_width(bins)) > bin_size:
         raise UsageError(
             f"{name} has bins of {width:,} bases, which cannot be split into bins of {bin_size:,}.",

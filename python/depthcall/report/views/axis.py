@@ -1,6 +1,5 @@
 """The horizontal axis of every genome-wide picture: the contigs that have data, end to end."""
 
-import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,10 +9,10 @@ from numpy.typing import ArrayLike, NDArray
 from depthcall.cells.arrays import divided, lumped
 from depthcall.errors import UsageError
 from depthcall.genome.contigs import list_names, match_names
+from depthcall.inputs.sizes import parse_region
 from depthcall.runs.bulk import BulkRun
 from depthcall.runs.cells import CellRun
 
-_REGION = re.compile(r"(.+):\s*(\d[\d,]{0,17})\s*[-–]\s*(\d[\d,]{0,17})")
 _CHROMOSOME_NUMBER = r"^(?i:chr)?([0-9]{1,3})[A-Za-z]?$"
 
 
@@ -87,8 +86,8 @@ def _spans_with_data(run: CellRun | BulkRun) -> pl.DataFrame:
 def _region_span(region: str, spans: pl.DataFrame) -> pl.DataFrame:
     names = spans["chrom"].to_list()
     # A contig's own name may look like a region.
-    parts = None if region in names else _REGION.fullmatch(region.strip())
-    asked = parts[1] if parts else region.strip()
+    parts = None if region in names else parse_region(region)
+    asked = parts[0] if parts else region.strip()
     chrom = match_names([asked], names).get(asked)
     if chrom is None:
         raise UsageError(
@@ -98,7 +97,7 @@ def _region_span(region: str, spans: pl.DataFrame) -> pl.DataFrame:
     span = spans.filter(pl.col("chrom") == chrom)
     if parts is None:
         return span
-    first, last = (int(number.replace(",", "")) for number in parts.groups()[1:])
+    _, first, last = parts
     if first > last or last <= span["start"][0] or first > span["end"][0]:
         raise UsageError(
             f'the region "{region}" holds no data.',
