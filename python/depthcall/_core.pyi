@@ -185,6 +185,21 @@ def decode_cells(
 def profile_distances(profiles: NDArray[np.uint8]) -> NDArray[np.float64]:
     """Return the mean absolute difference of each pair of rows, as a condensed matrix."""
 
+# Purity and ploidy
+
+ALLELE_FRACTIONS: int
+
+def scale_likelihoods(
+    genomes: Sequence[tuple[_Matrix, _Matrix]],
+    ploidies: NDArray[np.float32],
+    purities: NDArray[np.float32],
+    strayings: Sequence[tuple[float, float]],
+) -> NDArray[np.float64]:
+    """Return a row of classes for each point of each genome, which is its levels and their allele curves."""
+
+def ploidy_prior(ploidies: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Return the log-density of each ploidy's logarithm, in each class."""
+
 # Bulk kernels. Positions are on one axis: contig << CONTIG_BITS | base.
 
 CONTIG_BITS: int

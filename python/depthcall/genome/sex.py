@@ -1,9 +1,20 @@
 """Finds the sex chromosomes, and the copies that a normal cell has of each part of the genome."""
 
+import logging
+
+import numpy as np
 import polars as pl
 
 from depthcall.errors import UsageError
-from depthcall.genome.contigs import match_names
+from depthcall.genome.axis import Flags, Floats
+from depthcall.genome.contigs import list_names, match_names
+
+_logger = logging.getLogger(__name__)
+
+# Y's level, as a share of X's, above which a sample is male. A woman's stray reads give about 0.01.
+_MALE_Y_SHARE = 0.1
+# X's level, as a share of the autosomes', below which most cells have one X.
+_ONE_X_LEVEL = 0.7
 
 # A chromosome's length identifies its build, whatever it is named.
 _PARS = {
@@ -18,17 +29,49 @@ _PARS = {
     169_476_592: [(168_752_754, 169_376_592)],  # GRCm39 X
     91_455_967: [(90_757_113, 91_355_967)],  # GRCm39 Y
 }
+_LETTER_OR_ACCESSION = r"(?i)^(chr)?[ixyzw]{1,2}$|^[a-z]{2}_?\d{6}(\.\d+)?$"
+_PREFIXED = r"(?i)(?:[^a-z0-9]|chr|chromosome)(ix|xi|[xyzw])$"
+# Contigs, the longest first, among which the sex chromosomes are sought. Matching 100,000 would take seconds.
+_MOST_NAMED = 5000
 _REGION_SCHEMA = pl.Schema({"chrom": pl.String, "start": pl.Int64, "end": pl.Int64})
 
 
-def sex_chromosomes(contigs: pl.DataFrame) -> tuple[str | None, str | None]:
-    """Return the names of X and Y among ``chrom``, or None for one that is missing.
+def infer_sex(x: Floats, y: Floats) -> tuple[Flags, Flags]:
+    """Return whether each sample is male, and whether its sex is in doubt.
 
-    An X beside IX or XI, as in yeast, is the tenth chromosome.
+    Only Y makes a male. One X with no Y is in doubt, since a tumour may have lost either.
+
+    Parameters
+    ----------
+    x, y
+        The median levels outside the pseudoautosomal regions, where the autosomes have 1. NaN is unknown.
     """
-    found = match_names(["X", "Y", "IX", "XI"], _lettered(contigs))
-    is_numeral = "IX" in found or "XI" in found
-    return None if is_numeral else found.get("X"), found.get("Y")
+    # Stray reads on Y come from X and from the autosomes, so a lost X does not take them all away.
+    is_male = y > _MALE_Y_SHARE * np.where(np.isnan(x), 1, np.maximum(x, 0.5))
+    return is_male, ~is_male & ~(x >= _ONE_X_LEVEL)
+
+
+def warn_if_unusable(contigs: pl.DataFrame, sex: str | None) -> list[str]:
+    """Log and return a warning if `sex` is stated, but no contig of ``chrom`` is a sex chromosome."""
+    if sex is None or _sex_contigs(contigs):
+        return []
+    text = (
+        f"--sex {sex} changes nothing, since no X, Y, Z or W is among {list_names(contigs['chrom'].to_list())}. "
+        "Rename the sex chromosomes, or leave them out with --exclude."
+    )
+    _logger.warning("%s", text)
+    return [text]
+
+
+def has_sex_chromosomes(contigs: pl.DataFrame) -> bool:
+    """Return whether ``chrom`` has an X, Y, Z or W, which marks a diploid organism."""
+    return bool(_sex_contigs(contigs))
+
+
+def sex_chromosomes(contigs: pl.DataFrame) -> tuple[str | None, str | None]:
+    """Return the names of X and Y among ``chrom``, or None for one that is missing."""
+    found = _sex_contigs(contigs)
+    return found.get("X"), found.get("Y")
 
 
 def pseudoautosomal(contigs: pl.DataFrame) -> pl.DataFrame:
@@ -53,9 +96,7 @@ def normal_copies(contigs: pl.DataFrame, sex: str | None, *, autosomal: int = 2)
     """
     if sex not in ("female", "male", None):
         raise UsageError(f"the sex is {sex!r}.", 'give "female" or "male".')
-    x, y = sex_chromosomes(contigs)
-    birds = match_names(["Z", "W"], _lettered(contigs))
-    z, w = birds.get("Z"), birds.get("W")
+    x, y, z, w = map(_sex_contigs(contigs).get, "XYZW")
     half = max(1, autosomal // 2)
     special = {"female": {y: 0, z: half, w: half}, "male": {x: half, y: half, w: 0}, None: {}}[sex]
     shared = pseudoautosomal(contigs).rows() if sex == "male" else []
@@ -71,7 +112,17 @@ def normal_copies(contigs: pl.DataFrame, sex: str | None, *, autosomal: int = 2)
     return frame.filter(pl.col("start") < pl.col("end"))
 
 
-def _lettered(contigs: pl.DataFrame) -> pl.Series:
-    """The names that may be a sex chromosome's. Matching all of 100,000 scaffolds would take seconds."""
+def _sex_contigs(contigs: pl.DataFrame) -> dict[str, str]:
+    """The contigs that are X, Y, Z or W: by name or accession, or else after a prefix, as in ``AgamP4_X``."""
     names = contigs["chrom"].cast(pl.String)
-    return names.filter(names.str.contains(r"(?i)^(chr)?[ixyzw]{1,2}$|nc_00002[34]"))
+    if len(names) > _MOST_NAMED and "length" in contigs:
+        names = names.gather(contigs["length"].fill_null(0).arg_sort(descending=True).head(_MOST_NAMED))
+    letters = ["X", "Y", "Z", "W", "IX", "XI"]
+    found = match_names(letters, names.filter(names.str.contains(_LETTER_OR_ACCESSION)))
+    if not found:
+        prefixed = names.filter(names.str.contains(_PREFIXED))
+        endings = prefixed.str.extract(_PREFIXED).str.to_uppercase()
+        found = dict(zip(endings, prefixed, strict=True)) if endings.is_unique().all() else {}
+    # An X beside IX or XI, as in yeast, is the tenth chromosome.
+    is_numeral = "IX" in found or "XI" in found
+    return {key: found[key] for key in "XYZW" if key in found and not (key == "X" and is_numeral)}

@@ -7,6 +7,7 @@ mod error;
 mod fasta;
 mod job;
 mod network;
+mod scale;
 mod track;
 mod tracks;
 mod writers;
@@ -22,6 +23,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     cells::register(module)?;
     alignments::register(module)?;
     network::register(module)?;
+    scale::register(module)?;
     track::register(module)?;
     tracks::register(module)?;
     writers::register(module)?;

@@ -3,6 +3,7 @@
 pub mod bulk;
 pub mod cells;
 pub mod mappability;
+pub mod model;
 pub mod network;
 pub mod sequence;
 pub mod simd;

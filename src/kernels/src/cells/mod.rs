@@ -8,7 +8,7 @@ pub mod curve;
 pub mod decode;
 pub mod distance;
 pub mod entropy;
-mod math;
+pub(crate) mod math;
 pub mod noise;
 pub mod scale;
 

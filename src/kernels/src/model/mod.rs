@@ -1,0 +1,3 @@
+//! The statistics that both callers share.
+
+pub mod scale;

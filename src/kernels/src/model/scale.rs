@@ -1,0 +1,305 @@
+//! Purity and ploidy: how well the segments of a genome lie on whole copy numbers. A cell has purity 1.
+//!
+//! With the mean depth as 1, `q` copies lie at `spacing × (q + normal × (1 − purity) / purity)`, where
+//! `spacing = purity / (purity × ploidy + 2 × (1 − purity))`. A segment's copy number is drawn around the
+//! ploidy, and each copy further off is rarer by a factor that depends on how altered the genome is. So a
+//! doubled lattice pays for its wider choice, and an even segment is no evidence against it.
+
+use std::array::from_fn;
+use std::f32::consts::{FRAC_1_SQRT_2, LN_2};
+
+use crate::cells::math::{exp, round};
+use crate::simd::vectorised;
+use crate::{Error, require};
+
+/// Genomes are quiet, altered or chaotic: each copy off the ploidy costs 4, 2 or 1 nats.
+pub const CLASSES: usize = 3;
+
+/// The minor allele fractions at which a segment's alleles are scored, evenly from 0 to ½.
+pub const FRACTIONS: usize = 101;
+
+/// A segment's `[level, variance, vote, normal copies]`. The level is relative to the autosomes' mean, the
+/// vote is at most 1, and normal cells have 2 copies, or 1 of a male's X.
+pub type Level = [f32; 4];
+
+/// Factor on the prior of no copy at all. In 99% of TCGA's tumours no such loss reaches 10 Mb.
+const HOMOZYGOUS_LOSS: f32 = 1e-3;
+/// Density, per unit of level, of artefacts and amplicons, which may lie anywhere.
+const ARTEFACT_DENSITY: f32 = 1e-3;
+/// Highest copy number whose alleles count. Above it, some pair of haplotypes fits any fraction.
+const MOST_PHASED_COPIES: f32 = 12.0;
+/// Density at 0 of Student's t with 3 degrees of freedom, `2 / (π √3)`.
+const STUDENT_PEAK: f32 = 0.367_552_6;
+/// Points of the grid that are scored at once, so that their terms stay in the nearest cache.
+const CHUNK: usize = 32;
+
+/// Log-normal parts of the prior, as `(ploidy, standard deviation of its logarithm, share in each class)`.
+///
+/// In ASCAT's fits of TCGA, 55% of tumours are not doubled, 41% are doubled once and 4% more often.
+const COMPONENTS: [(f64, f64, [f64; CLASSES]); 7] = [
+    (2.0, 0.03, [0.2, 0.0, 0.0]),      // Diploid, with few events.
+    (2.0, 0.09, [0.0, 0.27, 0.07]),    // Not doubled.
+    (4.0, 0.04, [0.002, 0.0, 0.0]),    // Just doubled.
+    (3.35, 0.16, [0.0, 0.12, 0.285]),  // Doubled, with the losses that follow.
+    (5.4, 0.2, [0.0, 0.005, 0.035]),   // Doubled twice.
+    (1.2, 0.09, [0.002, 0.003, 0.0]),  // Near-haploid.
+    (3.0, 0.5, [0.002, 0.003, 0.003]), // Anything else.
+];
+
+/// The log of the joint density of the ploidy's logarithm and each class.
+pub fn log_prior(ploidy: f64) -> [f64; CLASSES] {
+    let densities = COMPONENTS.map(|(centre, spread, shares)| {
+        let deviate = libm::log(ploidy / centre) / spread;
+        let density = libm::exp(-0.5 * deviate * deviate) / (spread * std::f64::consts::TAU.sqrt());
+        shares.map(|share| share * density)
+    });
+    from_fn(|class| libm::log(densities.iter().map(|density| density[class]).sum()))
+}
+
+/// One way in which segments may stray from the lattice.
+#[derive(Clone, Copy, Debug)]
+pub struct Straying {
+    /// The scale of a long segment's error, as a share of its level. Its tails are Student's.
+    pub unevenness: f32,
+    /// The share of segments that lie between two copy numbers.
+    pub subclonal: f32,
+}
+
+/// The points to score, as pairs of a ploidy and a purity.
+#[derive(Clone, Copy, Debug)]
+pub struct Lattice<'a> {
+    /// Mean copy numbers of the autosomes.
+    pub ploidies: &'a [f32],
+    /// Shares of tumour cells.
+    pub purities: &'a [f32],
+    /// How the segments may stray. The likelihood is the mean over these.
+    pub strayings: &'a [Straying],
+}
+
+type Row = [f32; CHUNK];
+
+impl Lattice<'_> {
+    /// The log-density of the `levels` at each point and in each class, in O(points × levels × strayings).
+    ///
+    /// A level is put on the copy numbers just below and above it, so a lattice that is finer than the noise
+    /// scores less than a flat genome. `alleles` is empty, or has [`FRACTIONS`] likelihoods for each level,
+    /// scaled to a mean of 1.
+    ///
+    /// # Errors
+    /// If the lengths disagree, there is no straying, or a point is not positive.
+    pub fn log_likelihoods(&self, levels: &[Level], alleles: &[f32]) -> Result<Vec<[f64; CLASSES]>, Error> {
+        require(self.ploidies.len() == self.purities.len(), "each ploidy needs a purity")?;
+        require(self.ploidies.iter().chain(self.purities).all(|&x| x > 0.0), "points must be positive")?;
+        require(!self.strayings.is_empty(), "at least one straying is needed")?;
+        require([0, levels.len() * FRACTIONS].contains(&alleles.len()), "each level needs its alleles")?;
+        let curves = alleles.as_chunks::<FRACTIONS>().0;
+        let mut scores = Vec::with_capacity(self.ploidies.len());
+        let mut sums = vec![[[0.0; CHUNK]; CLASSES]; self.strayings.len()];
+        for (ploidies, purities) in self.ploidies.chunks(CHUNK).zip(self.purities.chunks(CHUNK)) {
+            sums.fill([[0.0; CHUNK]; CLASSES]);
+            vectorised(
+                #[inline(always)]
+                || {
+                    let points = Points::new(ploidies, purities);
+                    for (index, level) in levels.iter().enumerate() {
+                        let mut neighbours = points.neighbours(level);
+                        if let Some(curve) = curves.get(index) {
+                            neighbours.weigh_alleles(&points, curve);
+                        }
+                        for (straying, sums) in self.strayings.iter().zip(&mut sums) {
+                            neighbours.add_votes(level, *straying, sums);
+                        }
+                    }
+                },
+            );
+            let means = vectorised(
+                #[inline(always)]
+                || log_means(&sums),
+            );
+            scores.extend((0..ploidies.len()).map(|at| from_fn(|class| f64::from(means[class][at]))));
+        }
+        Ok(scores)
+    }
+}
+
+/// A chunk of the grid.
+struct Points {
+    ploidy: Row,
+    spacing: Row,
+    /// Normal cells for each tumour cell.
+    dilution: Row,
+    /// What makes the copy numbers' priors sum to 1, where normal cells have one copy and two.
+    normalisers: [[Row; CLASSES]; 2],
+}
+
+/// The copy numbers below and above one level, at each point of a chunk.
+struct Neighbours {
+    lower: Row,
+    /// The level less theirs.
+    distances: [Row; 2],
+    priors: [[Row; CLASSES]; 2],
+    /// The density of a subclone at this level.
+    between: [Row; CLASSES],
+}
+
+impl Points {
+    #[inline(always)]
+    fn new(ploidies: &[f32], purities: &[f32]) -> Self {
+        let (mut ploidy, mut purity) = ([2.0; CHUNK], [1.0; CHUNK]);
+        ploidy[..ploidies.len()].copy_from_slice(ploidies);
+        purity[..purities.len()].copy_from_slice(purities);
+        let (mut spacing, mut dilution) = ([0.0; CHUNK], [0.0; CHUNK]);
+        for at in 0..CHUNK {
+            dilution[at] = (1.0 - purity[at]) / purity[at];
+            spacing[at] = 1.0 / (ploidy[at] + 2.0 * dilution[at]);
+        }
+        let mut normalisers = [[[0.0; CHUNK]; CLASSES]; 2];
+        for (share, normalisers) in [0.5, 1.0].into_iter().zip(&mut normalisers) {
+            for at in 0..CHUNK {
+                // Two geometric series, less the terms below one copy.
+                let centre = share * ploidy[at];
+                let rest = centre - floor(centre);
+                let (below, above, none, step) =
+                    (rarity(rest), rarity(1.0 - rest), rarity(centre), rarity(1.0));
+                for class in 0..CLASSES {
+                    normalisers[class][at] =
+                        (1.0 - step[class]) / (below[class] - none[class] + above[class]);
+                }
+            }
+        }
+        Self { ploidy, spacing, dilution, normalisers }
+    }
+
+    #[inline(always)]
+    fn neighbours(&self, &[level, _, _, normal]: &Level) -> Neighbours {
+        let normalisers = &self.normalisers[usize::from(normal > 1.5)];
+        let rows = [[0.0; CHUNK]; CLASSES];
+        let mut found =
+            Neighbours { lower: rows[0], distances: [rows[0]; 2], priors: [rows; 2], between: rows };
+        for at in 0..CHUNK {
+            let (spacing, centre) = (self.spacing[at], 0.5 * normal * self.ploidy[at]);
+            let copies = level / spacing - normal * self.dilution[at];
+            let lower = floor(copies.clamp(0.0, 1e6));
+            let rest = copies - lower;
+            found.lower[at] = lower;
+            found.distances[0][at] = rest * spacing;
+            found.distances[1][at] = (rest - 1.0) * spacing;
+            let (below, above) = (rarity((lower - centre).abs()), rarity((lower + 1.0 - centre).abs()));
+            let survival = if lower == 0.0 { HOMOZYGOUS_LOSS } else { 1.0 };
+            let per_level = if rest < 0.0 { 0.0 } else { 1.0 / spacing };
+            for class in 0..CLASSES {
+                let normaliser = normalisers[class][at];
+                let (below, above) = (below[class] * normaliser * survival, above[class] * normaliser);
+                (found.priors[0][class][at], found.priors[1][class][at]) = (below, above);
+                found.between[class][at] = (below + (above - below) * rest) * per_level;
+            }
+        }
+        found
+    }
+}
+
+impl Neighbours {
+    /// Multiplies each prior by the alleles' likelihood, as a mean over the minor copy numbers. Each step
+    /// from the most balanced is as rare as a copy off the ploidy.
+    #[inline(always)]
+    fn weigh_alleles(&mut self, points: &Points, curve: &[f32; FRACTIONS]) {
+        let step = rarity(1.0);
+        for (offset, priors) in [0.0, 1.0].into_iter().zip(&mut self.priors) {
+            for at in 0..CHUNK {
+                let (copies, dilution) = (self.lower[at] + offset, points.dilution[at]);
+                if copies > MOST_PHASED_COPIES || copies + dilution == 0.0 {
+                    continue;
+                }
+                let per_copy = (2 * (FRACTIONS - 1)) as f32 / (copies + 2.0 * dilution);
+                let (mut likelihood, mut total) = ([0.0; CLASSES], [0.0; CLASSES]);
+                for minor in 0..=copies as usize / 2 {
+                    let place = (minor as f32 + dilution) * per_copy;
+                    let left = (place as usize).min(FRACTIONS - 2);
+                    let value =
+                        curve[left] + (curve[left + 1] - curve[left]) * (place - left as f32).min(1.0);
+                    for class in 0..CLASSES {
+                        likelihood[class] = likelihood[class] * step[class] + value;
+                        total[class] = total[class] * step[class] + 1.0;
+                    }
+                }
+                for class in 0..CLASSES {
+                    priors[class][at] *= likelihood[class] / total[class];
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn add_votes(&self, &[level, variance, vote, _]: &Level, straying: Straying, sums: &mut [Row; CLASSES]) {
+        let variance = (variance + (straying.unevenness * level.max(0.5)).powi(2)).max(1e-12);
+        let (peak, sharpness) =
+            ((1.0 - straying.subclonal) * STUDENT_PEAK / variance.sqrt(), 1.0 / (3.0 * variance));
+        let mut densities = [[0.0; CHUNK]; 2];
+        for (densities, distances) in densities.iter_mut().zip(&self.distances) {
+            for at in 0..CHUNK {
+                densities[at] = peak / (1.0 + distances[at] * distances[at] * sharpness).powi(2);
+            }
+        }
+        for class in 0..CLASSES {
+            for at in 0..CHUNK {
+                let clonal = self.priors[0][class][at] * densities[0][at]
+                    + self.priors[1][class][at] * densities[1][at];
+                let other = straying.subclonal * self.between[class][at] + ARTEFACT_DENSITY;
+                sums[class][at] += vote * ln(clonal + other);
+            }
+        }
+    }
+}
+
+/// The log of the mean likelihood over the strayings.
+#[inline(always)]
+fn log_means(sums: &[[Row; CLASSES]]) -> [Row; CLASSES] {
+    let mut means = sums[0];
+    for (class, top) in means.iter_mut().enumerate() {
+        let mut total = [0.0; CHUNK];
+        for sum in sums {
+            for at in 0..CHUNK {
+                top[at] = top[at].max(sum[class][at]);
+            }
+        }
+        for sum in sums {
+            for at in 0..CHUNK {
+                total[at] += exp(sum[class][at] - top[at]);
+            }
+        }
+        for at in 0..CHUNK {
+            top[at] += ln(total[at] / sums.len() as f32);
+        }
+    }
+    means
+}
+
+/// How much rarer a copy number is at this `distance` from the ploidy, in each class.
+#[inline(always)]
+fn rarity(distance: f32) -> [f32; CLASSES] {
+    // The bound keeps the fourth power clear of subnormal numbers, which are slow.
+    let chaotic = exp(-distance.min(12.0));
+    let altered = chaotic * chaotic;
+    [altered * altered, altered, chaotic]
+}
+
+#[inline(always)]
+fn floor(value: f32) -> f32 {
+    let nearest = round(value);
+    if nearest > value { nearest - 1.0 } else { nearest }
+}
+
+/// The natural logarithm of a positive normal number, to about 10⁻⁵, with no division.
+#[inline(always)]
+fn ln(value: f32) -> f32 {
+    /// Least-squares polynomial for `ln(1 + x) / x` where `1 + x` is between √½ and √2, highest power first.
+    const SERIES: [f32; 6] = [-0.141709, 0.218190, -0.253650, 0.332759, -0.499923, 1.000003];
+    let shifted = value.to_bits().wrapping_add(1f32.to_bits() - FRAC_1_SQRT_2.to_bits());
+    let exponent = ((shifted >> 23) as i32 - 127) as f32;
+    let x = f32::from_bits((shifted & 0x7f_ffff) + FRAC_1_SQRT_2.to_bits()) - 1.0;
+    let mut series = SERIES[0];
+    for coefficient in &SERIES[1..] {
+        series = series * x + coefficient;
+    }
+    exponent * LN_2 + x * series
+}
