@@ -23,6 +23,39 @@ def best_path(
 def use_portable_path(portable: bool) -> None:
     """Make every kernel run as on a CPU without vector extensions."""
 
+# The statistical core. Matrices come back flat, row by row.
+
+ONE_COPY_SHARE: float
+
+_Values = NDArray[np.float64]
+
+def measure_noise(
+    totals: tuple[NDArray[np.floating], NDArray[np.floating], NDArray[np.floating] | None],
+    runs: Sequence[int],
+    window: int,
+    doublings: int,
+    read_length: float,
+    stray: float,
+) -> tuple[float, float, list[float], float]:
+    """Take running totals of observed, weight and fitted. Return dispersion, shortest, waves and tail."""
+
+def noise_variances(noise: object, levels: _Values, weights: _Values) -> _Values: ...
+def noise_terms(noise: object, weights: _Values) -> _Values:
+    """Return each stretch's sampling variance, wave variance, and covariance with the one before."""
+
+def state_table(
+    pieces: _Values, scale: Sequence[float], highest_clonal: int, highest_subclonal: int, has_alleles: bool
+) -> _Values: ...
+def rescore(
+    pieces: _Values,
+    states: _Values,
+    scale: Sequence[float],
+    alternatives: Sequence[Sequence[float]],
+    evidence: _Values,
+    jumps: tuple[_Values, Sequence[int]],
+) -> tuple[_Values, _Values, float]:
+    """Return the segments, the posterior and the log evidence. `jumps` has odds, and each change's column."""
+
 # Packed depth
 
 @final

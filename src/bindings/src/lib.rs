@@ -6,6 +6,7 @@ mod cells;
 mod error;
 mod fasta;
 mod job;
+mod model;
 mod network;
 mod scale;
 mod track;
@@ -22,6 +23,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     fasta::register(module)?;
     cells::register(module)?;
     alignments::register(module)?;
+    model::register(module)?;
     network::register(module)?;
     scale::register(module)?;
     track::register(module)?;

@@ -1,0 +1,182 @@
+//! The variance function: how far the mean of a stretch strays from its level.
+//!
+//! At level `m`, a stretch of weight `w` has the variance `dispersion × (m + stray) / w + m² × wave(w)`. The
+//! first term is the sampling of reads, and the second is slow bias that nothing has corrected.
+
+use super::{Piece, Signal};
+
+/// The least relative size of waves. No real library is more even over long stretches.
+const LEAST_WAVE: f64 = 0.01;
+/// Pairs of windows that a length needs before its variance is measured.
+const FEWEST_PAIRS: usize = 6;
+/// Pairs of windows sampled at each length, which measures a variance to about 4%.
+const MOST_PAIRS: usize = 2000;
+/// The median of a squared normal deviate.
+const CHI2_MEDIAN: f64 = 0.455;
+/// Squared deviates above this are breakpoints or spikes: three standard deviations.
+const CHI2_CUT: f64 = 9.0;
+/// The mean of a squared normal deviate below [`CHI2_CUT`].
+const CHI2_CUT_MEAN: f64 = 0.973;
+/// Degrees of freedom of the heaviest and the lightest tails.
+const TAIL_RANGE: (f64, f64) = (7.0, 127.0);
+
+/// The noise of one sample or cell.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Noise {
+    /// The variance of a stretch's mean, times its weight, over its level. It is 1 for Poisson counts.
+    pub dispersion: f64,
+    /// The weight over which bins share their reads: 0 for counts, and a read's length for depth.
+    pub read_length: f64,
+    /// The level of misaligned reads, which give even a lost region some noise.
+    pub stray: f64,
+    /// The weight of the shortest measured stretch.
+    pub shortest: f64,
+    /// The relative variance that waves add to a stretch of `shortest` weight, and at each doubling.
+    pub waves: Vec<f64>,
+    /// Degrees of freedom of the Student t that the means follow.
+    pub tail: f64,
+}
+
+impl Noise {
+    /// Measures the noise from pairs of neighbouring windows, of `window` bins and of each doubling.
+    ///
+    /// A window's variance is that of its half-difference from the next, plus that of the two together. So
+    /// the variance at each length is a sum over all longer ones, and neither subclones nor a wrong scale
+    /// enter it. `fitted` has running totals of weight × level from a first call, which takes the breakpoints
+    /// out of the differences. Without it they pass for waves, so limit the `doublings`.
+    pub fn measure(
+        signal: Signal<'_>,
+        fitted: Option<&[f64]>,
+        window: usize,
+        doublings: usize,
+        read_length: f64,
+        stray: f64,
+    ) -> Self {
+        let (mut squares, mut pooled) = (Vec::new(), Vec::new());
+        // Each length's dispersion, and its typical weight × level.
+        let mut measured: Vec<(f64, f64)> = Vec::new();
+        let window = window.max(1);
+        let mut shortest = 0.0;
+        for count in std::iter::successors(Some(window), |count| count.checked_mul(2)).take(doublings + 1) {
+            if !measured.is_empty() && 2 * count * FEWEST_PAIRS > signal.bins() {
+                break;
+            }
+            let Some((weight, level)) = pair_squares(signal, fitted, count, stray, &mut squares) else {
+                break;
+            };
+            let mean = robust_mean(&squares);
+            if mean > 0.0 {
+                let independent = signal.bins() / (2 * count);
+                pooled.extend(
+                    squares.iter().step_by(squares.len().div_ceil(independent.max(1))).map(|x| x / mean),
+                );
+            }
+            if measured.is_empty() {
+                shortest = weight;
+            }
+            // Neighbouring windows share the reads that cross their border, which hides some of the noise.
+            measured.push((mean / (1.0 - read_length / (2.0 * weight)).max(0.5), weight * level));
+        }
+        let dispersion = measured.first().map_or(0.0, |first| first.0);
+        let mut waves: Vec<f64> = measured.iter().map(|(own, reads)| (own - dispersion) / reads).collect();
+        // Past the longest length, waves are taken to average out as sampling noise does.
+        let mut longer = waves.last().map_or(0.0, |last| last.max(0.0) / 2.0);
+        for wave in waves.iter_mut().rev() {
+            longer = (longer + *wave / 2.0).max(0.0);
+            *wave = longer;
+        }
+        Self { dispersion, read_length, stray, shortest: shortest.max(1e-9), waves, tail: tail(&mut pooled) }
+    }
+
+    /// The relative variance that waves add to the mean of a stretch of this `weight`.
+    pub fn wave(&self, weight: f64) -> f64 {
+        let Some(last) = self.waves.len().checked_sub(1) else { return LEAST_WAVE.powi(2) };
+        let at = (weight / self.shortest).max(1.0).log2().min(last as f64);
+        let (low, high) = (self.waves[at as usize], self.waves[(at as usize + 1).min(last)]);
+        (low + at.fract() * (high - low)).max(LEAST_WAVE.powi(2))
+    }
+
+    /// The variance that sampling gives the mean of a stretch of this `weight`, over its level.
+    pub fn sampling(&self, weight: f64) -> f64 {
+        // A stretch shorter than a read still sees all the reads that cross it.
+        let span = if self.read_length > 0.0 {
+            (weight.powf(1.5) + self.read_length.powf(1.5)).powf(2.0 / 3.0)
+        } else {
+            weight
+        };
+        self.dispersion / (span + 1e-9)
+    }
+
+    /// The variance of the mean of a stretch of this `weight` at this `level`.
+    pub fn variance(&self, level: f64, weight: f64) -> f64 {
+        self.sampling(weight) * (level + self.stray) + level * level * self.wave(weight)
+    }
+
+    /// Sets the variances and tails of the `pieces` from their weights.
+    pub fn describe(&self, pieces: &mut [Piece]) {
+        let (mut before, mut wave_before) = (0.0, 0.0);
+        for piece in pieces {
+            let (weight, wave) = (piece.weight, self.wave(piece.weight));
+            (piece.sampling, piece.wave) = (self.sampling(weight), wave);
+            (piece.stray, piece.tail) = (self.stray, self.tail);
+            // What the two together vary by, beyond what each does alone.
+            let both = before + weight;
+            let shared =
+                both * both * self.wave(both) - before * before * wave_before - weight * weight * wave;
+            piece.covariance = (shared / (2.0 * before * weight + 1e-30)).clamp(0.0, wave.min(wave_before));
+            (before, wave_before) = (weight, wave);
+        }
+    }
+}
+
+/// Fills `squares` with the dispersion that each pair of windows implies. Returns their mean weight and level.
+fn pair_squares(
+    signal: Signal<'_>,
+    fitted: Option<&[f64]>,
+    count: usize,
+    stray: f64,
+    squares: &mut Vec<f64>,
+) -> Option<(f64, f64)> {
+    let stride = (signal.bins() / MOST_PAIRS).max(count / 2).max(1);
+    let (mut weights, mut reads) = (0.0, 0.0);
+    squares.clear();
+    for run in signal.runs.windows(2) {
+        for first in (run[0]..(run[1] + 1).saturating_sub(2 * count)).step_by(stride) {
+            let sides = |totals: &[f64]| [0, count].map(|at| totals[first + at + count] - totals[first + at]);
+            let ([left, right], observed) = (sides(signal.weights), sides(signal.observed));
+            let expected = fitted.map_or([0.0; 2], sides);
+            let own = if fitted.is_some() { expected } else { observed };
+            let level = (own[0] + own[1]) / (left + right);
+            // Lost regions hold only stray reads.
+            if left > 0.0 && right > 0.0 && level > 2.0 * stray {
+                let difference = (observed[0] - expected[0]) / left - (observed[1] - expected[1]) / right;
+                squares.push(difference * difference * left * right / (left + right) / (level + stray));
+                (weights, reads) = (weights + left + right, reads + (left + right) * level);
+            }
+        }
+    }
+    (!squares.is_empty()).then(|| (weights / (2 * squares.len()) as f64, reads / weights))
+}
+
+/// The mean of squared deviates, without the outliers that breakpoints and spikes make.
+fn robust_mean(squares: &[f64]) -> f64 {
+    let mut estimate = quantile(&mut squares.to_vec(), 0.5) / CHI2_MEDIAN;
+    for _ in 0..3 {
+        let kept = squares.iter().filter(|&&square| square <= CHI2_CUT * estimate);
+        let (total, count) = kept.fold((0.0, 0.0), |(total, count), square| (total + square, count + 1.0));
+        estimate = total / count / CHI2_CUT_MEAN;
+    }
+    estimate
+}
+
+/// The degrees of freedom of the Student t whose 99th percentile is that of these standardised `squares`.
+fn tail(squares: &mut [f64]) -> f64 {
+    // A normal deviate's is 2.576. At this scale a t's is larger by about 1.1 over its degrees of freedom.
+    let excess = if squares.len() < 200 { 0.0 } else { quantile(squares, 0.99).sqrt() / 2.576 - 1.0 };
+    (1.1 / excess.max(1e-9)).clamp(TAIL_RANGE.0, TAIL_RANGE.1)
+}
+
+fn quantile(values: &mut [f64], share: f64) -> f64 {
+    let rank = (values.len() as f64 * share) as usize;
+    *values.select_nth_unstable_by(rank, f64::total_cmp).1
+}

@@ -1,0 +1,245 @@
+//! The Viterbi path and the posterior of a hidden Markov model whose steps are pieces.
+//!
+//! A piece's standardised residual follows a Student t about what the residual of the piece before predicts.
+//! So a slow wave counts once, however many candidates cut it. It takes O(pieces × states²) time.
+
+use super::states::ONE_COPY_SHARE;
+use super::{CopyScale, Kind, Piece, State};
+
+/// States that are less likely than the best by this factor are dropped: far past the highest Phred score.
+const NEGLIGIBLE: f64 = 1e-45;
+/// The least factor that a piece or a breakpoint contributes, so that some path always survives.
+const FLOOR: f64 = 1e-100;
+/// The highest correlation of neighbouring residuals. The waves' measure is too rough to support more.
+const MOST_CORRELATION: f64 = 0.8;
+/// A residual predicts the next only up to this many standard deviations. Beyond, it is an outlier.
+const MOST_CARRIED: f64 = 3.0;
+/// The mean level of an artefact, in usual levels. Collapsed repeats reach about ten.
+const ARTEFACT_LEVEL: f64 = 3.0;
+/// The mean length, in bases, of an inherited variant or of one level of an artefact.
+const SHORT_LENGTH: f64 = 1e6;
+
+/// What a front end knows beyond the depth of the pieces.
+pub trait Hints {
+    /// Adds each state's log-likelihood or log-prior at a piece to `scores`: that of alleles, or of a clone.
+    fn add_evidence(&self, _piece: usize, _scores: &mut [f64]) {}
+
+    /// Odds, added to the usual ones, that the piece starts with this change of state: at a step in the depth,
+    /// or at a clone's breakpoint. The states are indices.
+    fn jump_odds(&self, _piece: usize, _from: usize, _to: usize) -> f64 {
+        0.0
+    }
+}
+
+/// No hints.
+impl Hints for () {}
+
+/// The best path through some pieces, and its alternatives.
+#[derive(Debug, Default)]
+pub struct Rescored {
+    /// The state of each piece on the Viterbi path.
+    pub path: Vec<usize>,
+    /// The probability of each state, as pieces × states.
+    pub posterior: Vec<f64>,
+    /// The log of the sum over all paths. It compares models of the same pieces.
+    pub log_evidence: f64,
+}
+
+/// Rescores whole contigs: a piece that `is_first` does not depend on the one before.
+pub fn rescore(pieces: &[Piece], states: &[State], scale: CopyScale, hints: &impl Hints) -> Rescored {
+    let chain = Chain::new(pieces, states, scale, hints);
+    let (count, width) = (pieces.len(), states.len());
+    let mut result =
+        Rescored { path: vec![0; count], posterior: vec![0.0; count * width], log_evidence: 0.0 };
+    if count == 0 {
+        return result;
+    }
+    // All of these have a value for each of `chain.options`.
+    let total = chain.options.len();
+    let (mut forward, mut best, mut source) = (vec![0.0; total], vec![0.0; total], vec![0; total]);
+    for piece in 0..count {
+        let here = chain.range(piece);
+        if piece == 0 {
+            for to in here.clone() {
+                forward[to] = chain.weight(0, None, to);
+                best[to] = forward[to];
+            }
+        } else {
+            for from in chain.range(piece - 1) {
+                if forward[from] > NEGLIGIBLE {
+                    for to in here.clone() {
+                        let weight = chain.weight(piece, Some(from), to);
+                        forward[to] += forward[from] * weight;
+                        if best[from] * weight > best[to] {
+                            (best[to], source[to]) = (best[from] * weight, from);
+                        }
+                    }
+                }
+            }
+        }
+        result.log_evidence += normalise(&mut forward[here.clone()]).ln() + chain.log_scales[piece];
+        normalise(&mut best[here]);
+    }
+
+    let mut at = chain.range(count - 1).max_by(|&a, &b| best[a].total_cmp(&best[b])).unwrap_or(0);
+    let mut backward = vec![1.0; total];
+    for piece in (0..count).rev() {
+        let here = chain.range(piece);
+        result.path[piece] = chain.options[at].state;
+        at = source[at];
+        if piece + 1 < count {
+            for from in here.clone() {
+                let onward = |to| chain.weight(piece + 1, Some(from), to) * backward[to];
+                backward[from] =
+                    if forward[from] > NEGLIGIBLE { chain.range(piece + 1).map(onward).sum() } else { 0.0 };
+            }
+            normalise(&mut backward[here.clone()]);
+        }
+        let posterior = &mut result.posterior[piece * width..][..width];
+        for option in here {
+            posterior[chain.options[option].state] = forward[option] * backward[option];
+        }
+        normalise(posterior);
+    }
+    result
+}
+
+/// A state that a piece may have.
+struct Choice {
+    state: usize,
+    /// The standardised residual.
+    residual: f64,
+    /// All of the likelihood but the residual's.
+    factor: f64,
+}
+
+/// What the model needs of each piece, worked out once.
+struct Link {
+    correlation: f64,
+    /// One over the variance that the correlation leaves, and over the degrees of freedom.
+    precision: f64,
+    power: i32,
+    jump: f64,
+}
+
+struct Chain<'a, H> {
+    pieces: &'a [Piece],
+    states: &'a [State],
+    hints: &'a H,
+    links: Vec<Link>,
+    options: Vec<Choice>,
+    /// Where each piece's `options` start, and then their number.
+    starts: Vec<usize>,
+    /// The log of what each piece's factors were divided by.
+    log_scales: Vec<f64>,
+    /// [`State::change_odds`], as states × states.
+    changes: Vec<f64>,
+}
+
+impl<'a, H: Hints> Chain<'a, H> {
+    fn new(pieces: &'a [Piece], states: &'a [State], scale: CopyScale, hints: &'a H) -> Self {
+        let changes = states.iter().flat_map(|from| states.iter().map(|to| from.change_odds(to))).collect();
+        let (links, options, log_scales) = (Vec::new(), Vec::new(), Vec::new());
+        let mut chain = Self { pieces, states, hints, links, options, starts: vec![0], log_scales, changes };
+        let (mut scores, mut all) = (vec![0.0; states.len()], Vec::new());
+        for (index, piece) in pieces.iter().enumerate() {
+            let correlation =
+                if piece.is_first || index == 0 { 0.0 } else { correlation(&pieces[index - 1], piece) };
+            let unexplained = 1.0 - correlation * correlation;
+            // An odd number of degrees of freedom makes the density a whole power.
+            let power = ((piece.tail + 1.0) / 2.0).round().clamp(1.0, 64.0) as i32;
+            let precision = 1.0 / (unexplained * f64::from(2 * power - 1));
+            let link = Link { correlation, precision, power, jump: piece.jump.exp().max(NEGLIGIBLE) };
+
+            scores.fill(0.0);
+            hints.add_evidence(index, &mut scores);
+            let log_scale = scores.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+            all.clear();
+            all.extend(states.iter().enumerate().map(|(state, row)| {
+                let (residual, factor) = emission(piece, row, scale, unexplained);
+                let evidence =
+                    if scores[state] == log_scale { 1.0 } else { (scores[state] - log_scale).exp() };
+                let factor = factor * evidence.max(FLOOR);
+                (Choice { state, residual, factor }, factor * link.density(residual))
+            }));
+            let least = NEGLIGIBLE * all.iter().map(|pair| pair.1).fold(0.0, f64::max);
+            chain.options.extend(all.drain(..).filter(|pair| pair.1 >= least).map(|pair| pair.0));
+            chain.starts.push(chain.options.len());
+            chain.links.push(link);
+            chain.log_scales.push(log_scale);
+        }
+        chain
+    }
+
+    fn range(&self, piece: usize) -> std::ops::Range<usize> {
+        self.starts[piece]..self.starts[piece + 1]
+    }
+
+    /// The prior odds of the option `to` after `from`, times its likelihood.
+    #[inline(always)]
+    fn weight(&self, piece: usize, from: Option<usize>, to: usize) -> f64 {
+        let (link, to) = (&self.links[piece], &self.options[to]);
+        let (next, usual) = (&self.states[to.state], self.pieces[piece].usual);
+        let afresh = || next.odds / (next.copies - usual).abs().max(1.0).powi(2);
+        let (mut residual, is_artefact) = (to.residual, next.kind == Kind::Artefact);
+        let odds = match from.filter(|_| !self.pieces[piece].is_first).map(|from| &self.options[from]) {
+            None if next.kind == Kind::Clonal && next.copies == usual => 1.0,
+            None => link.jump * afresh(),
+            Some(from) if self.states[from.state].kind == Kind::Artefact => {
+                // Each level of an artefact is a breakpoint too, or it would swallow true rearrangements.
+                link.jump * if is_artefact { 1.0 / ONE_COPY_SHARE } else { afresh() }
+            }
+            Some(from) => {
+                if !is_artefact {
+                    residual -= link.correlation * from.residual.clamp(-MOST_CARRIED, MOST_CARRIED);
+                }
+                if from.state == to.state {
+                    1.0
+                } else {
+                    link.jump * self.changes[from.state * self.states.len() + to.state]
+                        + self.hints.jump_odds(piece, from.state, to.state)
+                }
+            }
+        };
+        odds * to.factor * link.density(residual)
+    }
+}
+
+impl Link {
+    /// The Student t's density, over its peak.
+    #[inline(always)]
+    fn density(&self, residual: f64) -> f64 {
+        (1.0 / (1.0 + residual * residual * self.precision)).powi(self.power).max(FLOOR)
+    }
+}
+
+/// A state's residual and factor, relative to the peak density of the piece's own noise.
+fn emission(piece: &Piece, state: &State, scale: CopyScale, unexplained: f64) -> (f64, f64) {
+    if piece.weight <= 0.0 {
+        return (0.0, if state.kind == Kind::Artefact { FLOOR } else { 1.0 });
+    }
+    let rarity = || (-piece.length / SHORT_LENGTH).exp().max(FLOOR);
+    if state.kind == Kind::Artefact {
+        let mean = ARTEFACT_LEVEL * scale.level(piece.usual.max(1.0));
+        let width = (std::f64::consts::TAU * piece.variance(piece.mean)).sqrt();
+        let density = (width / mean).min(1.0) * (-piece.mean / mean).exp();
+        return (0.0, (density * rarity() * piece.artefact.exp()).max(FLOOR));
+    }
+    // Taken midway, the variance makes a residual about normal on both sides of the level.
+    let noise = piece.variance((piece.mean + state.level) / 2.0);
+    let factor = (noise / (noise + state.spread) / unexplained).sqrt();
+    let residual = (piece.mean - state.level) / (noise + state.spread).sqrt();
+    (residual, if state.kind == Kind::Inherited { factor * rarity() } else { factor })
+}
+
+fn correlation(before: &Piece, piece: &Piece) -> f64 {
+    let spread = (before.variance(before.mean) * piece.variance(piece.mean)).sqrt();
+    (piece.covariance * before.mean * piece.mean / spread).clamp(0.0, MOST_CORRELATION)
+}
+
+/// Scales the values to sum to 1, and returns their sum.
+fn normalise(values: &mut [f64]) -> f64 {
+    let total: f64 = values.iter().sum();
+    values.iter_mut().for_each(|value| *value /= total);
+    total
+}
