@@ -164,6 +164,25 @@ def fasta_checksums(path: str, advance: Callable[[int], None]) -> list[tuple[str
 def write_bedgraph(track: Track, path: str, is_bgzf: bool, advance: Callable[[int], None]) -> None: ...
 def thread_count() -> int: ...
 
+# Variants
+
+_Sites = tuple[NDArray[np.uint32], NDArray[np.uint32], list[NDArray[np.uint8]], NDArray[np.bool_]]
+_Calls = tuple[list[NDArray[np.int32]], NDArray[np.int8], NDArray[np.int8], NDArray[np.int32]]
+
+@final
+class Variants:
+    """An open VCF or BCF, which `read` reads once."""
+
+    def __new__(cls, path: str) -> Variants: ...
+    @property
+    def samples(self) -> list[str]: ...
+    @property
+    def contigs(self) -> list[tuple[str, int | None]]: ...
+    def read(
+        self, samples: list[int], advance: Callable[[int], None]
+    ) -> tuple[list[str], _Sites, list[_Calls]]:
+        """Return the contigs with sites, the columns of the sites, and those of each sample, with -1 for null."""
+
 # Single-cell kernels
 
 _Matrix = NDArray[np.float32]

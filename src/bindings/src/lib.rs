@@ -11,6 +11,7 @@ mod network;
 mod scale;
 mod track;
 mod tracks;
+mod variants;
 mod writers;
 
 use pyo3::prelude::*;
@@ -28,6 +29,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     scale::register(module)?;
     track::register(module)?;
     tracks::register(module)?;
+    variants::register(module)?;
     writers::register(module)?;
     Ok(())
 }

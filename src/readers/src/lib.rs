@@ -1,4 +1,4 @@
-//! Alignments, depth tracks and FASTA, streamed into arrays. No statistics.
+//! Alignments, variants, depth tracks and FASTA, streamed into arrays. No statistics.
 
 pub mod alignments;
 mod error;
@@ -7,6 +7,7 @@ mod limits;
 mod source;
 mod stream;
 pub mod tracks;
+pub mod variants;
 mod watch;
 
 pub use error::{Error, Result};

@@ -7,7 +7,8 @@ use memchr::memchr;
 use noodles_bam::RecordRef;
 
 use super::batch::{Batch, Detail, Read};
-use super::header::{Header, MAX_HEADER_BYTES};
+use super::header::Header;
+use crate::stream::MAX_HEADER_BYTES;
 use crate::stream::fault::{Decoded, Fault};
 
 pub(super) const MAGIC: &[u8] = b"BAM\x01";
@@ -35,15 +36,8 @@ fn read_u32(stream: &mut impl io::Read) -> io::Result<u64> {
     Ok(u32::from_le_bytes(bytes).into())
 }
 
-/// The size of the whole records at the start of `bytes`.
-pub(super) fn whole_records(bytes: &[u8]) -> usize {
-    let mut rest = bytes;
-    while take_record(&mut rest).is_some() {}
-    bytes.len() - rest.len()
-}
-
 #[inline]
-fn take_record<'a>(bytes: &mut &'a [u8]) -> Option<&'a [u8]> {
+pub(super) fn take_record<'a>(bytes: &mut &'a [u8]) -> Option<&'a [u8]> {
     let (size, rest) = bytes.split_first_chunk()?;
     let record;
     (record, *bytes) = rest.split_at_checked(u32::from_le_bytes(*size) as usize)?;

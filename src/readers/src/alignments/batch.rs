@@ -7,6 +7,7 @@ pub(super) use noodles_sam::alignment::record::Flags;
 use noodles_sam::alignment::record::cigar::op::Kind;
 
 use super::labels::{Fingerprint, fingerprint};
+use crate::stream::records::Records;
 
 /// What to decode besides the fields of [`Read`].
 #[derive(Clone, Copy, PartialEq)]
@@ -50,12 +51,11 @@ pub(super) struct Batch {
     labels: Vec<u8>,
     /// One for each label.
     pub fingerprints: Vec<Fingerprint>,
-    /// The lines of text that were decoded.
-    pub lines: u64,
+    lines: u64,
 }
 
-impl Batch {
-    pub fn clear(&mut self) {
+impl Records for Batch {
+    fn clear(&mut self) {
         self.reads.clear();
         self.blocks.clear();
         self.labels.clear();
@@ -63,6 +63,12 @@ impl Batch {
         self.lines = 0;
     }
 
+    fn lines(&mut self) -> &mut u64 {
+        &mut self.lines
+    }
+}
+
+impl Batch {
     /// Adds a read with its label, which is empty if it has none.
     #[inline]
     pub fn push_labelled(&mut self, read: Read, label: &[u8]) {

@@ -2,10 +2,8 @@
 
 use super::batch::{Batch, Flags, Read};
 use super::header::{text, whole_number};
-use super::sam::for_each_line;
 use crate::stream::fault::{Decoded, Fault};
-
-pub(super) const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
+use crate::stream::records::for_each_line;
 
 pub(super) fn decode(bytes: &[u8], batch: &mut Batch) -> Decoded<()> {
     for_each_line(bytes, batch, |line, batch| {

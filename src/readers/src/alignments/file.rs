@@ -1,23 +1,18 @@
 //! An open file of reads, and the workers that decode it.
 
 use std::io::{BufRead, Read};
-use std::mem;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
-
-use memchr::memrchr;
 
 use super::batch::{Batch, Detail};
 use super::header::Header;
 use super::{bam, bed, cram, sam};
 use crate::source::open_unwatched;
-use crate::stream::chunks::{Chunk, Chunks};
+use crate::stream::BYTE_ORDER_MARK;
+use crate::stream::chunks::Chunks;
 use crate::stream::fault::{Decoded, Fault};
-use crate::stream::sharing::share_out;
+use crate::stream::records::{Framing, Pass};
 use crate::{Error, Result, Watch};
-
-/// Ten times the record of the longest nanopore read, with its tags.
-const MAX_RECORD_BYTES: usize = 1 << 28;
 
 /// A format of reads, told by content.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -61,10 +56,7 @@ impl Alignments {
         }
     }
 
-    /// Decodes the file on that many threads.
-    ///
-    /// `merge` gets each batch in the file's order, one at a time, so it has to be quick. What it returns goes
-    /// to `finish`, which runs side by side again.
+    /// Decodes the file on that many threads. `merge` and `finish` are as in [`Pass::run`].
     pub(super) fn scan<T>(
         &self,
         detail: Detail,
@@ -73,35 +65,11 @@ impl Alignments {
         merge: impl FnMut(&Batch) -> Decoded<T> + Send,
         finish: impl Fn(T) + Sync,
     ) -> Result<()> {
-        let mut chunks = self.chunks.lock().unwrap_or_else(PoisonError::into_inner);
-        let read = |chunks: &mut Chunks, chunk: &mut Chunk| match self.format {
-            Format::Cram => cram::read_container(chunks, &mut chunk.stored),
-            _ => chunks.next(chunk),
-        };
-        share_out(
-            &mut chunks,
-            read,
-            (merge, self.header.lines),
-            workers,
-            watch,
-            |share, batch: &mut Batch| {
-                batch.clear();
-                let decoded = share.content.and_then(|content| {
-                    // Most writers start each block with a record, so its end can be found before the turn.
-                    let likely_end = self.format.whole_records(content);
-                    let cut = share
-                        .cut
-                        .take(|partial| self.format.cut(partial, content, likely_end, share.is_last))?;
-                    cut.map_or(Ok(()), |()| self.decode(content, detail, batch))
-                });
-                let merged = share.merge.take(|(merge, lines)| {
-                    *lines += batch.lines;
-                    (decoded.and_then(|()| merge(batch)))
-                        .map_err(|fault| fault.locate(&self.path, self.format.line(*lines)))
-                })?;
-                Ok(merged.map(&finish))
-            },
-        )
+        let chunks = &mut self.chunks.lock().unwrap_or_else(PoisonError::into_inner);
+        let locate =
+            &|fault: Fault, lines| fault.locate(&self.path, self.format.line(self.header.lines + lines));
+        let pass = Pass { chunks, framing: self.format.framing(), workers, watch, locate };
+        pass.run(|content, batch| self.decode(content, detail, batch), merge, finish)
     }
 
     fn decode(&self, content: &[u8], detail: Detail, batch: &mut Batch) -> Decoded<()> {
@@ -115,8 +83,8 @@ impl Alignments {
 }
 
 fn read_header(chunks: &mut Chunks, format: &mut Format, header: &mut Header) -> Decoded<()> {
-    if chunks.peek()?.starts_with(bed::BYTE_ORDER_MARK) {
-        chunks.consume(bed::BYTE_ORDER_MARK.len());
+    if chunks.peek()?.starts_with(BYTE_ORDER_MARK) {
+        chunks.consume(BYTE_ORDER_MARK.len());
     }
     *format = Format::of(chunks.peek()?);
     match format {
@@ -146,42 +114,11 @@ impl Format {
         matches!(self, Self::Sam | Self::Bed).then_some(lines_done + 1)
     }
 
-    /// The size of the whole records in `bytes`, if a record starts them.
-    fn whole_records(self, bytes: &[u8]) -> usize {
+    fn framing(self) -> Framing {
         match self {
-            Self::Bam => bam::whole_records(bytes),
-            Self::Cram => bytes.len(),
-            Self::Sam | Self::Bed => memrchr(b'\n', bytes).map_or(0, |last| last + 1),
+            Self::Bam => Framing::Sized(bam::take_record),
+            Self::Cram => Framing::Containers(cram::read_container),
+            Self::Sam | Self::Bed => Framing::Lines,
         }
-    }
-
-    /// Makes `content` hold whole records: it gains the `partial` one before it, and gives up its own.
-    fn cut(
-        self,
-        partial: &mut Vec<u8>,
-        content: &mut Vec<u8>,
-        likely_end: usize,
-        is_last: bool,
-    ) -> Decoded<()> {
-        let held = partial.len();
-        if held > 0 {
-            partial.append(content);
-            mem::swap(partial, content);
-        }
-        let end = match self {
-            _ if is_last => content.len(),
-            Self::Bam if held > 0 => self.whole_records(content),
-            _ if likely_end == 0 => 0,
-            _ => held + likely_end,
-        };
-        if end == 0 {
-            mem::swap(partial, content);
-        } else {
-            partial.extend(content.drain(end..));
-        }
-        if partial.len() > MAX_RECORD_BYTES {
-            return Err(Fault::past_limit("a record's size in bytes", MAX_RECORD_BYTES));
-        }
-        Ok(())
     }
 }

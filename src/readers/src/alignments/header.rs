@@ -7,10 +7,8 @@ use std::io::{BufRead, Read};
 use foldhash::fast::RandomState;
 use indexmap::IndexSet;
 
+use crate::stream::MAX_HEADER_BYTES;
 use crate::stream::fault::{Decoded, Fault};
-
-/// Ten million scaffolds with their checksums fit in this.
-pub(super) const MAX_HEADER_BYTES: u64 = 1 << 30;
 
 /// The contigs in a file's header.
 #[derive(Debug, Default)]

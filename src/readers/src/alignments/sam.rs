@@ -2,12 +2,12 @@
 
 use std::io;
 
-use memchr::memchr_iter;
 use noodles_sam as sam;
 
 use super::batch::{Batch, Detail, Flags, Read};
 use super::header::{Header, text};
 use crate::stream::fault::{Decoded, Fault};
+use crate::stream::records::for_each_line;
 
 /// Whether text that starts like this is SAM. Without a header, it shows by its 11 fields and its CIGAR.
 pub(super) fn is_sam(start: &[u8]) -> bool {
@@ -15,25 +15,6 @@ pub(super) fn is_sam(start: &[u8]) -> bool {
     let mut fields = first.split(|&byte| byte == b'\t');
     let is_cigar = |field: &[u8]| field.last().is_some_and(|last| b"MIDNSHP=X*".contains(last));
     start.starts_with(b"@") || (fields.nth(5).is_some_and(is_cigar) && fields.count() >= 5)
-}
-
-/// Calls `decode_line` on each line that is not blank, and counts the lines.
-pub(super) fn for_each_line(
-    bytes: &[u8],
-    batch: &mut Batch,
-    mut decode_line: impl FnMut(&[u8], &mut Batch) -> Decoded<()>,
-) -> Decoded<()> {
-    let mut start = 0;
-    let unended = bytes.last().is_some_and(|&last| last != b'\n').then_some(bytes.len());
-    for end in memchr_iter(b'\n', bytes).chain(unended) {
-        let line = bytes[start..end].trim_ascii_end();
-        if !line.is_empty() {
-            decode_line(line, batch)?;
-        }
-        batch.lines += 1;
-        start = end + 1;
-    }
-    Ok(())
 }
 
 pub(super) fn decode(bytes: &[u8], header: &Header, detail: Detail, batch: &mut Batch) -> Decoded<()> {
