@@ -67,6 +67,20 @@ def test_a_damaged_entry_is_made_again(cache, fasta, kept_bytes):
         assert file.read_bytes() == content
 
 
+@pytest.mark.parametrize("damage", ["bit", "zeros", "another file"])
+def test_damage_that_keeps_the_size_and_time_is_mended(cache, fasta, damage):
+    expected = reference_bins(fasta)
+    files = sorted(cache.rglob("*.npy"))
+    for file, other in zip(files, files[1:] + files[:1], strict=True):
+        content, status = file.read_bytes(), file.stat()
+        kept, rest = content[:128], content[128:]
+        wrong = {"bit": kept + bytes([rest[0] ^ 1]) + rest[1:], "zeros": kept + bytes(len(rest))}
+        file.write_bytes(wrong.get(damage, other.read_bytes()))
+        os.utime(file, ns=(status.st_atime_ns, status.st_mtime_ns))
+        assert reference_bins(fasta).equals(expected)
+        assert file.read_bytes() == content
+
+
 def test_a_cache_that_cannot_be_written_only_warns(cache, fasta, caplog):
     cache.write_text("a file where the folder should be")
     assert len(reference_bins(fasta)) == 10

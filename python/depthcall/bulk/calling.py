@@ -19,12 +19,13 @@ from depthcall.inputs.reference.bins import as_fasta
 from depthcall.inputs.sizes import Size, optional_size
 from depthcall.inputs.tables.text import TableSource
 from depthcall.runs.bulk import BulkRun
-from depthcall.staging import PathLike
+from depthcall.staging import PathLike, guards_inputs
 
 # Copy numbers are stored in 32 bits.
 _MOST_COPIES = 2_000_000_000
 
 
+@guards_inputs()
 def call_bulk(
     source: Depth | TableSource,
     *,

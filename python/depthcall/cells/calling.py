@@ -31,13 +31,14 @@ from depthcall.inputs.tables.lists import read_ploidies
 from depthcall.inputs.tables.regions import read_regions
 from depthcall.runs.cells import CellRun
 from depthcall.runs.curves import basis_table
-from depthcall.staging import PathLike
+from depthcall.staging import PathLike, guards_inputs
 
 _logger = logging.getLogger(__name__)
 
 Table = pl.DataFrame | PathLike
 
 
+@guards_inputs()
 def call_cells(
     source: Counts | pl.DataFrame | pl.LazyFrame | PathLike | Sequence[PathLike],
     *,

@@ -1,4 +1,4 @@
-"""What every command has: ``--threads``, ``--quiet``, ``--force``, and errors without a traceback."""
+"""What every command has: ``--threads``, ``--quiet``, ``--force``, guarded inputs, and plain errors."""
 
 import atexit
 import functools
@@ -14,6 +14,7 @@ import click
 from depthcall.cli.help import GroupedCommand
 from depthcall.cli.terminal import printable, reporting
 from depthcall.errors import DepthcallError, UsageError
+from depthcall.staging.sources import input_scope, note_inputs
 
 _THREAD_VARIABLES = (
     "RAYON_NUM_THREADS",
@@ -40,7 +41,8 @@ def command(body: Callable[..., None]) -> click.Command:
         # A scheduler stops a job with SIGTERM, which should clean up as Ctrl-C does.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
-            with reporting(quiet=quiet):
+            with reporting(quiet=quiet), input_scope():
+                note_inputs(*_inputs(options))
                 body(**options)
         except DepthcallError as error:
             _fail(str(error), 2 if isinstance(error, UsageError) else 1)
@@ -74,6 +76,17 @@ def command(body: Callable[..., None]) -> click.Command:
 def given(options: dict[str, Any]) -> dict[str, Any]:
     """Return the options that the user set, so that the library's defaults hold for the others."""
     return {name: value for name, value in options.items() if value is not None}
+
+
+def _inputs(options: dict[str, Any]) -> list[Any]:
+    """Return every path that the user gave, but for the options whose name ends in ``output``."""
+    parameters = click.get_current_context().command.params
+    paths = {parameter.name for parameter in parameters if isinstance(parameter.type, click.Path)}
+    return [
+        value
+        for name, value in options.items()
+        if (name in paths or isinstance(value, os.PathLike)) and not name.endswith("output")
+    ]
 
 
 def _fail(message: str, status: int) -> NoReturn:

@@ -11,9 +11,10 @@ from depthcall.inputs.sizes import Size, optional_size
 from depthcall.runs.bulk import BulkRun
 from depthcall.runs.cells import CellRun
 from depthcall.runs.opening import open_run
-from depthcall.staging import PathLike, staged_file, staged_folder
+from depthcall.staging import PathLike, guards_inputs, staged_file, staged_folder
 
 
+@guards_inputs(output="path")
 def export_run(
     run: CellRun | BulkRun | PathLike,
     format: str,
@@ -62,12 +63,10 @@ def export_run(
         with staged_folder(path, writer.own_files, force=force) as folder:
             writer.write(run, folder)
         return
-    with staged_file(path, force=force) as scratch:
-        writer.write(run, scratch, **options)
-        indexes = [suffix for suffix in INDEX_SUFFIXES if Path(f"{scratch}{suffix}").exists()]
     # An earlier index of the other kind would send readers to the wrong rows.
-    for suffix in set(INDEX_SUFFIXES).difference(indexes) if indexes else ():
-        Path(f"{Path(path).resolve()}{suffix}").unlink(missing_ok=True)
+    indexes = INDEX_SUFFIXES if is_compressed(Path(path)) else ()
+    with staged_file(path, force=force, companions=indexes) as scratch:
+        writer.write(run, scratch, **options)
 
 
 def _check_request(kind: str, format: str, path: Path, options: dict[str, str | int]) -> None:

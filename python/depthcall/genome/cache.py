@@ -1,7 +1,8 @@
 """Keeps arrays computed from a file in the user's cache folder, for as long as that file is unchanged.
 
 Each version of a file has its own folder, and each array appears there whole or not at all. Two runs that
-race write the same bytes, so neither needs a lock.
+race write the same bytes, so neither needs a lock. A checksum follows each array, and one that fails it is
+computed again.
 """
 
 import hashlib
@@ -10,6 +11,7 @@ import os
 import shutil
 import stat
 import time
+import zlib
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -27,10 +29,11 @@ _logger = logging.getLogger(__name__)
 
 Arrays = Sequence[NDArray[Any]]
 
-_LAYOUT = 2
+_LAYOUT = 3
 """Raise it whenever a cached array changes its form or meaning between releases."""
 _UNUSED_SECONDS = 30 * 24 * 3600
-_ABANDONED_SECONDS = 3600
+# Words of 8 bytes that a checksum sums together: a page, which is the unit that disks lose or misplace.
+_PAGE_WORDS = 512
 _DIGEST_LENGTH = 24
 
 
@@ -47,7 +50,7 @@ class Cache:
             return compute()
         paths = [self.folder / f"{name}.npy" for name in names]
         with suppress(OSError, ValueError, EOFError):
-            stored = [np.asarray(np.load(path, mmap_mode="r")) for path in paths]
+            stored = [_load(path) for path in paths]
             with suppress(OSError):
                 os.utime(self.folder)
             return stored
@@ -58,7 +61,7 @@ class Cache:
         try:
             for path, array in zip(paths, computed, strict=True):
                 with staged_file(path, force=True) as scratch:
-                    np.save(scratch, array)
+                    _save(scratch, array, path)
         except InputError as error:
             _logger.warning("%s Set DEPTHCALL_CACHE to another folder, to save this work.", error.message)
         return computed
@@ -83,6 +86,27 @@ def open_cache(source: PathLike) -> Cache:
     return Cache(path, _root() / "genomes" / name)
 
 
+def _save(scratch: Path, array: NDArray[Any], path: Path) -> None:
+    with scratch.open("wb") as file:
+        np.save(file, array)
+        file.write(bytes(-file.tell() % 8))
+        file.flush()
+        file.write(np.uint64(_checksum(np.memmap(scratch, np.uint64, "r"), path)).tobytes())
+
+
+def _load(path: Path) -> NDArray[Any]:
+    words = np.memmap(path, np.uint64, "r")
+    if words[-1] != _checksum(words[:-1], path):
+        raise ValueError(f"{path} is damaged")
+    return np.asarray(np.load(path, mmap_mode="r"))
+
+
+def _checksum(words: NDArray[np.uint64], path: Path) -> int:
+    """Return a CRC of the entry's name and of each page's sum, five times as fast as one of every byte."""
+    sums = np.add.reduceat(np.asarray(words), np.arange(0, len(words), _PAGE_WORDS))
+    return zlib.crc32(sums.tobytes(), zlib.crc32(f"{path.parent.name}/{path.name}".encode()))
+
+
 def _root() -> Path:
     if chosen := os.environ.get("DEPTHCALL_CACHE"):
         return Path(chosen)
@@ -96,16 +120,13 @@ def _digest(value: object) -> str:
 
 
 def _sweep(folder: Path) -> None:
-    """Remove earlier versions of this file, entries long unused, and what killed runs left."""
+    """Remove earlier versions of this file, and entries long unused."""
     digest = "[0-9a-f]" * _DIGEST_LENGTH
     with suppress(OSError):
         for other in folder.parent.glob(f"{digest}-{digest}"):
             is_same_file = other.name[:_DIGEST_LENGTH] == folder.name[:_DIGEST_LENGTH]
             if other != folder and (is_same_file or _age(other) > _UNUSED_SECONDS):
                 shutil.rmtree(other, ignore_errors=True)
-        for partial in folder.glob(".depthcall-partial-*"):
-            if _age(partial) > _ABANDONED_SECONDS:
-                shutil.rmtree(partial, ignore_errors=True)
 
 
 def _age(path: Path) -> float:

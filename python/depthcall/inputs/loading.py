@@ -23,13 +23,14 @@ from depthcall.inputs.reference.bins import as_fasta
 from depthcall.inputs.sizes import Size, optional_size
 from depthcall.inputs.tables.lists import read_barcodes
 from depthcall.inputs.tables.text import TableSource, source_name
-from depthcall.staging import PathLike
+from depthcall.staging import PathLike, guards_inputs
 
 CountsSource = Counts | TableSource
 
 _READS = ("alignments", "bed")
 
 
+@guards_inputs()
 def read_counts(source: CountsSource, *, input_format: str | None = None) -> Counts:
     """Return the counts in a frame, a Parquet or text table, a ``cnv_data.h5``, an h5ad or a read-count WIG.
 
@@ -57,6 +58,7 @@ def read_counts(source: CountsSource, *, input_format: str | None = None) -> Cou
             )
 
 
+@guards_inputs()
 def load_counts(
     sources: CountsSource | Sequence[CountsSource],
     *,
@@ -110,6 +112,7 @@ def load_counts(
     return annotated(counts, reference, bin_size=bin_size, mappability=mappability, source=source).loaded()
 
 
+@guards_inputs()
 def load_depth(
     source: Depth | CountsSource,
     *,

@@ -11,7 +11,7 @@ import polars as pl
 
 from depthcall import _core
 from depthcall.runs.schema import NULLABLE_COLUMNS, NULLABLE_FITTED, with_nulls
-from depthcall.staging import PathLike, check_folder, staged_folder
+from depthcall.staging import PathLike, Sourced, check_folder, guards_inputs, staged_folder
 
 FORMAT_VERSION = 2
 """Raise it only when something changes its meaning, and not for a new column, optional table or key."""
@@ -19,9 +19,12 @@ MANIFEST = "run.json"
 FOLDER_KEYS = ("format_version", "program", "program_version", "kind", "files")
 """What the manifest says of the folder. Its other keys are the run's `info`."""
 
+# What the commands add to a run. Under these names, an earlier sample's files would pass for this one's.
+_DERIVED_FILES = ("report.html", "calls.bed", "calls.vcf.gz", "calls.vcf.gz.tbi", "calls.vcf.gz.csi")
+
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Run:
+class Run(Sourced):
     """The result of a call. Each frame is stored as a Parquet file of the same name.
 
     Attributes
@@ -72,6 +75,7 @@ class Run:
         # The classes keep a notebook from reading dollar signs in names as mathematics.
         return f'<table class="tex2jax_ignore mathjax_ignore"><caption {left}>{title}</caption>{rows}</table>'
 
+    @guards_inputs(output="path")
     def write(
         self, path: PathLike, *, force: bool = False, extras: Callable[[Self, Path], None] | None = None
     ) -> None:
@@ -80,11 +84,11 @@ class Run:
         Parameters
         ----------
         force
-            Replace an earlier run. A folder that is not a run is never replaced.
+            Replace an earlier run. A folder that is not a run is never replaced, nor one of the run's inputs.
         extras
             Called with the run and the unfinished folder, to add files such as the report.
         """
-        with staged_folder(path, _run_files, force=force) as folder:
+        with staged_folder(path, _run_files, force=force, reserved=_DERIVED_FILES) as folder:
             self._write_tables(folder)
             if extras:
                 extras(self, folder)
@@ -131,6 +135,6 @@ def read_manifest(folder: Path) -> dict[str, Any] | None:
     return manifest if isinstance(manifest, dict) and manifest.get("program") == "depthcall" else None
 
 
-def _run_files(folder: Path) -> Collection[str] | None:
+def _run_files(folder: Path) -> list[str] | None:
     manifest = read_manifest(folder)
     return None if manifest is None else [MANIFEST, *manifest.get("files", [])]

@@ -1,6 +1,6 @@
 """Puts the folder together."""
 
-from collections.abc import Collection
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -26,10 +26,10 @@ def write(run: CellRun, folder: Path) -> None:
     beds.write_beds(calls, grid.bins, run.info["options"].get("reference") or "", folder)
 
 
-def own_files(folder: Path) -> Collection[str] | None:
+def own_files(folder: Path) -> Sequence[str] | None:
     """Return the files of an earlier export. Cell Ranger DNA's own output is none, and is never replaced."""
     if not (folder / beds.MAPPABLE).is_file():
         return None
     with (folder / beds.MAPPABLE).open("rb") as file:
         is_ours = file.read(len(beds.SIGNATURE)) == beds.SIGNATURE.encode()
-    return (_CNV_DATA, _METRICS, *beds.NAMES) if is_ours else None
+    return (*beds.NAMES, _CNV_DATA, _METRICS) if is_ours else None

@@ -5,9 +5,10 @@ from pathlib import Path
 
 from depthcall import _core, progress
 from depthcall.inputs.alignments.file import AlignmentFile
-from depthcall.staging import PathLike, check_file, staged_file
+from depthcall.staging import PathLike, check_file, guards_inputs, staged_file
 
 
+@guards_inputs(output="output")
 def write_depth(
     alignments: PathLike, output: PathLike, *, reference: PathLike | None = None, force: bool = False
 ) -> None:

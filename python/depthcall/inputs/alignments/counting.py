@@ -21,12 +21,13 @@ from depthcall.inputs.counts.matrix import Counts, check_size, make_counts
 from depthcall.inputs.reference.bins import as_fasta
 from depthcall.inputs.tables.lists import read_barcodes
 from depthcall.inputs.tables.text import TableSource
-from depthcall.staging import PathLike
+from depthcall.staging import PathLike, guards_inputs
 
 # Well under the limits on open files that clusters set.
 _MAX_OPEN_FILES = 24
 
 
+@guards_inputs()
 def count_cells(
     paths: PathLike | Sequence[PathLike],
     bins: TableSource | None = None,

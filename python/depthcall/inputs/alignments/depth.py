@@ -4,9 +4,10 @@ import polars as pl
 
 from depthcall.inputs.alignments.file import AlignmentFile
 from depthcall.inputs.depth.values import BaseDepth
-from depthcall.staging import PathLike
+from depthcall.staging import PathLike, guards_inputs
 
 
+@guards_inputs()
 def alignment_depth(path: PathLike, *, reference: PathLike | None = None) -> BaseDepth:
     """Return the depth that ``samtools depth`` gives for a BAM, CRAM or SAM that is sorted by position.
 

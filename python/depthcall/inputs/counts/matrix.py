@@ -15,7 +15,7 @@ from depthcall.genome.bins import MAX_BINS, usual_width
 from depthcall.genome.builds import with_true_lengths
 from depthcall.inputs.counts.parquet import ParquetFile, write_counts
 from depthcall.inputs.counts.spool import Spool, Values, narrowed
-from depthcall.staging import PathLike, staged_file
+from depthcall.staging import PathLike, Sourced, guards_inputs, staged_file
 
 BIN_COLUMNS = ("chrom", "start", "end", "gc", "mappability", "n_fraction")
 MAX_CELLS = 100_000
@@ -30,7 +30,7 @@ _BATCH_VALUES = 1 << 25
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Counts:
+class Counts(Sourced):
     """Reads per cell and bin. Cells load on demand, so a large table never has to fit in memory.
 
     Attributes
@@ -105,6 +105,7 @@ class Counts:
         """Return these counts, marked as the content of `file` so that `write` may copy it."""
         return replace(self, _origin=(file, self))
 
+    @guards_inputs(output="path")
     def write(self, path: PathLike, *, force: bool = False) -> None:
         """Write the counts as Parquet, with the tallies and contig lengths in its metadata."""
         with staged_file(path, force=force) as scratch:

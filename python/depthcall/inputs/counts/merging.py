@@ -14,12 +14,14 @@ from depthcall.inputs.counts.checks import SortedBins, checked_counts
 from depthcall.inputs.counts.matrix import Counts, make_counts
 from depthcall.inputs.counts.spool import Spool, Values
 from depthcall.inputs.sizes import Size, parse_size
+from depthcall.staging import guards_inputs
 
 _logger = logging.getLogger(__name__)
 
 _KEYS = ["chrom", "start", "end"]
 
 
+@guards_inputs()
 def rebin(counts: Counts, bin_size: Size) -> Counts:
     """Return the counts summed into bins that start at multiples of `bin_size`.
 
@@ -66,6 +68,7 @@ def rebin(counts: Counts, bin_size: Size) -> Counts:
     return replace(counts, bins=merged, _fetch=fetch, _origin=None)
 
 
+@guards_inputs()
 def merge_counts(parts: Iterable[Counts], *, names: Sequence[str] | None = None) -> Counts:
     """Return the cells of all `parts`, which must have the same bins, in any order of contigs.
 

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import polars as pl
 
 from depthcall import _core
+from depthcall.staging import Sourced
 
 
 @dataclass(frozen=True)
-class BaseDepth:
+class BaseDepth(Sourced):
     """Depth for each base, packed in memory.
 
     Attributes
@@ -36,7 +37,7 @@ class BaseDepth:
 
 
 @dataclass(frozen=True)
-class BinnedDepth:
+class BinnedDepth(Sourced):
     """Mean depth in bins.
 
     Attributes

@@ -10,9 +10,10 @@ from depthcall.report.views import palette
 from depthcall.report.views.profiles import MAX_DRAWN_CLONES
 from depthcall.runs.bulk import BulkRun
 from depthcall.runs.cells import CellRun
-from depthcall.staging import PathLike, staged_file
+from depthcall.staging import PathLike, guards_inputs, staged_file
 
 
+@guards_inputs(output="path")
 def write_report(run: CellRun | BulkRun, path: PathLike, *, force: bool = False) -> None:
     """Write the run's report, as one HTML file that needs no network. `force` replaces an earlier file."""
     with staged_file(path, force=force) as scratch:
