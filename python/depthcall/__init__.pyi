@@ -27,11 +27,18 @@ from .runs.bulk import BulkRun as BulkRun
 from .runs.cells import CellRun as CellRun
 from .runs.opening import open_run as open_run
 
+# Genes and clones
+from .genes.regions import find_region as find_region
+from .lineage.differences import clone_differences as clone_differences
+from .lineage.samples import clone_shares as clone_shares
+from .lineage.tree import clone_tree as clone_tree
+
 # The layered network
 from .model.network import best_path as best_path
 
 # Single cells
 from .cells.calling import call_cells as call_cells
+from .cells.recalling import recall_cells as recall_cells
 from .cells.pools import call_pools as call_pools
 from .cells.profiles import copy_number_matrix as copy_number_matrix
 from .cells.profiles import corrected_counts as corrected_counts

@@ -45,7 +45,7 @@ def test_the_folder_gives_the_bytes_that_the_run_does_and_replacing_needs_force(
     ("kind", "format", "name", "options", "message"),
     [
         ("cells", "vcf", "a", {}, "does not fit a cells run"),
-        ("bulk", "tenx", "a", {}, "choose from vcf, bed, seg, multiqc"),
+        ("bulk", "tenx", "a", {}, "choose from vcf, bed, seg, tsv, multiqc"),
         ("bulk", "xlsx", "a", {}, "is unknown"),
         ("bulk", "bed", "a", {"by": "clones"}, "--by does not apply"),
         ("cells", "newick", "a", {"bin_size": 9}, "--bin-size does not apply"),

@@ -11,6 +11,7 @@ from depthcall.bulk.results.summary import autosomal_copies, describe
 from depthcall.bulk.results.tables import depth_table, segment_table
 from depthcall.bulk.signal.sample import prepare_sample
 from depthcall.errors import InputError, UsageError
+from depthcall.genes.reading import GeneSource, read_genes
 from depthcall.genome.sequence import open_genome
 from depthcall.inputs.depth.values import Depth
 from depthcall.inputs.loading import load_depth
@@ -48,6 +49,7 @@ def call_bulk(
     input_format: str | None = None,
     sample: str | int | None = None,
     name: str | None = None,
+    genes: GeneSource | None = None,
 ) -> BulkRun:
     """Return the integer copy number of one whole-genome sample. What is left at None comes from the data.
 
@@ -83,6 +85,8 @@ def call_bulk(
         ν, which replaces the search for the ploidy.
     sigma, gamma, max_copy_number
         σ, γ and the highest state of the published table.
+    genes
+        A GTF, GFF3 or BED, whose genes the run keeps.
 
     Raises
     ------
@@ -92,6 +96,7 @@ def call_bulk(
         If an option is out of range, or does not fit the others.
     """
     min_length = optional_size(min_length, "--min-length")
+    genes = None if genes is None else read_genes(genes)
     options = Options(
         ploidy=ploidy,
         ploidy_range=ploidy_range,
@@ -146,7 +151,9 @@ def call_bulk(
         "fitted": fitted,
         "notes": notes,
     }
-    return BulkRun(info, prepared.regions.contigs, segments, solutions, depth_table(fit.model))
+    return BulkRun(info, prepared.regions.contigs, segments, solutions, depth_table(fit.model)).with_genes(
+        genes
+    )
 
 
 def _name(source: Depth | TableSource) -> str:

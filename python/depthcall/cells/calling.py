@@ -21,6 +21,7 @@ from depthcall.cells.settings import Settings
 from depthcall.cells.signal.coverage import bin_totals, cell_reads, mark_usable
 from depthcall.cells.signal.curves import GC_CENTRE
 from depthcall.errors import InputError, UsageError
+from depthcall.genes.reading import GeneSource, read_genes
 from depthcall.genome.contigs import list_names, mark_baseline
 from depthcall.genome.sex import sex_chromosomes
 from depthcall.inputs.counts.matrix import Counts
@@ -28,6 +29,7 @@ from depthcall.inputs.loading import load_counts
 from depthcall.inputs.naming import sample_name
 from depthcall.inputs.sizes import Size, parse_size
 from depthcall.inputs.tables.lists import read_ploidies
+from depthcall.inputs.tables.metadata import MetadataSource, read_metadata
 from depthcall.inputs.tables.regions import read_regions
 from depthcall.runs.cells import CellRun
 from depthcall.runs.curves import basis_table
@@ -52,6 +54,8 @@ def call_cells(
     llr_threshold: float | None = None,
     max_imputed: Size = 500_000,
     name: str | None = None,
+    genes: GeneSource | None = None,
+    metadata: MetadataSource | None = None,
     **reading: Any,
 ) -> CellRun:
     """Return the integer copy number of each cell, with its ploidy, clone and quality.
@@ -80,6 +84,8 @@ def call_cells(
         An unusable stretch of fewer bases takes the copy number of its flanks, if they agree.
     name
         The sample's name: by default the reads' ``SM``, else the file's name.
+    genes, metadata
+        For the run to keep: a GTF, GFF3 or BED, and a table by ``cell`` or by ``sample``.
     **reading
         The options of `load_counts`: ``reference``, ``barcodes``, ``barcode_tag``, ``bin_size``,
         ``input_format`` and ``mappability``.
@@ -92,6 +98,8 @@ def call_cells(
         If an option is out of range.
     """
     max_imputed = parse_size(max_imputed, "max_imputed") if isinstance(max_imputed, str) else max_imputed
+    genes = None if genes is None else read_genes(genes)
+    metadata = None if metadata is None else read_metadata(metadata)
     settings = Settings(
         as_published=as_published,
         min_mappability=min_mappability,
@@ -152,7 +160,7 @@ def call_cells(
         "usable_bins": len(cohort.layout),
         "outlier_bins": len(layout) - len(cohort.layout),
     }
-    return CellRun(
+    run = CellRun(
         info={
             "sample": name,
             "inputs": inputs,
@@ -171,6 +179,7 @@ def call_cells(
         counts=counts,
         basis=_basis(cohort.layout, settings),
     )
+    return run.with_genes(genes).with_metadata(metadata)
 
 
 def _basis(layout: Layout, settings: Settings) -> pl.DataFrame:

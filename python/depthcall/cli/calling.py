@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from depthcall.cli.help import Expert
+from depthcall.cli.label_options import genes_option
 from depthcall.cli.terminal import say
 
 if TYPE_CHECKING:
@@ -39,6 +40,7 @@ _OPTIONS = (
         type=click.Choice(["female", "male"], case_sensitive=False),
         help="The sample's sex.  [default: inferred]",
     ),
+    genes_option,
     click.option(
         "--exclude", type=click.Path(path_type=Path), metavar="BED", help="Regions to leave uncalled."
     ),

@@ -9,7 +9,9 @@ from depthcall.cli.calling import caller_options, deliver
 from depthcall.cli.command import command, given
 from depthcall.cli.help import Expert
 from depthcall.cli.input_options import counts_options
+from depthcall.cli.label_options import metadata_option
 from depthcall.cli.sizes import BASES
+from depthcall.errors import UsageError
 
 
 def _number_or_path(
@@ -34,6 +36,8 @@ def _number_or_path(
     metavar="X|TABLE",
     help="The expected mean copy number, or a table of cell and ploidy. The nearest solution is chosen.",
 )
+@metadata_option
+@click.option("--drop-flagged", is_flag=True, help="When INPUT is a run: leave out its noisy cells.")
 @counts_options
 @click.option(
     "--min-mappability", cls=Expert, type=float, metavar="M", help="Use the bins above this.  [default: 0.7]"
@@ -62,13 +66,25 @@ def _number_or_path(
 def cells(inputs: tuple[Path, ...], output: Path, force: bool, no_report: bool, **options: Any) -> None:
     """Call the copy number, ploidy and clone of single cells.
 
-    INPUT is a barcoded BAM or CRAM, one alignment file or BED for each cell, or tables of counts.
+    INPUT is a barcoded BAM or CRAM, one alignment file or BED for each cell, or tables of counts. A run is
+    called again from its counts, with its options unless you give others.
 
     Examples:
       depthcall cells possorted.bam --reference genome.fa -o cells
+      depthcall cells cells --drop-flagged -o clean
     """
     from depthcall.cells.calling import call_cells
-    from depthcall.runs.folder import check_run_path
+    from depthcall.cells.recalling import recall_cells
+    from depthcall.runs.folder import check_run_path, read_manifest
 
     check_run_path(output, force=force)
-    deliver(call_cells(list(inputs), **given(options)), output, force=force, no_report=no_report)
+    options = {name: value for name, value in given(options).items() if value is not False}
+    has_run = any(map(read_manifest, inputs))
+    if has_run and len(inputs) > 1:
+        raise UsageError("a run is called again by itself.", "to join runs, give each one's counts.parquet.")
+    if "drop_flagged" in options and not has_run:
+        raise UsageError(
+            "--drop-flagged needs a run as INPUT.", "call the cells first, and give that folder."
+        )
+    run = recall_cells(inputs[0], **options) if has_run else call_cells(list(inputs), **options)
+    deliver(run, output, force=force, no_report=no_report)

@@ -7,9 +7,10 @@ import click
 
 from depthcall.cli.command import command
 from depthcall.cli.help import Expert
+from depthcall.cli.label_options import genes_option, metadata_option
 from depthcall.cli.sizes import BASES
 from depthcall.cli.terminal import say
-from depthcall.export.formats import FORMATS, OWNERS
+from depthcall.export.formats import FORMATS, OWNERS, TABLES
 
 _PATH = click.Path(path_type=Path)
 
@@ -24,7 +25,12 @@ _PATH = click.Path(path_type=Path)
     help="One of those above.",
 )
 @click.option(
-    "-o", "--output", type=_PATH, required=True, metavar="PATH", help="File to write, or folder for tenx."
+    "-o",
+    "--output",
+    type=_PATH,
+    required=True,
+    metavar="PATH",
+    help="File to write, or folder for tenx and tsv.",
 )
 @click.option("--sample", metavar="NAME", help="The sample's name in the export.  [default: the run's]")
 @click.option(
@@ -33,12 +39,25 @@ _PATH = click.Path(path_type=Path)
     help="Whose segments to write.  [default: cells for bed and seg, clones for medicc2]",
 )
 @click.option(
-    "--bin-size", cls=Expert, type=BASES, metavar="SIZE", help="For cnbins: wider bins.  [default: the run's]"
+    "--bin-size",
+    cls=Expert,
+    type=BASES,
+    metavar="SIZE",
+    help="For cnbins and matrix: wider bins.  [default: the run's]",
 )
+@click.option(
+    "--table",
+    type=click.Choice(list(dict.fromkeys(TABLES["cells"] + TABLES["bulk"])), case_sensitive=False),
+    help="For tsv: the table to write.  [default: all in a folder, or the segments in a .tsv]",
+)
+@genes_option
+@metadata_option
 def export(run: Path, format: str, output: Path, **options: Any) -> None:
     """Write a run in another tool's format.
 
     \b
+    tsv      both   plain tables: quality, segments, events, and what sets clones apart
+    matrix   cells  copy numbers of cells or clones by bins
     vcf      bulk   the gains and losses, as VCF 4.4
     bed      both   every segment
     seg      both   log2 ratios, for IGV
@@ -53,6 +72,7 @@ def export(run: Path, format: str, output: Path, **options: Any) -> None:
 
     Examples:
       depthcall export cells --format seg --by clones -o clones.seg
+      depthcall export cells --format tsv -o tables
     """
     from depthcall.export.exporting import export_run
 

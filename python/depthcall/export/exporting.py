@@ -7,7 +7,9 @@ from pathlib import Path
 from depthcall.errors import UsageError
 from depthcall.export.formats import FORMATS, OWNERS
 from depthcall.export.text import INDEX_SUFFIXES, is_compressed
+from depthcall.genes.reading import GeneSource
 from depthcall.inputs.sizes import Size, optional_size
+from depthcall.inputs.tables.metadata import MetadataSource
 from depthcall.runs.bulk import BulkRun
 from depthcall.runs.cells import CellRun
 from depthcall.runs.opening import open_run
@@ -23,6 +25,9 @@ def export_run(
     sample: str | None = None,
     by: str | None = None,
     bin_size: Size | None = None,
+    table: str | None = None,
+    genes: GeneSource | None = None,
+    metadata: MetadataSource | None = None,
     force: bool = False,
 ) -> None:
     """Write a run, or the run in a folder, in another tool's format. The output appears whole or not at all.
@@ -30,8 +35,8 @@ def export_run(
     Parameters
     ----------
     format
-        ``vcf`` for bulk; ``tenx``, ``h5ad``, ``cnbins``, ``medicc2`` or ``newick`` for cells; ``bed``,
-        ``seg`` or ``multiqc`` for either.
+        ``vcf`` for bulk; ``matrix``, ``tenx``, ``h5ad``, ``cnbins``, ``medicc2`` or ``newick`` for cells;
+        ``tsv``, ``bed``, ``seg`` or ``multiqc`` for either.
     path
         The file to write, or the folder for ``tenx``. A table whose name ends in ``.gz`` is compressed, and
         a VCF or BED is then indexed too.
@@ -40,7 +45,11 @@ def export_run(
     by
         ``"cells"`` or ``"clones"``. By default ``bed`` and ``seg`` hold cells, and ``medicc2`` clones.
     bin_size
-        For ``cnbins``: wider bins than the run's.
+        For ``cnbins`` and ``matrix``: wider bins than the run's.
+    table
+        For ``tsv``: the one table to write. A `path` that is no table's name is a folder for all of them.
+    genes, metadata
+        As for `with_genes` and `with_metadata` of a run, for this export alone.
     force
         Replace an earlier output.
 
@@ -53,15 +62,25 @@ def export_run(
     """
     if not isinstance(run, CellRun | BulkRun):
         run = open_run(run)
+    if isinstance(run, CellRun):
+        run = run.with_metadata(metadata)
+    elif metadata is not None:
+        raise UsageError("--metadata does not apply to a bulk run.", "leave it out; it is for cells.")
+    run = run.with_genes(genes)
     if sample:
         run = replace(run, info=run.info | {"sample": sample})
     bin_size = optional_size(bin_size, "the bin size")
-    options = {name: value for name, value in (("by", by), ("bin_size", bin_size)) if value is not None}
+    stated = {"by": by, "bin_size": bin_size, "table": table}
+    options = {name: value for name, value in stated.items() if value is not None}
     _check_request(run.kind, format, Path(path), options)
     writer = import_module(f"depthcall.export.{'tenx.folder' if format == 'tenx' else format}")
     if format == "tenx":
         with staged_folder(path, writer.own_files, force=force) as folder:
             writer.write(run, folder)
+        return
+    if format == "tsv" and not options and writer.names_folder(Path(path)):
+        with staged_folder(path, writer.own_files, force=force) as folder:
+            writer.write_folder(run, folder)
         return
     # An earlier index of the other kind would send readers to the wrong rows.
     indexes = INDEX_SUFFIXES if is_compressed(Path(path)) else ()
@@ -76,7 +95,7 @@ def _check_request(kind: str, format: str, path: Path, options: dict[str, str | 
         raise UsageError(f'the format "{format}" {fault}.', f"choose from {', '.join(fitting)}.")
     for option in options:
         takers = [name for name, spec in FORMATS.items() if option in spec.options]
-        if kind != CellRun.kind or format not in takers:
+        if format not in takers or (kind != CellRun.kind and option != "table"):
             raise UsageError(
                 f"--{option.replace('_', '-')} does not apply to the {format} export of a {kind} run.",
                 f"leave it out; it is for cells exported as {', '.join(takers)}.",

@@ -18,6 +18,8 @@ FORMATS = {
     "vcf": Format(("bulk",)),
     "bed": Format(("bulk", "cells"), ("by",)),
     "seg": Format(("bulk", "cells"), ("by",)),
+    "tsv": Format(("bulk", "cells"), ("by", "table")),
+    "matrix": Format(("cells",), ("by", "bin_size")),
     "tenx": Format(("cells",), can_compress=False),
     "h5ad": Format(("cells",), can_compress=False),
     "cnbins": Format(("cells",), ("bin_size",)),
@@ -26,3 +28,8 @@ FORMATS = {
     "multiqc": Format(("bulk", "cells"), can_compress=False),
 }
 OWNERS = ("cells", "clones")
+TABLES = {
+    "bulk": ("quality", "segments", "events"),
+    "cells": ("quality", "segments", "clones", "tree", "differences", "shares"),
+}
+"""What ``tsv`` writes of each kind of run."""

@@ -4,6 +4,10 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from depthcall.errors import UsageError
+from depthcall.genes.calls import with_calls
+from depthcall.genes.labels import with_labels
+from depthcall.genes.table import gene_table
 from depthcall.runs.folder import Run
 from depthcall.runs.wording import bases, counted, source
 
@@ -44,8 +48,25 @@ class BulkRun(Run):
 
     @property
     def events(self) -> pl.DataFrame:
-        """The segments that are called, and differ from their baseline."""
-        return self.segments.filter(pl.col("copy_number") != pl.col("baseline"))
+        """The called segments that differ from their baseline, with their ``cytobands`` and ``genes``."""
+        return self._labelled(self.segments.filter(pl.col("copy_number") != pl.col("baseline")))
+
+    def relative_segments(self, by: str | None = None) -> pl.DataFrame:
+        if by is not None:
+            raise UsageError("a bulk run has no cells or clones.", "leave out --by.")
+        fitted, baseline = self.info["fitted"], pl.col("baseline")
+        share = baseline / (fitted["baseline"] or baseline.max())
+        return with_calls(self.segments, pl.lit(fitted["ploidy"], pl.Float64), share)
+
+    def _labelled(self, events: pl.DataFrame) -> pl.DataFrame:
+        """The genes are text with commas, so that any writer of tables takes the frame."""
+        return with_labels(events, self.contigs, self.annotation).with_columns(pl.col("genes").list.join(","))
+
+    def _gene_table(self, annotation: pl.DataFrame, by: str | None) -> pl.DataFrame:
+        return gene_table(self.relative_segments(by), annotation)
+
+    def _measured(self) -> pl.DataFrame:
+        return self.depth.filter(pl.col("depth") > 0) if self.targets is None else self.targets
 
     def summary(self) -> dict[str, str]:
         """Return what was read, found and flagged: a short line of text under each heading."""

@@ -1,15 +1,19 @@
 """The result of calling single cells."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import polars as pl
 
+from depthcall.errors import UsageError
+from depthcall.genes.table import gene_table, with_cell_shares
 from depthcall.inputs.counts.matrix import Counts
 from depthcall.inputs.loading import read_counts
+from depthcall.inputs.tables.metadata import MetadataSource, read_metadata
 from depthcall.runs.folder import Run
+from depthcall.runs.relative import relative_to_ploidy
 from depthcall.runs.wording import bases, counted, source
 
 _LISTED_CLONES = 8
@@ -56,6 +60,42 @@ class CellRun(Run):
     curves: pl.DataFrame
     counts: Counts
     basis: pl.DataFrame
+
+    @property
+    def metadata_columns(self) -> list[str]:
+        """The columns of `cells` that are the user's own."""
+        return list(self.info.get("metadata_columns", []))
+
+    def with_metadata(self, metadata: MetadataSource | None) -> Self:
+        """Return the run with a table's columns in `cells`, joined by ``cell``, or else by ``sample``.
+
+        A table by cell may give each cell's ``sample``. What matched nothing is logged, and noted in `info`.
+        """
+        if metadata is None:
+            return self
+        cells = self.cells.with_columns(pl.col("sample").fill_null(self.info["sample"]))
+        added, notes = read_metadata(metadata).joined(cells.drop(self.metadata_columns))
+        if "sample" in added:
+            added = added.with_columns(pl.col("sample").fill_null(cells["sample"]))
+        names = dict.fromkeys(name for name in [*self.metadata_columns, *added.columns] if name != "sample")
+        info = self.info | {"metadata_columns": list(names), "notes": [*self.info["notes"], *notes]}
+        return replace(self, cells=cells.with_columns(added), info=info)
+
+    def relative_segments(self, by: str | None = None) -> pl.DataFrame:
+        if by not in (None, "cells", "clones"):
+            raise UsageError(f"--by is {by!r}.", 'give "cells" or "clones".')
+        segments, owner = (self.clones, "clone") if by == "clones" else (self.segments, "cell")
+        autosomal = 1 if self.info["options"].get("ploidy") == 1 else 2
+        return relative_to_ploidy(segments, owner, self.cells, self.contigs, autosomal=autosomal)
+
+    def _gene_table(self, annotation: pl.DataFrame, by: str | None) -> pl.DataFrame:
+        if by != "clones":
+            return gene_table(self.relative_segments(by), annotation, self.cells["cell"])
+        table = gene_table(self.relative_segments(by), annotation, self.clones["clone"].unique().sort())
+        return with_cell_shares(table, self.relative_segments(), self.cells)
+
+    def _measured(self) -> pl.DataFrame:
+        return self.bins
 
     def summary(self) -> dict[str, str]:
         """Return what was read, found and flagged: a short line of text under each heading."""

@@ -2,14 +2,17 @@
 
 import html
 import json
-from collections.abc import Callable, Collection
-from dataclasses import dataclass, field, fields
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import polars as pl
 
 from depthcall import _core
+from depthcall.errors import UsageError
+from depthcall.genes.annotation import fit_genes, pick_genes
+from depthcall.genes.reading import GeneSource, read_genes
 from depthcall.runs.schema import NULLABLE_COLUMNS, NULLABLE_FITTED, with_nulls
 from depthcall.staging import PathLike, Sourced, check_folder, guards_inputs, staged_folder
 
@@ -58,6 +61,58 @@ class Run(Sourced):
 
     def summary(self) -> dict[str, str]:
         """Return what was read, found and flagged: a short line of text under each heading."""
+        raise NotImplementedError
+
+    def relative_segments(self, by: str | None = None) -> pl.DataFrame:
+        """Return the segments with ``baseline ploidy neutral_copy_number call``.
+
+        ``call`` is ``deletion``, ``loss``, ``neutral``, ``gain`` or ``amplification``, relative to the
+        ploidy. In a run of cells, `by` is ``"cells"``, the default, or ``"clones"``.
+        """
+        raise NotImplementedError
+
+    def with_genes(self, genes: GeneSource | None) -> Self:
+        """Return the run with the genes of a GTF, GFF3, BED or frame, which must be of its build."""
+        if genes is None:
+            return self
+        file = read_genes(genes)
+        annotation = fit_genes(file, self.contigs, measured=self._measured())
+        return replace(self, annotation=annotation, info=self.info | {"genes": file.source})
+
+    def genes(
+        self,
+        genes: GeneSource | None = None,
+        *,
+        only: str | Sequence[str] | None = None,
+        by: str | None = None,
+    ) -> pl.DataFrame:
+        """Return the copy number and call of each gene, in the sample or in each cell or clone.
+
+        The columns are ``gene chrom start end [cell|clone] copy_number min_copy_number max_copy_number
+        fractional_copy_number minor_copy_number call event_confidence is_cut``, and for clones ``cells
+        share_of_cells``.
+
+        Parameters
+        ----------
+        genes
+            An annotation in place of the run's own.
+        only
+            The names of the genes to report.
+        by
+            For a run of cells: ``"cells"``, the default, or ``"clones"``.
+        """
+        annotation = self.with_genes(genes).annotation
+        if annotation is None:
+            raise UsageError("the run has no genes.", "give a GTF, GFF3 or BED with --genes.")
+        return self._gene_table(annotation if only is None else pick_genes(annotation, only), by).drop(
+            "position"
+        )
+
+    def _gene_table(self, annotation: pl.DataFrame, by: str | None) -> pl.DataFrame:
+        raise NotImplementedError
+
+    def _measured(self) -> pl.DataFrame:
+        """``chrom start end`` of where the input had data."""
         raise NotImplementedError
 
     def _repr_html_(self) -> str:

@@ -1,0 +1,1 @@
+"""Genes: reading an annotation, and what segments say of each gene."""

@@ -1,0 +1,1 @@
+"""How the clones of a run are related, and where they are found."""
