@@ -15,7 +15,7 @@ LAYERS = [
     {"genome"},
     {"inputs"},
     {"model", "genes"},
-    {"runs"},
+    {"runs", "normals"},
     {"cells", "bulk", "lineage"},
     {"export", "demo"},
     {"cohort"},

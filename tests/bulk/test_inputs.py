@@ -57,7 +57,7 @@ def test_positions_past_32_bits_stay_right(rng):
 @pytest.mark.parametrize(("spacing", "off_target"), [(10_000, 0.5), (150_000, 0)])
 def test_an_exome_or_panel_is_refused(rng, spacing, off_target):
     bias = np.where(np.arange(3 * MB) % spacing < 200, 1, off_target / 100)
-    with pytest.raises(InputError, match="whole-genome"):
+    with pytest.raises(InputError, match="--targets"):
         call_bulk(packed({"a": pile_reads([(3 * MB, 2)], rng, depth=100, bias=bias)}))
 
 

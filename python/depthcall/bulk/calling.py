@@ -4,7 +4,7 @@ import os
 from dataclasses import asdict
 
 from depthcall import progress
-from depthcall.bulk.bias.matched_normal import divide_by_normal
+from depthcall.bulk.bias.correction import Bias, Controls, correct_bias
 from depthcall.bulk.fitting import fit_default, fit_published
 from depthcall.bulk.options import Options
 from depthcall.bulk.results.summary import autosomal_copies, describe
@@ -13,10 +13,10 @@ from depthcall.bulk.signal.sample import prepare_sample
 from depthcall.errors import InputError, UsageError
 from depthcall.genes.reading import GeneSource, read_genes
 from depthcall.genome.sequence import open_genome
-from depthcall.inputs.depth.values import Depth
+from depthcall.inputs.depth.values import BaseDepth, Depth
 from depthcall.inputs.loading import load_depth
 from depthcall.inputs.naming import sample_name
-from depthcall.inputs.reference.bins import as_fasta
+from depthcall.inputs.reference.bins import as_fasta, load_bins
 from depthcall.inputs.sizes import Size, optional_size
 from depthcall.inputs.tables.text import TableSource
 from depthcall.runs.bulk import BulkRun
@@ -122,10 +122,14 @@ def call_bulk(
     name = sample_name(name, depth.sample, source)
     prepared = prepare_sample(depth, genome, exclude=exclude, sex=sex, min_length=min_length)
     options.check_spreads(prepared.first_pass.depth)
-    if normal is not None:
-        prepared = divide_by_normal(
-            prepared, load_depth(normal, reference=reference, mappability=mappability)
+    bias = Bias()
+    if not as_published:
+        bins = reference if isinstance(depth, BaseDepth) and genome is None else None
+        controls = Controls(
+            None if bins is None else load_bins(bins, mappability=mappability),
+            None if normal is None else load_depth(normal, reference=fasta),
         )
+        prepared, bias = correct_bias(prepared, controls)
 
     with progress.task("Calling copy number"):
         fit = (fit_published if as_published else fit_default)(prepared, options)
@@ -141,15 +145,15 @@ def call_bulk(
             f"and a shortest segment of {prepared.first_pass.min_length:,} bases.",
             "check that it is of a whole genome, and that any --min-length or --depth-per-copy suits it.",
         )
-    solutions, fitted, notes = describe(fit, segments, options)
+    solutions, fitted, notes = describe(fit, segments, options, has_gc=bias.has_gc)
     files = {"reference": reference, "mappability": mappability, "normal": normal, "exclude": exclude}
     info = {
         "sample": name,
         "inputs": {"depth": depth.source}
         | {role: _name(file) for role, file in files.items() if file is not None},
         "options": asdict(options),
-        "fitted": fitted,
-        "notes": notes,
+        "fitted": fitted | bias.fitted,
+        "notes": [*bias.notes, *notes],
     }
     return BulkRun(info, prepared.regions.contigs, segments, solutions, depth_table(fit.model)).with_genes(
         genes

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from depthcall.bulk.bias.gc import GcBias
 from depthcall.bulk.options import Options
 from depthcall.bulk.published import PUBLISHED_PRIOR, DepthModel, fit_table, highest_copy_number, walk_table
 from depthcall.bulk.scale.solutions import Scale, given_scale, rank_scales, with_exact_scale
@@ -34,22 +33,16 @@ class Fit:
 
 
 def fit_default(sample: Sample, options: Options) -> Fit:
-    """Correct the GC, rank the scales on free levels, and decode with the best."""
+    """Rank the scales on free levels, and decode with the best."""
     steps = Steps()
     if sample.track is not None:
         steps, spikes = find_steps(sample.track, sample.first_pass)
         sample = replace(sample, blocks=sample.blocks.masked_in(spikes))
     noise, path = rough_levels(sample)
-    gc = None
-    if sample.regions.genome is not None:
-        gc = GcBias(sample.blocks, sample.regions)
-        groups = path.segment_of(sample.blocks.sample())
-        sample = replace(sample, blocks=gc.corrected(sample.blocks, noise, groups))
-        noise, path = rough_levels(sample)
     levels = sample.levels(path, noise)
     solutions = _solutions(levels, options, options.purity)
     model = _model(sample, noise, _best(solutions), steps, levels, options.jump_prior)
-    model, segments = decode(model, path, gc, options)
+    model, segments = decode(model, path, options)
     return Fit(model, segments, with_exact_scale(solutions, model.scale))
 
 

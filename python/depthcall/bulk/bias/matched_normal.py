@@ -1,101 +1,125 @@
-"""Bias that a matched normal, or another control, shares with the sample."""
+"""What a matched normal, or another control, says of the sample's blocks."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
-import polars as pl
 
-from depthcall import _core
-from depthcall.bulk.bias.gc import fit_log_bias, moving_mean
-from depthcall.bulk.scale.sex import find_karyotype
+from depthcall.bulk.bias.grid import Grid, sampled_stretches, window_means
 from depthcall.bulk.segmentation.levels import free_path
-from depthcall.bulk.signal.blocks import running_total
-from depthcall.bulk.signal.callable_regions import data_rows
+from depthcall.bulk.signal.blocks import Blocks, running_total
 from depthcall.bulk.signal.noise import rough_noise
 from depthcall.bulk.signal.sample import Sample
+from depthcall.bulk.targets.detection import refuse_targets
 from depthcall.errors import InputError
-from depthcall.genome.axis import Axis, Flags, Floats, Stretches, weighted_median
-from depthcall.genome.contigs import match_contigs
-from depthcall.inputs.depth.values import BaseDepth, Depth
+from depthcall.genome.axis import Floats, weighted_median
+from depthcall.genome.sex import infer_sex, pseudoautosomal, sex_chromosomes
+from depthcall.inputs.depth.values import Depth
+from depthcall.model.contrasts import Terms, fit_bias
+from depthcall.normals.pooling import depth_in, stated_contigs
 
-# Where the control has less than this share of its usual depth, dividing by it would only magnify noise.
-_LEAST_LEVEL = 0.25
-# The control is smoothed over each of these numbers of blocks to either side, and a regression blends them.
-_REACHES = (0, 2, 8, 32)
+LEAST_LEVEL = 0.25
+"""Share of its usual depth below which a control has nothing to divide by: that would only magnify noise."""
+
+# A stretch of the normal that is off by this factor is inherited or unmappable, and so in the sample too.
+# A lesser one may be the normal's own wave.
+_INHERITED_FACTOR = 1.25
+# X or Y within this share of one or two copies has just so many. Otherwise the normal is mosaic there.
+_WHOLE_TOLERANCE = 0.15
+# Blocks to either side over which the normal's pattern within a bin of the grid is smoothed.
+_REACHES = (0, 2, 8)
 
 
-def divide_by_normal(sample: Sample, control: Depth) -> Sample:
-    """Return the sample with the control's bias, and with no call where the control has next to no reads.
+@dataclass(frozen=True)
+class Normal:
+    """A normal on the sample's blocks.
 
-    The control's segments count in full. Its finer pattern counts as far as it predicts the sample's, so a
-    shallow control adds little noise of its own.
+    Attributes
+    ----------
+    blocks
+        Its depth, with a bias that makes the corrected depth 1 at two copies. They are masked where it has
+        nothing to say, as on a woman's Y.
+    sex
+        None if it does not show X beside autosomes. One X makes a male, since normal cells seldom lose one.
+    """
+
+    blocks: Blocks
+    sex: str | None
+
+
+def normal_blocks(sample: Sample, control: Depth, *, is_targeted: bool = False) -> Blocks:
+    """Return the control's depth in the sample's blocks, masked where it has no data.
 
     Raises
     ------
     InputError
-        If the control is of another genome, or has no reads where the sample does.
+        If the control is of another genome, is targeted when the sample is not, or has no reads.
     """
-    blocks, first_pass = sample.blocks, sample.first_pass
-    depth, has_data = _depth_in_blocks(control, sample)
-    own = replace(blocks, depth=depth, bias=blocks.bias * has_data)
-    bounds = own.groups(int(np.clip(len(own) // 1000, 1, 256)))
-    means, weights = own.means(bounds[:-1], bounds[1:])
-    if not (means * weights).any():
+    blocks, contigs = sample.blocks, stated_contigs(sample.depth)
+    places = sample.regions.axis.frame(blocks.start, blocks.end)
+    depth, has_data = depth_in(control, places, contigs, sample.depth.source)
+    # A contig with no read at all is missing from the file, however its rows read.
+    has_data &= np.repeat(np.maximum.reduceat(depth, blocks.runs[:-1]) > 0, np.diff(blocks.runs))
+    own = replace(blocks, depth=depth, bias=((blocks.bias > 0) & has_data).astype(np.float32))
+    if not (own.depth * own.bias).any():
         raise InputError(
             f"{control.source} has no reads where {sample.depth.source} has.",
             "give a control of the same regions.",
         )
-    typical = weighted_median(means, weights * (means > 0))
-    karyotype = find_karyotype(own, sample.regions, typical, None)
-    copies = np.repeat(karyotype.normal_copies(own.start[own.runs[:-1]]), np.diff(own.runs))
-    own = replace(own, bias=own.bias * (copies / 2).astype(np.float32))
+    if not is_targeted:
+        refuse_targets(own, sample.regions, control.source, sample.first_pass.read_length, is_normal=True)
+    return own
 
-    path = free_path(
-        own, rough_noise(own, replace(first_pass, depth=typical, roughness=0)), typical, first_pass.min_length
+
+def at_two_copies(own: Blocks, sample: Sample) -> Normal:
+    """Return the normal whose corrected blocks are `own`, scaled by its depth and its sex chromosomes."""
+    regions = sample.regions
+    bounds = own.groups(int(np.clip(len(own) // 1000, 1, 64)))
+    start, (depth, weight) = own.start[bounds[:-1]], own.means(bounds[:-1], bounds[1:])
+    bases = np.add.reduceat((own.end - own.start) * (own.bias > 0), bounds[:-1])
+    par = regions.axis.stretches(pseudoautosomal(regions.contigs))
+    x, y = (regions.whole(name) - par for name in sex_chromosomes(regions.contigs))
+    has_reads = (depth > 0) & (weight > 0)
+    is_autosomal = has_reads & ~(x | y).holds(start) & regions.is_baseline(start)
+    used = is_autosomal if is_autosomal.any() else has_reads
+    typical = weighted_median(depth[used], bases[used])
+
+    bias, levels = own.bias * np.float32(typical), []
+    for part in (x, y):
+        inside = part.holds(start) & (weight > 0)
+        level = weighted_median(depth[inside], bases[inside]) / typical if inside.any() else np.nan
+        levels.append(level)
+        if inside.any():
+            whole = 1.0 if level > 0.75 else 0.5
+            scale = whole if abs(level / whole - 1) < _WHOLE_TOLERANCE else level
+            # What is left of a Y that is mostly lost is no guide to a whole one.
+            bias[part.holds(own.start)] *= scale if level >= LEAST_LEVEL else 0
+    is_male, is_doubtful = (bool(flag[0]) for flag in infer_sex(*np.array(levels)[:, None]))
+    is_known = is_autosomal.any() and not np.isnan(levels[0])
+    sex = None if not is_known else "male" if is_male or is_doubtful else "female"
+    return Normal(replace(own, bias=bias), sex)
+
+
+def inherited_levels(normal: Blocks, sample: Sample) -> Floats:
+    """Return the level of the normal's segment at each block, or 1 where that is near enough."""
+    typical = sample.first_pass.depth
+    scaled = replace(
+        normal, depth=normal.corrected * np.float32(typical), bias=(normal.bias > 0) * np.float32(1)
     )
-    means, weights = path.means(own)
-    level = path.paint(np.where(weights > 0, means / typical, 1))
-    is_empty = level < _LEAST_LEVEL
-    blocks = replace(blocks, bias=blocks.bias * level * ~is_empty)
-
-    pattern = np.clip(own.corrected / (typical * np.maximum(level, _LEAST_LEVEL)) - 1, -1, 1) * (own.bias > 0)
-    totals, noise = running_total(pattern), rough_noise(blocks, first_pass)
-    groups = free_path(blocks, noise, first_pass.depth, first_pass.min_length).segment_of(blocks.sample())
-    terms = np.array([moving_mean(totals, reach, blocks.sample()) for reach in _REACHES])
-    shares = fit_log_bias(blocks, noise, groups, terms, np.full(len(_REACHES), 4.0))[0]
-    shared = sum(share * moving_mean(totals, reach) for share, reach in zip(shares, _REACHES, strict=True))
-    blocks = replace(blocks, bias=blocks.bias * np.maximum(1 + shared, _LEAST_LEVEL).astype(np.float32))
-    return replace(sample, blocks=blocks).without(
-        Stretches.merged(blocks.start[is_empty], blocks.end[is_empty])
-    )
+    noise = rough_noise(scaled, replace(sample.first_pass, roughness=0))
+    path = free_path(scaled, noise, typical, sample.first_pass.min_length)
+    means, weights = path.means(scaled)
+    level = np.where(weights > 0, means / typical, 1)
+    return path.paint(np.where((level > _INHERITED_FACTOR) | (level < 1 / _INHERITED_FACTOR), level, 1))
 
 
-def _depth_in_blocks(control: Depth, sample: Sample) -> tuple[Floats, Flags]:
-    """The control's mean depth in each of the sample's blocks, and whether it has data there."""
-    rows, blocks = data_rows(control), sample.blocks
-    unknown = pl.lit(None, pl.Int64).alias("length")
-    contigs = rows.select(pl.col("chrom").cast(pl.String).unique(maintain_order=True)).with_columns(unknown)
-    names = match_contigs(
-        sample.regions.contigs
-        if sample.depth.contigs is not None
-        else sample.regions.contigs.with_columns(unknown),
-        contigs if control.contigs is None else control.contigs,
-        source=sample.depth.source,
-        other_source=control.source,
-    )
-    axis = Axis(contigs["chrom"].to_list())
-    places = sample.regions.axis.frame(blocks.start, blocks.end)
-    start, end = axis.positions(places.with_columns(pl.col("chrom").replace_strict(names, default=None)))
-    has_data = (start >= 0) & (axis.stretches(rows).overlap(start, end) == end - start)
-    start, end = start[has_data], end[has_data]
-    depth = np.zeros(len(blocks), np.float32)
-    if isinstance(control, BaseDepth):
-        depth[has_data] = _core.mean_depths(control.track, start, end)
-        return depth, has_data
-    bins, values = Stretches(*axis.positions(rows)), rows["depth"].to_numpy()
-    totals = running_total(values * bins.lengths)
-    first, last = (np.searchsorted(bins.start, positions, "right") - 1 for positions in (start, end - 1))
-    reads = totals[last] + values[last] * (end - bins.start[last])
-    reads -= totals[first] + values[first] * (start - bins.start[first])
-    depth[has_data] = np.maximum(reads, 0) / (end - start)
-    return depth, has_data
+def fine_bias(blocks: Blocks, ratio: Floats, grid: Grid, read_length: float) -> Floats:
+    """Return the bias within the bins of `grid`, as far as the normal's `ratio` predicts the sample's."""
+    even = np.ones(len(ratio), np.float32)
+    totals = running_total(np.clip(ratio - grid.paint(grid.means(ratio, even)), -1, 1))
+    sample = sampled_stretches(blocks, read_length)
+    terms = Terms.of([window_means(totals, reach, sample) for reach in _REACHES], 0.5)
+    weight = blocks.weight[sample].astype(np.float64)
+    shares = fit_bias(blocks.corrected[sample] * weight, weight, terms).astype(np.float32)
+    shared = sum(share * window_means(totals, reach) for share, reach in zip(shares, _REACHES, strict=True))
+    factor = np.exp(shared)
+    return np.asarray(factor / grid.paint(grid.means(factor, even)))

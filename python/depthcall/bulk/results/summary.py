@@ -25,7 +25,7 @@ def autosomal_copies(fit: Fit, options: Options) -> int:
 
 
 def describe(
-    fit: Fit, segments: pl.DataFrame, options: Options
+    fit: Fit, segments: pl.DataFrame, options: Options, *, has_gc: bool
 ) -> tuple[pl.DataFrame, dict[str, Any], list[str]]:
     """Return the run's solutions, its fitted parameters, and its notes, which are also logged."""
     model, solutions = fit.model, fit.solutions
@@ -65,7 +65,7 @@ def describe(
         )
     if karyotype.sex is None and karyotype.x_level is not None and karyotype.x_level < 0.7:
         note(logging.WARNING, "X is low, and the input has no Y to tell a male from a loss. Give --sex.")
-    if model.sample.regions.genome is None:
+    if model.sample.regions.genome is None and not has_gc:
         note(
             logging.INFO, "without --reference, GC is not corrected, and stretches with no reads get no call."
         )

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from depthcall.bulk.bias.gc import GcBias
 from depthcall.bulk.options import Options
 from depthcall.bulk.segmentation.breakpoints import place_edges
 from depthcall.bulk.segmentation.levels import Path, Walk, level_path
@@ -21,17 +20,17 @@ _DENSE_STATES, _SPARSE_RATIO, _MOST_SPARSE_STATES = 10, 1.25, 16
 _WAVE_SHARE = 0.3
 
 
-def decode(model: Model, free: Path, gc: GcBias | None, options: Options) -> tuple[Model, Segments]:
+def decode(model: Model, free: Path, options: Options) -> tuple[Model, Segments]:
     """Return the segments, and the model as a first call has refined it.
 
     The first call allows segments of any length. Those that are too short are spikes, and are masked. The
-    others show the exact scale, the waves, the GC curve across segments, and how common edges are.
+    others show the exact scale, the waves, and how common edges are.
     """
     # Until levels are known, edges pass for waves, so the first call reckons with none.
     model = replace(model, noise=model.noise.calmed(0))
     draft = _search(model, Walk(1, model.ordinary_prior))
     model = _mask_spikes(model, draft)
-    model = _refined(model, settle(model, place_edges(model, draft)), gc, options)
+    model = _refined(model, settle(model, place_edges(model, draft)), options)
 
     size, min_length = model.blocks.size, model.sample.first_pass.min_length
     if options.search == "scan":
@@ -45,13 +44,9 @@ def decode(model: Model, free: Path, gc: GcBias | None, options: Options) -> tup
     return model, place_edges(model, split_subclones(model, settled, free))
 
 
-def _refined(model: Model, draft: Segments, gc: GcBias | None, options: Options) -> Model:
+def _refined(model: Model, draft: Segments, options: Options) -> Model:
     blocks, first_pass, scale = model.blocks, model.sample.first_pass, model.scale
     lengths = np.diff(np.append(np.searchsorted(blocks.start, draft.start), len(blocks)))
-    if gc is not None:
-        kinds = 3 * draft.copies + model.sample.normal_copies(draft.start)
-        groups = np.repeat(np.unique(kinds, return_inverse=True)[1], lengths)[blocks.sample()]
-        blocks = gc.corrected_widely(gc.corrected(blocks, model.noise, groups), model.noise, groups)
     if options.depth_per_copy is None and options.ploidy_range is None:
         mean, weight = draft.means(blocks)
         precision = model.sample.is_ordinary(draft.start) * (weight > 0) / model.noise.variance(mean, weight)

@@ -17,6 +17,7 @@ from depthcall.genome.sex import normal_copies, sex_chromosomes
 from depthcall.inputs.depth.values import BaseDepth, Depth
 from depthcall.inputs.tables.regions import read_regions
 from depthcall.inputs.tables.text import TableSource
+from depthcall.normals.pooling import covered_rows
 
 _logger = logging.getLogger(__name__)
 
@@ -84,7 +85,7 @@ def find_callable_regions(
     InputError
         If `depth` does not fit the reference, or nothing is left to call.
     """
-    rows = data_rows(depth)
+    rows = covered_rows(depth)
     reach = rows.group_by(pl.col("chrom").cast(pl.String), maintain_order=True).agg(pl.col("end").max())
     contigs, genome_names = _list_contigs(depth, reach, genome)
     empty = contigs.join(reach, on="chrom", how="anti", maintain_order="left")["chrom"]
@@ -118,14 +119,6 @@ def find_callable_regions(
     return CallableRegions(
         axis, contigs, covered, uncallable, ambiguous.where(~is_long), genome, genome_names
     )
-
-
-def data_rows(depth: Depth) -> pl.DataFrame:
-    """Return ``chrom start end`` of each bin, or of each contig's span of per-base depth."""
-    if isinstance(depth, BaseDepth):
-        schema = {"chrom": pl.String, "start": pl.Int64, "end": pl.Int64}
-        return pl.DataFrame(depth.track.spans(), schema=schema, orient="row")
-    return depth.bins
 
 
 def _list_contigs(

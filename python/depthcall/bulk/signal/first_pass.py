@@ -7,8 +7,9 @@ import numpy as np
 from depthcall import _core
 from depthcall.bulk.signal.blocks import Blocks, base_blocks, bin_blocks
 from depthcall.bulk.signal.callable_regions import REPEAT_LENGTH, CallableRegions
+from depthcall.bulk.targets.detection import refuse_targets
 from depthcall.errors import InputError
-from depthcall.genome.axis import Floats, base_of, contig_of, weighted_median
+from depthcall.genome.axis import base_of, contig_of, weighted_median
 from depthcall.inputs.depth.values import BaseDepth, Depth
 
 # The shortest segment spans this many blocks, so that its length is known before its edges are placed.
@@ -26,9 +27,6 @@ _SAMPLED_WINDOWS = 32
 _INDEL_FREE = 500
 # Bins two apart differ this many times more than neighbours only if they share reads. Waves do less.
 _SHARED_READS = 1.5
-# Capture targets are exons or a few of them. Whole-genome depth has no such islands.
-_TARGET_LENGTH = 10_000
-_FEWEST_TARGETS = 10
 
 
 @dataclass(frozen=True)
@@ -82,7 +80,7 @@ def first_pass_over(
         count = _INDEL_FREE // blocks.size
         read_length, roughness = max(map(_bin_correlation, {blocks, blocks.merged(count)})), 0.0
         shortest = max(shortest, round(read_length / 2), _FEWEST_BINS * blocks.size)
-    _refuse_targets(blocks, regions, depth.source, read_length)
+    refuse_targets(blocks, regions, depth.source, read_length)
     return FirstPass(typical, read_length, min_length or shortest, roughness), blocks
 
 
@@ -158,27 +156,3 @@ def _bin_correlation(blocks: Blocks) -> float:
             break
         lag *= 2
     return float(blocks.size * (lag if lag > 2 else 1))
-
-
-def _refuse_targets(blocks: Blocks, regions: CallableRegions, source: str, read_length: float) -> None:
-    """Captured libraries have most of their reads in many short islands, far above the mean depth."""
-    is_baseline = np.repeat(regions.is_baseline(blocks.start[blocks.runs[:-1]]), np.diff(blocks.runs))
-    reads: Floats = blocks.depth * blocks.weight * is_baseline
-    first, last = blocks.runs[:-1], blocks.runs[1:] - 1
-    span = (blocks.end[last] - blocks.start[first])[is_baseline[first]].sum()
-    span -= regions.uncallable.overlap(blocks.start[first], blocks.end[last])[is_baseline[first]].sum()
-    high = np.flatnonzero(is_baseline & (blocks.depth > 4 * float(reads.sum()) / max(span, 1)))
-    if len(high) == 0:
-        return
-    islands = np.flatnonzero(np.append(True, blocks.start[high[1:]] > blocks.end[high[:-1]]))
-    lengths = np.add.reduceat(blocks.end[high] - blocks.start[high], islands)
-    is_target = lengths <= max(_TARGET_LENGTH, 2 * blocks.size)
-    in_targets = np.add.reduceat(reads[high], islands)[is_target]
-    # In a very shallow genome single reads are islands too, but each holds just one read.
-    in_targets = in_targets[in_targets > 5 * read_length]
-    if len(in_targets) >= _FEWEST_TARGETS and (share := in_targets.sum() / reads.sum()) > 0.4:
-        raise InputError(
-            f"{source} looks like an exome or a panel: {share:.0%} of its depth lies in "
-            f"{len(in_targets):,} short islands.",
-            "depthcall needs whole-genome data. For captured libraries use a caller such as CNVkit.",
-        )

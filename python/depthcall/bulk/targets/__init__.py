@@ -1,0 +1,1 @@
+"""Exomes and gene panels: a front end to the model of whole genomes."""

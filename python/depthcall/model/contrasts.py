@@ -1,0 +1,171 @@
+"""Fits bias to a sample whose copy number is unknown, from the contrasts between neighbouring windows.
+
+Bins are paired, the pairs are paired, and so on, as in a Haar transform. The two halves of a window share
+their copy number unless a breakpoint lies in it, so their ratio shows bias alone. That leaves each segment's
+level free with no need to find the segments: the few windows with a breakpoint are outliers. Each window
+size counts by its own scatter, so neither waves nor a tumour's many events pass for precise evidence.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from depthcall.genome.axis import Floats, Ints
+
+# Degrees of freedom of the contrasts' t distribution: few, so that a breakpoint has next to no pull.
+_TAIL_DOF = 5
+# Fewest contrasts of one window size from which their scatter can be measured.
+_FEWEST_CONTRASTS = 12
+# Most contrasts of one window size that are used. More only slow the fit of a few dozen coefficients.
+_MOST_CONTRASTS = 16_000
+# Most Newton steps. Strong GC bias takes about five.
+_MOST_STEPS = 10
+# Change of the fitted log bias, as a standard deviation, below which a further step changes no call.
+_CONVERGED = 2e-3
+# The median of a squared normal deviate.
+_CHI2_MEDIAN = 0.455
+# A squared deviate counts up to this (three standard deviations), so that outliers do not set a variance.
+CHI2_CAP = 9.0
+# The mean of a squared normal deviate with that cap.
+CHI2_CAPPED_MEAN = 0.995
+# The least relative variance, which keeps the weights of noiseless depth finite.
+_LEAST_VARIANCE = 1e-8
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What may explain bias: terms × bins, and the prior standard deviation of each term's coefficient."""
+
+    values: Floats
+    spreads: Floats
+
+    @classmethod
+    def of(cls, values: Floats | list[Floats], spread: float | Floats) -> "Terms":
+        return cls(np.asarray(values, np.float32), np.broadcast_to(spread, len(values)).astype(float))
+
+    @classmethod
+    def joined(cls, parts: "list[Terms]") -> "Terms":
+        return cls(np.vstack([part.values for part in parts]), np.hstack([part.spreads for part in parts]))
+
+    def __len__(self) -> int:
+        return len(self.spreads)
+
+    def at(self, bins: Ints) -> "Terms":
+        return Terms(self.values.take(bins, axis=1), self.spreads)
+
+    def factor(self, coefficients: Floats) -> Floats:
+        """Return the bias of each bin."""
+        return np.asarray(np.exp(np.clip(coefficients.astype(np.float32) @ self.values, -20, 20)))
+
+
+def fit_bias(observed: Floats, expected: Floats, terms: Terms, start: Floats | None = None) -> Floats:
+    """Return the coefficients with which ``expected × terms.factor(coefficients)`` best predicts `observed`.
+
+    The bins are in the genome's order, and `expected` is above 0. Both arrays are in reads, up to any factor.
+    To make a bin count for less, scale both down.
+    """
+    coefficients = np.zeros(len(terms)) if start is None else start
+    precision, some_terms = np.diag(terms.spreads**-2.0), terms.values[:, :: 1 + len(observed) // 2000]
+    for _ in range(_MOST_STEPS):
+        gradient, information = -precision @ coefficients, precision.copy()
+        for residual, reads, slopes in _contrasts(observed, expected * terms.factor(coefficients), terms):
+            scatter = float(np.median(residual**2 * reads)) / _CHI2_MEDIAN + _LEAST_VARIANCE * reads.mean()
+            weight = (_TAIL_DOF + 1) / (_TAIL_DOF * scatter / reads + residual**2)
+            weighted = slopes * weight.astype(np.float32)
+            gradient += weighted @ residual.astype(np.float32)
+            information += weighted @ slopes.T
+        step = np.linalg.solve(information, gradient)
+        change = float((step @ some_terms).std())
+        # Far from the mode a full step overshoots, since the bias is an exponential.
+        coefficients = coefficients + step / max(1, change)
+        if change < _CONVERGED:
+            break
+    return coefficients
+
+
+def fit_variance(observed: Floats, expected: Floats, sources: list[Floats]) -> tuple[float, Floats]:
+    """Return how a bin's relative variance is made up: ``dispersion / reads + shares @ sources``.
+
+    It is measured on neighbouring bins, so it leaves out waves. `sources` are variances that bins may have
+    beside sampling, each up to a factor. `reads` are those that a bin expects at its copy number.
+    """
+    left = np.arange(0, len(observed) - 1, 1 + len(observed) // (2 * _MOST_CONTRASTS))
+    left = left[observed[left] + observed[left + 1] > 0]
+    if len(left) < _FEWEST_CONTRASTS:
+        return 1.0, np.zeros(len(sources))
+    residual, reads = _contrast(observed[left], observed[left + 1], expected[left], expected[left + 1])
+    parts = np.array([1 / reads, *(source[left] + source[left + 1] for source in sources)])
+    shares = variance_shares(residual**2, parts)
+    return float(shares[0]), shares[1:]
+
+
+def variance_shares(squares: Floats, parts: Floats) -> Floats:
+    """Return the factors, none negative, with which the rows of `parts` add up to the mean of `squares`."""
+    squares = np.maximum(squares, _LEAST_VARIANCE)
+    sizes = np.maximum(parts.mean(axis=1), 1e-30)
+    shares = np.median(squares) / _CHI2_MEDIAN / len(parts) / sizes
+    # Fisher scoring of a gamma regression, one factor at a time.
+    for _ in range(8):
+        variance = shares @ parts + _LEAST_VARIANCE
+        scaled = parts / variance
+        target = scaled @ (np.minimum(squares / variance, CHI2_CAP) / CHI2_CAPPED_MEAN)
+        information = scaled @ scaled.T
+        for index in np.tile(np.flatnonzero(information.diagonal() > 0), 20):
+            step = (target[index] - information[index] @ shares) / information[index, index]
+            shares[index] = max(shares[index] + step, 1e-3 * shares[index])
+    return np.asarray(shares)
+
+
+def moving_mean(values: Floats, weights: Floats, runs: Ints, reach: int) -> Floats:
+    """Return the weighted mean of the values within `reach` bins of each bin, along the last axis.
+
+    `runs` has the first bin of each contig and then the number of bins. No mean crosses those bounds.
+    """
+    index, sizes = np.arange(runs[-1]), np.diff(runs)
+    first = np.maximum(index - reach, np.repeat(runs[:-1], sizes))
+    last = np.minimum(index + reach + 1, np.repeat(runs[1:], sizes))
+
+    def sums(row: Floats) -> Floats:
+        totals = np.zeros(len(row) + 1)
+        np.cumsum(row, dtype=np.float64, out=totals[1:])
+        return np.asarray(totals[last] - totals[first])
+
+    total, means = np.maximum(sums(weights), 1e-30), np.empty(values.shape, np.float32)
+    for row, mean in zip(np.atleast_2d(values), np.atleast_2d(means), strict=True):
+        mean[:] = sums(row * weights) / total
+    return means
+
+
+def bands(values: Floats, weights: Floats, runs: Ints, reaches: tuple[int, ...]) -> list[Floats]:
+    """Return `values` split into parts that add up to them, from the finest pattern to the widest."""
+    smooth = [values, *(moving_mean(values, weights, runs, reach) for reach in reaches)]
+    return [*(finer - wider for finer, wider in pairwise(smooth)), smooth[-1]]
+
+
+def _contrast(left: Floats, right: Floats, left_due: Floats, right_due: Floats) -> tuple[Floats, Floats]:
+    """The log ratio of two halves over what is due, to first order, and the reads that inform it.
+
+    Given their sum, the left half's reads are binomial, which holds at any depth and any copy number.
+    """
+    total, share = left + right, left_due / (left_due + right_due)
+    reads = np.maximum(total * share * (right_due / (left_due + right_due)), 1e-30)
+    return (left - total * share) / reads, reads
+
+
+def _contrasts(observed: Floats, expected: Floats, terms: Terms) -> Iterator[tuple[Floats, Floats, Floats]]:
+    """For each window size, yield `_contrast` of its halves, and how much each term differs between them."""
+    values = terms.values
+    while len(observed) >= 2 * _FEWEST_CONTRASTS:
+        left, right = slice(0, len(observed) - 1, 2), slice(1, None, 2)
+        total, due = observed[left] + observed[right], expected[left] + expected[right]
+        slopes = values[:, left] - values[:, right]
+        used = np.flatnonzero(total > 0)
+        used = used[:: 1 + len(used) // _MOST_CONTRASTS]
+        if len(used) >= _FEWEST_CONTRASTS:
+            halves = (array[side][used] for array in (observed, expected) for side in (left, right))
+            yield *_contrast(*halves), slopes.take(used, axis=1)
+        slopes *= (expected[left] / due).astype(np.float32)
+        slopes += values[:, right]
+        observed, expected, values = total, due, slopes

@@ -1,0 +1,1 @@
+"""What normal samples lead one to expect of each bin: the panel of normals, and its fit to a sample."""
