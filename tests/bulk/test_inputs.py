@@ -66,7 +66,7 @@ def test_bins_at_targets_only_are_refused(rng):
     bins = pl.DataFrame(
         {"chrom": "a", "start": start, "end": start + 200, "depth": rng.gamma(4, 25, len(start))}
     )
-    with pytest.raises(InputError, match="whole-genome"):
+    with pytest.raises(InputError, match="--targets"):
         call_bulk(BinnedDepth("targets", bins))
 
 
