@@ -139,17 +139,28 @@ def walk_table(sample: Sample, model: DepthModel, highest: int, walk: Walk) -> S
     top = float(scale.level(np.array(highest)))
     rows = int(top + _TABLE_REACH * np.sqrt(top * 2**shift + model.sigma**2 + model.gamma**2)) // 2**shift + 2
     stretches = (sample.regions.callable - sample.karyotype.absent).cut(sample.regions.parts.start)
-    normal = sample.normal_copies(stretches.start) if model.purity < 1 else np.full(len(stretches), 2)
-    found = []
+    found = [_empty_ends(sample, stretches, walk.min_length)]
+    inside = stretches - (stretches - sample.regions.read)
+    normal = sample.normal_copies(inside.start) if model.purity < 1 else np.full(len(inside), 2)
     for copies in np.unique(normal):
         means = scale.spacing * np.arange(highest + 1) + copies * scale.normal_share
         table = _table(model, means, shift, rows).astype(np.float32)
-        found.append(_walk(sample, stretches.where(normal == copies), table, shift, walk))
+        found.append(_walk(sample, inside.where(normal == copies), table, shift, walk))
     start, copy_numbers = np.concatenate(found, axis=1)
     order = np.argsort(start)
     start, stretch = start[order], np.searchsorted(stretches.start, start[order], "right") - 1
-    is_first = start == stretches.start[stretch]
+    is_first = np.diff(stretch, prepend=-1) > 0
+    start = np.where(is_first, stretches.start[stretch], start)
     return Segments.exact(start, stretches.end[stretch], copy_numbers[order], is_first).with_starts(start)
+
+
+def _empty_ends(sample: Sample, stretches: Stretches, min_length: int) -> tuple[Ints, Ints]:
+    """The ends of contigs that no read reaches have no copies, if they are long enough to be segments."""
+    empty = stretches - sample.regions.read
+    start = empty.start[
+        (empty.lengths >= min_length) | ~stretches.holds(np.array([empty.start - 1, empty.end])).any(0)
+    ]
+    return start, np.zeros_like(start)
 
 
 def _walk(sample: Sample, stretches: Stretches, table: Floats, shift: int, walk: Walk) -> tuple[Ints, Ints]:
@@ -175,7 +186,7 @@ def _histogram(sample: Sample, shift: int, rows: int) -> Floats:
         return np.bincount(np.minimum(_rounded(blocks.depth) >> shift, rows - 1), weight, rows).astype(
             np.float64
         )
-    stretches = sample.regions.callable.cut(sample.regions.parts.start)
+    stretches = (sample.regions.read - sample.regions.uncallable).cut(sample.regions.parts.start)
     is_ordinary = sample.is_ordinary(stretches.start)
     stretches = stretches.where(is_ordinary | ~is_ordinary.any())
     return _core.depth_histogram(sample.track, stretches.start, stretches.end, shift, rows).astype(np.float64)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from depthcall import _core
 from depthcall.genome.axis import Flags, Floats, Ints
@@ -83,7 +83,7 @@ class States(NamedTuple):
 
 
 class StepOdds(NamedTuple):
-    """Odds, as pieces × `changes`, that a piece starts with about that change of level, beyond the usual."""
+    """Odds, as pieces × `changes`, that a piece starts with about that change of level. They add to `jump`'s."""
 
     changes: Floats
     odds: Floats
@@ -129,6 +129,7 @@ def rescore(
     alternatives: Sequence[tuple[float, CopyScale]] = (),
     evidence: Floats | None = None,
     steps: StepOdds | None = None,
+    path: ArrayLike = (),
 ) -> Rescored:
     """Return the best path through the `pieces`, in O(pieces × states²) time.
 
@@ -138,6 +139,8 @@ def rescore(
         The other purities and ploidies that may be true, each with its probability.
     evidence
         Further log-likelihoods as pieces × states, such as those of alleles.
+    path
+        The state of each piece, to score that path in place of the best.
     """
     columns = np.zeros(len(states.level) ** 2, np.int64)
     if steps is not None:
@@ -150,6 +153,7 @@ def rescore(
         [(probability, *other) for probability, other in alternatives],
         np.ascontiguousarray(_NO_HINTS if evidence is None else evidence, np.float64),
         (np.ascontiguousarray(_NO_HINTS if steps is None else steps.odds, np.float64), columns.tolist()),
+        np.asarray(path, np.int64).tolist(),
     )
     first, state, mean, copies, low, high, error, event_error = rows.reshape(-1, 8).T
     row = state.astype(np.int64)

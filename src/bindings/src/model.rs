@@ -105,7 +105,7 @@ fn state_table<'py>(
 /// Hints as tables, for the pieces from `first` on.
 struct Tables<'a> {
     first: usize,
-    states: usize,
+    states: &'a [State],
     /// Pieces × states, or empty.
     evidence: &'a [f64],
     /// Pieces × `changes`, or empty.
@@ -117,13 +117,13 @@ struct Tables<'a> {
 
 impl Hints for Tables<'_> {
     fn add_evidence(&self, piece: usize, scores: &mut [f64]) {
-        let row = self.evidence.iter().skip((self.first + piece) * self.states);
+        let row = self.evidence.iter().skip((self.first + piece) * self.states.len());
         scores.iter_mut().zip(row).for_each(|(score, evidence)| *score += evidence);
     }
 
     fn jump_odds(&self, piece: usize, from: usize, to: usize) -> f64 {
-        let at = (self.first + piece) * self.changes + self.columns[from * self.states + to];
-        self.jump_odds.get(at).copied().unwrap_or(0.0)
+        let at = (self.first + piece) * self.changes + self.columns[from * self.states.len() + to];
+        self.jump_odds.get(at).map_or(0.0, |odds| odds * self.states[from].change_odds(&self.states[to]))
     }
 }
 
@@ -136,12 +136,15 @@ fn rescore<'py>(
     alternatives: Vec<[f64; 3]>,
     evidence: Matrix<'_>,
     jumps: (Matrix<'_>, Vec<usize>),
+    path: Vec<usize>,
 ) -> Result<(Flat<'py>, Flat<'py>, f64)> {
     let (pieces, states, scale) = (read_pieces(&pieces)?, read_states(&states)?, read_scale(scale)?);
     let (evidence, jump_odds, columns) = (evidence.as_slice()?, jumps.0.as_slice()?, &jumps.1);
     let (count, changes) = (states.len(), jumps.0.shape()[1]);
     let is_shaped = columns.len() == count * count && [0, pieces.len() * count].contains(&evidence.len());
     require(count > 0 && is_shaped, "the hints must fit the pieces and the states")?;
+    let is_path = path.len() == pieces.len() && path.iter().all(|&state| state < count);
+    require(path.is_empty() || is_path, "the path needs a state for each piece")?;
     let alternatives: Vec<_> = alternatives
         .into_iter()
         .map(|[probability, spacing, offset]| Alternative {
@@ -158,7 +161,7 @@ fn rescore<'py>(
         }
         bounds.push(pieces.len());
         let parts = bounds.par_windows(2).map(|pair| {
-            let hints = Tables { first: pair[0], states: count, evidence, jump_odds, changes, columns };
+            let hints = Tables { first: pair[0], states: &states, evidence, jump_odds, changes, columns };
             model::rescore(&pieces[pair[0]..pair[1]], &states, scale, &hints)
         });
         let mut whole = Rescored::default();
@@ -166,6 +169,9 @@ fn rescore<'py>(
             whole.path.extend(part.path);
             whole.posterior.extend(part.posterior);
             whole.log_evidence += part.log_evidence;
+        }
+        if is_path {
+            whole.path = path;
         }
         let segments = model::segments(&pieces, &states, &whole, scale, &alternatives);
         (whole, segments)

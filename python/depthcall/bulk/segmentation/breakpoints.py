@@ -1,25 +1,27 @@
-"""Places each edge at its base, with an interval, from the steps and the levels around it."""
+"""Places each breakpoint at its base, with an interval, from the steps and the levels around it."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from depthcall import _core
+from depthcall.bulk.signal.blocks import mean_depths
 from depthcall.bulk.segmentation.levels import dividing_depth
 from depthcall.bulk.segmentation.segments import Model, Segments
 from depthcall.genome.axis import Floats, Ints, expand
 
-# The posterior is taken in this many cells around an edge, out to where the levels put it this far down.
-_CELLS, _REACH_NATS = 96, 10
-TAIL = 0.025
-"""The share of an edge's posterior that lies beyond each end of its interval."""
-_EDGES_AT_ONCE = 4096
+# The cells around a breakpoint in which its posterior is taken.
+_CELLS = 96
+# How far the cells reach: until the levels alone make a position less likely by this many nats.
+_REACH_NATS = 10
+# The share of a breakpoint's posterior that lies beyond each end of its interval.
+_TAIL = 0.025
+_BREAKPOINTS_AT_ONCE = 4096
 
 
-def place_edges(model: Model, segments: Segments, slack: int = 0) -> Segments:
-    """Return the segments with each edge at a step that is likelier than not, or at its posterior median.
+def place_breakpoints(model: Model, segments: Segments, slack: int = 0) -> Segments:
+    """Return the segments with each breakpoint at a step that is likelier than not, or at its posterior median.
 
-    The interval holds 95% of the posterior. `slack` widens the search, for edges that may be far off.
+    The interval holds 95% of the posterior. `slack` widens the search, for breakpoints that may be far off.
     """
     mean, weight = segments.means(model.blocks)
     spread = 2 * np.sqrt(model.noise.variance(mean, weight))
@@ -27,8 +29,11 @@ def place_edges(model: Model, segments: Segments, slack: int = 0) -> Segments:
     level = np.maximum(np.clip(model.scale.level(segments.copies), mean - spread, mean + spread), 0)
     middle = (segments.start + segments.end) // 2
     placed = np.array([segments.start, segments.start, segments.start, np.full(len(segments), -1)])
-    edges = np.flatnonzero(~segments.is_first)
-    for at in (edges[first : first + _EDGES_AT_ONCE] for first in range(0, len(edges), _EDGES_AT_ONCE)):
+    breakpoints = np.flatnonzero(~segments.is_first)
+    for at in (
+        breakpoints[first : first + _BREAKPOINTS_AT_ONCE]
+        for first in range(0, len(breakpoints), _BREAKPOINTS_AT_ONCE)
+    ):
         limits = middle[at - 1] + 1, np.maximum(middle[at], middle[at - 1] + 1)
         placed[:, at] = _place(model, segments.start[at], limits, level[at - 1], level[at], slack)
     start, low, high, step = placed
@@ -58,35 +63,40 @@ def _place(
     score = np.zeros(bounds.shape)
     np.cumsum(weight * (divide[:, None] - depth) * (change / variance)[:, None], axis=1, out=score[:, 1:])
     if model.sample.track is None:
-        # An edge within a bin gives it a level in between.
+        # A breakpoint within a bin gives it a level in between.
         at = np.maximum(np.searchsorted(blocks.start, bounds, "right") - 1, 0)
         share = np.minimum((bounds - blocks.start[at]) / (blocks.end[at] - blocks.start[at]), 1)
         score += share * (1 - share) * blocks.weight[at] * (change**2 / (2 * variance))[:, None]
     score -= score.max(axis=1, keepdims=True)
     cell_width = np.maximum(last - first, 1) / _CELLS
     mass = np.exp(model.ordinary_prior + np.maximum(score[:, :-1], score[:, 1:]))
-    mass *= (cell_width / model.edge_width)[:, None]
+    mass *= (cell_width / model.breakpoint_width)[:, None]
 
     earliest = np.searchsorted(steps.position, first)
-    edge, step = expand(earliest, np.searchsorted(steps.position, last, "right") - earliest)
-    offset = (steps.position[step] - first[edge]) / cell_width[edge]
+    breakpoint, step = expand(earliest, np.searchsorted(steps.position, last, "right") - earliest)
+    offset = (steps.position[step] - first[breakpoint]) / cell_width[breakpoint]
     cell = np.minimum(offset.astype(np.int64), _CELLS - 1)
-    level_score = score[edge, cell] + (offset - cell) * (score[edge, cell + 1] - score[edge, cell])
-    step_mass = np.exp(level_score + model.prior.at_step(steps.size[step], change[edge]))
-    np.add.at(mass, (edge, cell), step_mass)
+    level_score = score[breakpoint, cell] + (offset - cell) * (
+        score[breakpoint, cell + 1] - score[breakpoint, cell]
+    )
+    step_mass = np.exp(level_score + model.prior.at_step(steps.size[step], change[breakpoint]))
+    np.add.at(mass, (breakpoint, cell), step_mass)
 
     total = np.cumsum(mass, axis=1) + 1e-300
-    low, median, high = ((total >= share * total[:, -1:]).argmax(axis=1) for share in (TAIL, 0.5, 1 - TAIL))
+    low, median, high = ((total >= share * total[:, -1:]).argmax(axis=1) for share in (_TAIL, 0.5, 1 - _TAIL))
     position = (bounds[rows, median] + bounds[rows, median + 1]) // 2
     low, high = bounds[rows, low], bounds[rows, high + 1]
     position = _snapped(model, position, low, high)
 
-    chosen, share = np.full(len(guess), -1), step_mass / total[edge, -1]
-    is_likely, is_sure = share > 0.5, share > 1 - 2 * TAIL
-    chosen[edge[is_likely]], position[edge[is_likely]] = step[is_likely], steps.position[step[is_likely]]
+    chosen, share = np.full(len(guess), -1), step_mass / total[breakpoint, -1]
+    is_likely, is_sure = share > 0.5, share > 1 - 2 * _TAIL
+    chosen[breakpoint[is_likely]], position[breakpoint[is_likely]] = (
+        step[is_likely],
+        steps.position[step[is_likely]],
+    )
     # The reads of one junction end within a few bases of each other, as microhomology lets them.
-    low[edge[is_sure]], high[edge[is_sure]] = (
-        position[edge[is_sure]] + side * steps.spread for side in (-1, 1)
+    low[breakpoint[is_sure]], high[breakpoint[is_sure]] = (
+        position[breakpoint[is_sure]] + side * steps.spread for side in (-1, 1)
     )
     return position, np.minimum(low, position), np.maximum(high, position), chosen
 
@@ -100,14 +110,14 @@ def _cell_depths(model: Model, bounds: Ints) -> tuple[Floats, Floats]:
     bias, depth = blocks.bias[block] * is_used, blocks.corrected[block]
     if track is not None:
         used = np.flatnonzero(bias > 0)
-        depth[used] += (_core.mean_depths(track, start[used], end[used]) - blocks.depth[block[used]]) / bias[
-            used
-        ]
+        depth[used] += (
+            mean_depths(track, model.sample.regions, start[used], end[used]) - blocks.depth[block[used]]
+        ) / bias[used]
     return depth.reshape(-1, _CELLS), (bias * (end - start)).reshape(-1, _CELLS)
 
 
 def _snapped(model: Model, position: Ints, low: Ints, high: Ints) -> Ints:
-    """An edge goes to a border between bins, or to a no-call, that lies from `low` to `high`."""
+    """A breakpoint goes to a border between bins, or to a no-call, that lies from `low` to `high`."""
     blocks, callable_ = model.blocks, model.sample.regions.callable
     stretch = np.minimum(np.searchsorted(callable_.end, position, "right"), len(callable_) - 1)
     targets = [callable_.start[stretch], callable_.end[stretch]]

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from depthcall import _core
 from depthcall.bulk.signal.blocks import Blocks
-from depthcall.bulk.signal.noise import Noise
+from depthcall.model.noise import Noise
 from depthcall.genome.axis import Floats, Ints
 
 Sites = tuple[Ints, NDArray[np.uint32], NDArray[np.float64]]
@@ -19,7 +19,7 @@ _NO_SITES: Sites = (np.empty(0, np.int64), np.empty(0, np.uint32), np.empty((0, 
 # Levels, as multiples of the typical depth, that are 6% apart near it. Means are measured afterwards, so
 # the grid only has to notice a change.
 _FREE_LEVELS = np.append((np.arange(0, 52, 1) / 32) ** 2, 2.54 * 1.25 ** (np.arange(1, 13) ** 1.3))
-# A false edge costs little here, as both sides keep their level; a missed one blends two levels.
+# A false breakpoint costs little here, as both sides keep their level; a missed one blends two levels.
 _FREE_PRIOR = -7.0
 
 
@@ -61,7 +61,7 @@ def free_path(blocks: Blocks, noise: Noise, typical: float, min_length: int) -> 
     count = max(1, round(max(min_length, noise.read_length / 2) / blocks.size))
     bounds = blocks.groups(count)
     levels = typical * _FREE_LEVELS
-    length = noise.lengths[-1]
+    length = noise.longest
     variance = noise.dispersion * (levels + noise.stray) + levels**2 * noise.wave(length) * length
     depth, weight = blocks.means(bounds[:-1], bounds[1:])
     lines = score_lines(levels, variance[1:], noise)

@@ -1,136 +1,95 @@
-"""Weighs each segment against its alternatives, with the noise at its own length.
+"""Hands the stretches between candidate breakpoints to the shared core, with what bulk depth knows of them."""
 
-The network tempers all evidence alike, but waves mislead more over long stretches than its one factor allows
-for. So its segments are tried again here, and the same odds give their confidence.
-"""
-
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
+import polars as pl
 
-from depthcall.bulk.segmentation.breakpoints import TAIL
 from depthcall.bulk.segmentation.segments import Model, Segments
-from depthcall.genome.axis import Flags, Floats, Ints
-from depthcall.model.confidence import phred
+from depthcall.genome.axis import Floats, Ints, Stretches
+from depthcall.model.rescoring import CopyScale, Kind, Pieces, StepOdds, rescore, state_table
 
-# A contig of one segment has no edge to pay for, so this is its log-odds of differing from the rest.
-_WHOLE_CONTIG_PRIOR = -5.0
-# A segment is subclonal if it lies this many copies, and this many standard deviations, from an integer.
-_SUBCLONAL_COPIES, _SUBCLONAL_DEVIATIONS = 0.2, 3.5
-# However long a gap is, its two sides mostly have one copy number.
-_LIKELIEST_EDGE = -3.0
-# Real noise has heavy tails: this share of a genome has this many times the usual variance.
-_ROUGH_SHARE, _ROUGH_VARIANCE = 0.05, 2.5
-_MOST_ROUNDS = 64
-_FORCED = 1e9
+# The log-odds that a contig starts one copy above the rest of the genome.
+_CONTIG_PRIOR = -5.0
+# The highest log-odds of a breakpoint. However long a gap is, its two sides mostly have one copy number.
+_LIKELIEST_BREAKPOINT = -3.0
+# The log of how much commoner artefacts are in centromeres, and where normals vary, than elsewhere.
+_DIFFICULT_ODDS = 5.0
+# Copies above the typical level up to which a subclone shows. Higher levels are too noisy to tell thirds.
+_SUBCLONAL_REACH = 4
 
 
-def settle(model: Model, segments: Segments) -> Segments:
-    """Return the segments once none is too short, or likelier at another copy number or a neighbour's."""
-    for _ in range(_MOST_ROUNDS):
-        copies, odds = _alternatives(model, segments)
-        must_join = _must_join(model, segments)
-        is_forced = must_join[:, 0] | must_join[:, 1]
-        odds[is_forced, :-2] = -np.inf
-        odds[is_forced, -2:] = np.where(must_join, odds[:, -2:], -np.inf)[is_forced]
-        rows, best = np.arange(len(segments)), odds.argmax(axis=1)
-        # The shortest go first. Neighbours wait, as their odds change with it.
-        gain = np.where(is_forced, _FORCED + 1e3 / (segments.end - segments.start), odds[rows, best])
-        gain[copies[rows, best] == segments.copies] = 0
-        before, after = np.roll(gain, 1) * ~segments.is_first, np.roll(gain, -1) * ~segments.is_last
-        is_changed = (gain > 0) & (gain > before) & (gain >= after)
-        if not is_changed.any():
-            break
-        segments = replace(
-            segments, copies=np.where(is_changed, copies[rows, best], segments.copies)
-        ).joined()
-    return segments
+@dataclass(frozen=True)
+class Calls:
+    """Segments, and a row of `Rescored.segments` for each."""
+
+    segments: Segments
+    table: pl.DataFrame
 
 
-def confidence(model: Model, segments: Segments) -> NDArray[np.uint8]:
-    """Return the Phred-scaled chance that each segment has another copy number."""
-    log_error = np.logaddexp(
-        _log_error(model, segments, 1), np.log(_ROUGH_SHARE) + _log_error(model, segments, _ROUGH_VARIANCE)
+def rescore_candidates(model: Model, candidates: Segments) -> Calls:
+    """Return the likeliest segments whose breakpoints are among the `candidates`."""
+    pieces = _pieces(model, candidates)
+    scale = _copy_scale(model)
+    states = state_table(
+        pieces,
+        scale,
+        highest_clonal=model.highest_clonal,
+        highest_subclonal=model.main_copies + _SUBCLONAL_REACH,
     )
-    # An edge may be so far off that most of the segment belongs to its neighbour.
-    half = (segments.end - segments.start) / 2
-    for reach in (segments.high - segments.start, np.roll(segments.start - segments.low, -1)):
-        log_error = np.logaddexp(log_error, np.log(0.5) + np.log(2 * TAIL) * half / np.maximum(reach, 1e-3))
-    # Between two integers, the distance is the share of cells that have the other.
-    distance = np.abs(model.scale.copies(segments.means(model.blocks)[0]) - segments.copies)
-    mixed = np.log(np.clip(distance, 1e-9, 1))
-    return phred(np.where(is_subclonal(model, segments), np.maximum(log_error, mixed), log_error))
+    steps = _step_odds(model, candidates, states.level)
+    table = rescore(pieces, states, scale, alternatives=model.alternatives, steps=steps).segments
+    is_whole = table["kind"].is_in([Kind.CLONAL]).to_numpy()
+    copies = np.where(is_whole, table["copy_number"], model.scale.copies(table["mean"].to_numpy()))
+    return Calls(replace(candidates.starting_at(table["first"].to_numpy()), copies=copies), table)
 
 
-def is_subclonal(model: Model, segments: Segments, *, deviations: float = _SUBCLONAL_DEVIATIONS) -> Flags:
-    """Return whether each segment lies clearly between two integers."""
-    mean, weight = segments.means(model.blocks)
-    copies = np.maximum(model.scale.copies(mean), 0)
-    distance = np.abs(copies - np.rint(copies))
-    deviation = np.sqrt(model.noise.variance(mean, weight)) / model.scale.spacing
-    return np.asarray((distance > np.maximum(_SUBCLONAL_COPIES, deviations * deviation)) & (weight > 0))
+def score_segments(model: Model, segments: Segments) -> Calls:
+    """Return `segments` of whole copy numbers as they are, with how sure the default model is of each."""
+    pieces, scale = _pieces(model, segments), _copy_scale(model)
+    states = state_table(pieces, scale, highest_clonal=max(model.highest_clonal, int(segments.copies.max())))
+    table = rescore(pieces, states, scale, alternatives=model.alternatives, path=segments.copies).segments
+    return Calls(segments.starting_at(table["first"].to_numpy()), table)
 
 
-def _log_error(model: Model, segments: Segments, inflation: float) -> Floats:
-    copies, odds = _alternatives(model, segments, inflation)
-    is_repeat = np.tril(copies[:, :, None] == copies[:, None, :], -1).any(axis=2)
-    wrong = np.logaddexp.reduce(np.where(is_repeat, -np.inf, odds)[:, 1:], axis=1)
-    return np.asarray(wrong - np.logaddexp(wrong, 0))
+def _copy_scale(model: Model) -> CopyScale:
+    return CopyScale(model.scale.spacing, 2 * model.scale.normal_share)
 
 
-def _alternatives(model: Model, segments: Segments, inflation: float = 1) -> tuple[Ints, Floats]:
-    """Segments × candidate copy numbers, and the log-odds of each against the first, the present one.
-
-    The last two are the neighbours'.
-    """
-    own, scale = segments.copies, model.scale
-    mean, weight = segments.means(model.blocks)
-    mean = np.maximum(mean, 2 * scale.normal_share)
-    left = np.where(segments.is_first, own, np.roll(own, 1))
-    right = np.where(segments.is_last, own, np.roll(own, -1))
-    is_whole = segments.is_first & segments.is_last
-    usual = np.where(is_whole, model.main_copies * model.sample.normal_copies(segments.start) // 2, own)
-    nearest = np.rint(scale.copies(mean)).astype(np.int64)
-    copies = np.column_stack([own, np.maximum(own - 1, 0), own + 1, nearest, usual, left, right])
-
-    level = scale.level(copies)
-    variance = model.noise.variance((level + mean[:, None]) / 2, weight[:, None])
-    score = -((mean[:, None] - level) ** 2) / (2 * inflation * variance) * (weight > 0)[:, None]
-    score += _WHOLE_CONTIG_PRIOR * (is_whole[:, None] & (copies != usual[:, None]))
-    crowding = model.prior.crowding(segments.start, segments.end)[:, None]
-    size = np.append(model.steps.size, 0)[segments.step]
-    # An edge at a no-call may lie anywhere in it.
-    callable_ = model.sample.regions.callable
-    after = np.searchsorted(callable_.end, segments.start, "right").clip(1, len(callable_)) % len(callable_)
-    unseen = np.where(
-        segments.start <= callable_.start[after], callable_.start[after] - callable_.end[after - 1], 0
+def _pieces(model: Model, candidates: Segments) -> Pieces:
+    sample, start, end = model.sample, candidates.start, candidates.end
+    mean, weight = candidates.means(model.blocks)
+    unseen = _no_call_before(sample.regions.callable, start)
+    ordinary = model.ordinary_prior + np.log1p(unseen / model.breakpoint_width)
+    jump = np.minimum(ordinary, _LIKELIEST_BREAKPOINT) + model.prior.crowding(start)
+    is_difficult = sample.is_centromeric(start, end) | sample.is_variable(start, end)
+    return Pieces(
+        is_first=candidates.is_first,
+        mean=mean,
+        weight=weight,
+        length=sample.regions.callable.overlap(start, end),
+        jump=np.where(candidates.is_first, _CONTIG_PRIOR, jump),
+        artefact=_DIFFICULT_ODDS * is_difficult,
+        usual=sample.normal_copies(start, model.main_copies),
+        baseline=sample.normal_copies(start, model.baseline),
+        **model.noise.terms(weight),
     )
-    ordinary = np.minimum(
-        model.ordinary_prior + np.log1p(np.maximum(unseen, 0) / model.edge_width), _LIKELIEST_EDGE
-    )
-    for shift, change, is_end in (
-        (0, copies - left[:, None], segments.is_first),
-        (-1, right[:, None] - copies, segments.is_last),
-    ):
-        at_step = model.prior.at_step(np.roll(size, shift)[:, None], change * scale.spacing)
-        odds = np.logaddexp(at_step, np.roll(ordinary, shift)[:, None])
-        score += np.where((change == 0) | is_end[:, None], 0, odds + crowding)
-    return copies, score - score[:, :1]
 
 
-def _must_join(model: Model, segments: Segments) -> Flags:
-    """Segments × left and right: whether a segment has to become part of that neighbour, or of one of two."""
-    mean, weight = segments.means(model.blocks)
-    length = model.sample.regions.callable.overlap(segments.start, segments.end)
-    # Depth tapers over a read's length at the end of a contig.
-    shortest = np.where(segments.is_first | segments.is_last, model.noise.read_length, 0)
-    is_short = (length < np.maximum(shortest, model.sample.first_pass.min_length)) | (weight == 0)
-    variance = model.noise.variance(mean, weight)
-    sides = []
-    for shift, is_end in ((1, segments.is_first), (-1, segments.is_last)):
-        # A level midway between two integers makes the network go back and forth, with no real change.
-        difference = np.abs(mean - np.roll(mean, shift)) + np.sqrt(variance + np.roll(variance, shift))
-        is_alike = (difference < model.scale.spacing / 2) & (length <= np.roll(length, shift))
-        sides.append((is_short | is_alike) & ~is_end)
-    return np.column_stack(sides)
+def _no_call_before(callable_: Stretches, positions: Ints) -> Ints:
+    """The length of the no-call at each position, in which a breakpoint could lie anywhere."""
+    after = np.searchsorted(callable_.end, positions, "right").clip(1, len(callable_)) % len(callable_)
+    gap = np.maximum(callable_.start[after] - callable_.end[after - 1], 0)
+    return np.where(positions <= callable_.start[after], gap, 0)
+
+
+def _step_odds(model: Model, candidates: Segments, levels: Floats) -> StepOdds | None:
+    at_step = np.flatnonzero(candidates.step >= 0)
+    if len(at_step) == 0:
+        return None
+    rises = np.unique(np.rint(3 * model.scale.copies(levels[:-1]).clip(0))) / 3 * model.scale.spacing
+    changes = np.append(-rises[:0:-1], rises)
+    odds = np.zeros((len(candidates), len(changes)))
+    size, start = model.steps.size[candidates.step[at_step], None], candidates.start[at_step]
+    odds[at_step] = np.exp(model.prior.at_step(size, changes) + model.prior.crowding(start)[:, None])
+    return StepOdds(changes, odds)

@@ -1,4 +1,4 @@
-"""Segments with edges at any base, and the model that they are judged by."""
+"""Segments with breakpoints at any base, and the model that they are scored by."""
 
 from dataclasses import dataclass, fields, replace
 from typing import Self
@@ -8,9 +8,13 @@ import numpy as np
 from depthcall.bulk.scale.solutions import Scale
 from depthcall.bulk.segmentation.levels import Path
 from depthcall.bulk.signal.blocks import Blocks
-from depthcall.bulk.signal.noise import Noise
+from depthcall.model.noise import Noise
+from depthcall.model.rescoring import CopyScale
+
+# Copies above the typical level up to which real depth tells each whole number from the next.
+_DENSE_STATES = 10
 from depthcall.bulk.signal.sample import Sample
-from depthcall.bulk.signal.steps import EdgePrior, Steps
+from depthcall.bulk.signal.steps import BreakpointPrior, Steps
 from depthcall.genome.axis import Flags, Floats, Ints, Stretches
 
 
@@ -20,8 +24,10 @@ class Segments:
 
     Attributes
     ----------
+    copies
+        The copy number whose level a segment has. It is a fraction in a subclone.
     is_first
-        Whether a segment starts its run. Each other starts with an edge, which the next three describe.
+        Whether a segment starts its run. Each other starts with a breakpoint, which the next three describe.
     low, high
         The interval for the start.
     step
@@ -30,7 +36,7 @@ class Segments:
 
     start: Ints
     end: Ints
-    copies: Ints
+    copies: Floats | Ints
     is_first: Flags
     low: Ints
     high: Ints
@@ -48,14 +54,14 @@ class Segments:
         return cls(start, end, copies, is_first, start, start, np.full(len(start), -1))
 
     @classmethod
-    def of_path(cls, path: Path, blocks: Blocks, copy_numbers: Ints) -> Self:
+    def of_path(cls, path: Path, blocks: Blocks, copy_numbers: Floats) -> Self:
         first = path.bounds[:-1]
         start, end = blocks.start[first], blocks.end[path.bounds[1:] - 1]
         whole = cls.exact(start, end, copy_numbers[path.state], np.isin(first, blocks.runs))
         return whole.with_starts(start)
 
     def with_starts(self, start: Ints) -> Self:
-        """Return the segments with their edges moved."""
+        """Return the segments with their breakpoints moved."""
         return replace(self, start=start, end=np.where(self.is_last, self.end, np.roll(start, -1)))
 
     def cut(self, positions: Ints) -> Self:
@@ -69,11 +75,16 @@ class Segments:
             start, self.end[source], self.copies[source], is_first, low, high, step
         ).with_starts(start)
 
-    def joined(self) -> Self:
-        """Return the segments without the edges at which the copy number stays the same."""
-        is_kept = self.is_first | (self.copies != np.roll(self.copies, 1))
-        kept = {field.name: getattr(self, field.name)[is_kept] for field in fields(self)}
-        return type(self)(**kept | {"end": self.end[np.roll(is_kept, -1)]})
+    def starting_at(self, kept: Ints) -> Self:
+        """Return the segments with only the `kept` starts, which include the first of every run."""
+        columns = {field.name: getattr(self, field.name)[kept] for field in fields(self)}
+        return type(self)(**columns | {"end": self.end[np.append(kept[1:], len(self)) - 1]})
+
+    def absorbed(self, short: Ints, goes_right: Flags) -> Self:
+        """Return the segments with each of `short` made part of its neighbour on one side."""
+        copies = self.copies.copy()
+        copies[short[goes_right]] = copies[short[goes_right] + 1]
+        return replace(self, copies=copies).starting_at(np.delete(np.arange(len(self)), short + goes_right))
 
     def means(self, blocks: Blocks) -> tuple[Floats, Floats]:
         """Return each segment's mean corrected depth, and its weight."""
@@ -91,16 +102,22 @@ class Model:
     ----------
     main_copies
         The copy number of the typical depth.
+    baseline
+        The copy number that is no event on an autosome.
+    alternatives
+        The other purities and ploidies that may be true, each with its probability.
     jump_prior
-        The user's log-prior for an edge with no step, if any.
+        The user's log-prior for a breakpoint with no step, if any.
     """
 
     sample: Sample
     noise: Noise
     scale: Scale
     steps: Steps
-    prior: EdgePrior
+    prior: BreakpointPrior
     main_copies: int
+    baseline: int
+    alternatives: list[tuple[float, CopyScale]]
     jump_prior: float | None = None
 
     @property
@@ -108,15 +125,24 @@ class Model:
         return self.sample.blocks
 
     @property
-    def edge_width(self) -> float:
-        """The bases over which levels alone leave an edge of one copy open. Its prior is summed over them."""
+    def highest_clonal(self) -> int:
+        """The highest copy number that is always a state."""
+        return self.main_copies + _DENSE_STATES
+
+    @property
+    def breakpoint_width(self) -> float:
+        """The bases over which levels alone leave a breakpoint of one copy open. Its prior is summed over them."""
         spread = 4 * self.noise.dispersion * self.sample.first_pass.depth / self.scale.spacing**2
         return max(self.blocks.size, self.noise.read_length, spread)
 
     @property
     def ordinary_prior(self) -> float:
-        """The log-odds of an edge with no step."""
-        return float(self.prior.without_step(self.edge_width)) if self.jump_prior is None else self.jump_prior
+        """The log-odds of a breakpoint with no step."""
+        return (
+            float(self.prior.without_step(self.breakpoint_width))
+            if self.jump_prior is None
+            else self.jump_prior
+        )
 
     def with_blocks(self, blocks: Blocks) -> Self:
         return replace(self, sample=replace(self.sample, blocks=blocks))

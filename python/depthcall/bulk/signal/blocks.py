@@ -1,4 +1,4 @@
-"""Mean depth in blocks: what the default model works on between reading and placing edges."""
+"""Mean depth in blocks: what the default model works on between reading and placing breakpoints."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -8,7 +8,7 @@ import numpy as np
 
 from depthcall import _core
 from depthcall.bulk.signal.callable_regions import CallableRegions
-from depthcall.genome.axis import Flags, Floats, Ints, Stretches, expand, weighted_median
+from depthcall.genome.axis import Flags, Floats, Ints, Stretches, contig_of, expand, weighted_median
 from depthcall.inputs.depth.values import BinnedDepth
 
 # More blocks than this only slow an estimate of a few parameters.
@@ -67,12 +67,13 @@ class Blocks:
         return round(weighted_median(widths.astype(float), widths))
 
     @cached_property
-    def _totals(self) -> tuple[Floats, Floats]:
+    def totals(self) -> tuple[Floats, Floats]:
+        """The running totals of the weighted corrected depth, and of the weight."""
         return running_total(self.weight * self.corrected), running_total(self.weight)
 
     def means(self, first: Ints, last: Ints) -> tuple[Floats, Floats]:
         """Return the mean corrected depth and the weight of the blocks from each `first` up to `last`."""
-        total, weight = (totals[last] - totals[first] for totals in self._totals)
+        total, weight = (totals[last] - totals[first] for totals in self.totals)
         return np.maximum(total, 0) / np.maximum(weight, 1e-9), weight
 
     def within(self, start: Ints, end: Ints) -> tuple[Ints, Ints]:
@@ -131,10 +132,21 @@ def running_total(values: Floats) -> Floats:
     return totals
 
 
+def mean_depths(track: _core.Track, regions: CallableRegions, start: Ints, end: Ints) -> Floats:
+    """Return the mean depth of each stretch. Before a contig's first read and after its last, it is 0."""
+    if regions.read is regions.covered:
+        return _core.mean_depths(track, start, end)
+    contig = contig_of(start)
+    first, last = np.maximum(start, regions.read.start[contig]), np.minimum(end, regions.read.end[contig])
+    depth, is_read = np.zeros(len(start), np.float32), first < last
+    depth[is_read] = _core.mean_depths(track, first[is_read], last[is_read])
+    return np.asarray(depth * ((last - first).clip(0) / (end - start)), np.float32)
+
+
 def base_blocks(track: _core.Track, regions: CallableRegions, size: int) -> Blocks:
     """Return blocks of `size` bases over all that is callable."""
     tiles = regions.callable.cut(regions.parts.start).tiled(size)
-    return _assemble(tiles.start, tiles.end, _core.mean_depths(track, tiles.start, tiles.end), regions)
+    return _assemble(tiles.start, tiles.end, mean_depths(track, regions, tiles.start, tiles.end), regions)
 
 
 def bin_blocks(depth: BinnedDepth, regions: CallableRegions) -> Blocks:

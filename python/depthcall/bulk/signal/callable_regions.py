@@ -33,8 +33,10 @@ class CallableRegions:
     ----------
     contigs
         ``chrom length is_baseline``, in the order of the input.
+    read
+        Where the input has rows, or each contig from its first read to its last.
     covered
-        Where the input has data.
+        Where the depth is known: also at the ends of contigs that no read reaches.
     uncallable
         Assembly gaps, excluded regions and long stretches of ambiguous reads.
     doubtful
@@ -45,6 +47,7 @@ class CallableRegions:
 
     axis: Axis
     contigs: pl.DataFrame
+    read: Stretches
     covered: Stretches
     uncallable: Stretches
     doubtful: Stretches
@@ -60,6 +63,12 @@ class CallableRegions:
         """The contigs, split where the pseudoautosomal regions end. No segment crosses these bounds."""
         start, end = self.axis.positions(normal_copies(self.contigs, "male"))
         return Stretches(np.sort(start), np.sort(end))
+
+    @cached_property
+    def centromeres(self) -> Stretches:
+        """The centromeric bands, if the build is known."""
+        build = recognise_build(self.contigs)
+        return self.axis.stretches(None if build is None else build.centromeres)
 
     def whole(self, name: str | None) -> Stretches:
         """Return one contig, or nothing for None."""
@@ -105,7 +114,8 @@ def find_callable_regions(
         uncallable |= axis.stretches(read_regions(exclude, contigs))
 
     contigs = mark_baseline(contigs)
-    covered = axis.stretches(rows)
+    read = axis.stretches(rows)
+    covered = _with_empty_ends(read, axis, contigs) if isinstance(depth, BaseDepth) else read
     left = axis.names.gather(np.unique(contig_of((covered - uncallable).start)))
     if left.is_empty():
         raise InputError(
@@ -117,8 +127,18 @@ def find_callable_regions(
         contigs = contigs.with_columns(is_baseline=is_left)
     _warn_of_empty_contigs(depth.source, contigs, empty)
     return CallableRegions(
-        axis, contigs, covered, uncallable, ambiguous.where(~is_long), genome, genome_names
+        axis, contigs, read, covered, uncallable, ambiguous.where(~is_long), genome, genome_names
     )
+
+
+def _with_empty_ends(read: Stretches, axis: Axis, contigs: pl.DataFrame) -> Stretches:
+    """An end with no reads may be lost. But if reads span under half of a contig, the file is a slice of it."""
+    whole = axis.stretches(contigs.select("chrom", start=0, end="length"))
+    start, end = whole.start[contig_of(read.start)], whole.end[contig_of(read.start)]
+    is_whole = 2 * read.lengths > end - start
+    if not (is_whole & (read.lengths < end - start)).any():
+        return read
+    return Stretches(np.where(is_whole, start, read.start), np.where(is_whole, end, read.end))
 
 
 def _list_contigs(

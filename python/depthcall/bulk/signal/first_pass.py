@@ -12,7 +12,7 @@ from depthcall.errors import InputError
 from depthcall.genome.axis import base_of, contig_of, weighted_median
 from depthcall.inputs.depth.values import BaseDepth, Depth
 
-# The shortest segment spans this many blocks, so that its length is known before its edges are placed.
+# The shortest segment spans this many blocks, so that its length is known before its breakpoints are placed.
 _BLOCKS_PER_SEGMENT = 8
 # This many blocks of a human genome fit beside its packed depth in 3 GB.
 _MAX_BLOCKS = 5_000_000
@@ -123,9 +123,9 @@ def _base_correlation(track: _core.Track, blocks: Blocks) -> tuple[float, float]
         left, right = left[left + right > 0], right[left + right > 0]
         if len(left) == 0:
             break
-        # The cap keeps edges and spikes from counting for more than three standard deviations.
+        # The cap keeps breakpoints and spikes from counting for more than three standard deviations.
         shares.append(float(np.minimum((left - right) ** 2 / (left + right), 9).mean()))
-        # Reads make most pairs differ. If few do, the depth is noiseless and these are its edges.
+        # Reads make most pairs differ. If few do, the depth is noiseless and these are its breakpoints.
         estimate = float(lag / shares[-1]) if np.mean(left != right) > 0.3 else 1.0
         if shares[-1] >= 0.4:
             return estimate, shares[0]
@@ -142,7 +142,7 @@ def _bin_correlation(blocks: Blocks) -> float:
         first = sample[sample + lag < blocks.runs[blocks.run_of(sample) + 1]]
         left, right = blocks.depth[first].astype(float), blocks.depth[first + lag]
         squares = (left - right) ** 2 / np.maximum(left + right, 1e-30)
-        # Edges make the largest differences, and more of them at a longer lag.
+        # Breakpoints make the largest differences, and more of them at a longer lag.
         cap = np.quantile(squares[squares > 0], 0.7) if squares.any() else 0
         return float(np.minimum(squares, cap).sum() / max(len(squares), 1))
 

@@ -12,11 +12,11 @@ from depthcall.bulk.segmentation.levels import Path
 from depthcall.bulk.signal.blocks import Blocks
 from depthcall.bulk.signal.callable_regions import CallableRegions, find_callable_regions
 from depthcall.bulk.signal.first_pass import FirstPass, first_pass_over
-from depthcall.bulk.signal.noise import Noise
+from depthcall.model.noise import Noise
 from depthcall.errors import InputError
 from depthcall.genome.axis import Flags, Ints, Stretches
 from depthcall.genome.sequence import Genome
-from depthcall.inputs.depth.values import BaseDepth, Depth
+from depthcall.inputs.depth.values import BaseDepth, BinnedDepth, Depth
 from depthcall.inputs.tables.text import TableSource
 
 
@@ -49,13 +49,31 @@ class Sample:
         """Return whether each position is on a baseline contig of which normal cells have two copies."""
         return np.asarray(self.regions.is_baseline(positions) & (self.normal_copies(positions) == 2))
 
+    def is_centromeric(self, start: Ints, end: Ints) -> Flags:
+        """Return whether most of each stretch lies in a known centromere."""
+        return 2 * self.regions.centromeres.overlap(start, end) > end - start
+
+    def is_variable(self, start: Ints, end: Ints) -> Flags:
+        """Return whether most of each stretch's blocks are ones where the normals vary."""
+        if self.blocks.is_variable is None:
+            return np.zeros(len(start), bool)
+        totals = np.append(0, np.cumsum(self.blocks.is_variable))
+        first, last = self.blocks.within(start, end)
+        return np.asarray(2 * (totals[last] - totals[first]) > last - first)
+
+    def has_known_gaps(self, positions: Ints) -> Flags:
+        """Return whether a reference has told where the gaps are, on each position's contig."""
+        names = self.regions.axis.frame(positions, positions)["chrom"]
+        is_mapped = isinstance(self.depth, BinnedDepth) and "mappability" in self.depth.bins
+        return np.asarray(names.is_in(list(self.regions.genome_names)).to_numpy() | is_mapped)
+
     def levels(self, path: Path, noise: Noise) -> pl.DataFrame:
         """Return ``depth variance length`` of the segments that tell the scale."""
         depth, length = path.means(self.blocks)
         start = self.blocks.start[path.bounds[:-1]]
         # Without a reference, a stretch with no reads may be a gap.
         is_usable = (length > 0) & ((depth > noise.stray) | (self.regions.genome is not None))
-        # The shortest segments are spikes, or blends of the two levels at an edge.
+        # The shortest segments are spikes, or blends of the two levels at a breakpoint.
         is_long = is_usable & (
             length > 2.5 * max(self.first_pass.min_length, self.first_pass.read_length / 2)
         )

@@ -25,12 +25,10 @@ _MICROHOMOLOGY = 10
 _SPLIT_SHARE, _SPLIT_SPREAD = 0.95, 0.2
 # At this share of junctions any part of the reads is clipped, as the rest align on with mismatches.
 _PARTIAL_SHARE = 0.2
-# Before any call: an edge in a megabase, half of them with split reads. Each has the weight of two edges.
-_BASES_PER_EDGE, _PRIOR_EDGES = 1e6, 2
-# Most edges change the copy number by one or two, so a given change has about this share of them.
-_CHANGE_SHARE = 0.3
-# The local rate of edges is counted over a stretch that would hold this many at the genome's rate.
-_NEARBY_EDGES = 10
+# Before any call: a breakpoint in a megabase, half of them with split reads. Each has the weight of two breakpoints.
+_BASES_PER_BREAKPOINT, _PRIOR_BREAKPOINTS = 1e6, 2
+# The local rate of breakpoints is counted over a stretch that would hold this many at the genome's rate.
+_NEARBY_BREAKPOINTS = 10
 # Sizes within this ratio count as alike.
 _ALIKE = 1.15
 
@@ -82,63 +80,60 @@ def find_steps(track: _core.Track, first_pass: FirstPass) -> tuple[Steps, Stretc
 
 
 @dataclass(frozen=True)
-class EdgePrior:
-    """The odds of an edge, at a step and elsewhere.
+class BreakpointPrior:
+    """The odds of a breakpoint, at a step and elsewhere.
 
     Attributes
     ----------
     bases
         The callable bases.
     sharp, blurred
-        The expected number of edges with a step, and without.
+        The expected number of breakpoints with a step, and without.
     chance_sizes
-        The sorted absolute sizes of the steps that no edge explains.
-    edges
-        The positions of the edges of a first call.
+        The sorted absolute sizes of the steps that no breakpoint explains.
+    breakpoints
+        The positions of the breakpoints of a first call.
     """
 
     bases: int
     sharp: float
     blurred: float
     chance_sizes: Ints
-    edges: Ints = field(default_factory=_no_values)
+    breakpoints: Ints = field(default_factory=_no_values)
 
     @classmethod
     def initial(cls, steps: Steps, bases: int) -> Self:
-        edges = max(bases / _BASES_PER_EDGE, _PRIOR_EDGES)
-        return cls(bases, edges / 2, edges / 2, np.sort(np.abs(steps.size)))
+        breakpoints = max(bases / _BASES_PER_BREAKPOINT, _PRIOR_BREAKPOINTS)
+        return cls(bases, breakpoints / 2, breakpoints / 2, np.sort(np.abs(steps.size)))
 
-    def learnt(self, steps: Steps, edges: Ints, edge_steps: Ints) -> Self:
-        """Return the prior that a first call implies, given each edge's position, and its step or -1."""
-        used = edge_steps[edge_steps >= 0]
+    def learnt(self, steps: Steps, breakpoints: Ints, breakpoint_steps: Ints) -> Self:
+        """Return the prior that a first call implies, given each breakpoint's position, and its step or -1."""
+        used = breakpoint_steps[breakpoint_steps >= 0]
         return replace(
             self,
-            sharp=len(used) + _PRIOR_EDGES / 2,
-            blurred=len(edge_steps) - len(used) + _PRIOR_EDGES / 2,
+            sharp=len(used) + _PRIOR_BREAKPOINTS / 2,
+            blurred=len(breakpoint_steps) - len(used) + _PRIOR_BREAKPOINTS / 2,
             chance_sizes=np.sort(np.abs(np.delete(steps.size, used))),
-            edges=edges,
+            breakpoints=breakpoints,
         )
 
-    def crowding(self, start: Ints, end: Ints) -> Floats:
-        """Return the log of how much commoner than usual edges are around each segment, if they are.
+    def crowding(self, positions: Ints) -> Floats:
+        """Return the log of how much commoner than usual breakpoints are around each position, if they are.
 
-        Rearrangements cluster, as on a shattered chromosome. A segment's own edges do not count.
+        Rearrangements cluster, as on a shattered chromosome. An event's own two breakpoints do not count.
         """
-        reach = int(_NEARBY_EDGES / 2 * self.bases / (self.sharp + self.blurred))
-        before = np.searchsorted(self.edges, start - reach // 100) - np.searchsorted(
-            self.edges, start - reach
-        )
-        after = np.searchsorted(self.edges, end + reach) - np.searchsorted(self.edges, end + reach // 100)
-        return np.log(np.maximum((before + after) / _NEARBY_EDGES, 1))
+        reach = int(_NEARBY_BREAKPOINTS / 2 * self.bases / (self.sharp + self.blurred))
+        first, last = np.searchsorted(self.breakpoints, [positions - reach, positions + reach])
+        return np.log(np.maximum((last - first - 2) / _NEARBY_BREAKPOINTS, 1))
 
     def without_step(self, width: Floats | float) -> Floats:
         """Return the log-odds of a given change somewhere in `width` bases."""
         return np.asarray(
-            np.log(np.minimum(_CHANGE_SHARE * self.blurred * np.asarray(width) / self.bases, 0.1))
+            np.log(np.minimum(_core.ONE_COPY_SHARE * self.blurred * np.asarray(width) / self.bases, 0.1))
         )
 
     def at_step(self, size: Ints, change: Floats) -> Floats:
-        """Return the log-odds that a step of `size` is an edge at which the level changes by `change`."""
+        """Return the log-odds that a step of `size` is a breakpoint at which the level changes by `change`."""
         expected, height = _SPLIT_SHARE * np.abs(change) + 1e-9, np.maximum(np.abs(size), 1)
         # The root of a Poisson count is normal, with a variance of 1/4.
         variance = (1 + _SPLIT_SPREAD**2 * expected) / 4
@@ -149,7 +144,7 @@ class EdgePrior:
         low, high = np.ceil(height / _ALIKE), np.floor(height * _ALIKE)
         alike = np.searchsorted(self.chance_sizes, high, "right") - np.searchsorted(self.chance_sizes, low)
         by_chance = (alike + 1) / (2 * (high - low + 1))
-        odds = np.log(_CHANGE_SHARE * self.sharp / by_chance) + log_density
+        odds = np.log(_core.ONE_COPY_SHARE * self.sharp / by_chance) + log_density
         return np.where(size * change > 0, odds, -np.inf)
 
     def sites(self, steps: Steps, blocks: Blocks, levels: Floats, ordinary: float) -> Sites:
