@@ -53,6 +53,7 @@ def rescore(
     alternatives: Sequence[Sequence[float]],
     evidence: _Values,
     jumps: tuple[_Values, Sequence[int]],
+    path: Sequence[int],
 ) -> tuple[_Values, _Values, float]:
     """Return the segments, the posterior and the log evidence. `jumps` has odds, and each change's column."""
 

@@ -7,7 +7,7 @@ from depthcall import progress
 from depthcall.bulk.bias.correction import Bias, Controls, correct_bias
 from depthcall.bulk.fitting import fit_default, fit_published
 from depthcall.bulk.options import Options
-from depthcall.bulk.results.summary import autosomal_copies, describe
+from depthcall.bulk.results.summary import describe
 from depthcall.bulk.results.tables import depth_table, segment_table
 from depthcall.bulk.signal.sample import prepare_sample
 from depthcall.errors import InputError, UsageError
@@ -133,12 +133,12 @@ def call_bulk(
 
     with progress.task("Calling copy number"):
         fit = (fit_published if as_published else fit_default)(prepared, options)
-        if fit.segments.copies.max(initial=0) > _MOST_COPIES:
+        if fit.calls.segments.copies.max(initial=0) > _MOST_COPIES:
             raise InputError(
                 f"part of {depth.source} has the depth of over {_MOST_COPIES / 1e9:g} billion copies.",
                 "check that the values are depths, or leave that part out with --exclude.",
             )
-        segments = segment_table(fit.model, fit.segments, autosomal_copies(fit, options))
+        segments = segment_table(fit.model, fit.calls, is_empty_a_loss=as_published)
     if segments["copy_number"].is_null().all():
         raise InputError(
             f"no part of {depth.source} can be called, at a median depth of {prepared.first_pass.depth:.3g} "

@@ -10,13 +10,16 @@ from depthcall.bulk.published import PUBLISHED_PRIOR, DepthModel, fit_table, hig
 from depthcall.bulk.scale.solutions import Scale, given_scale, rank_scales, with_exact_scale
 from depthcall.bulk.segmentation.decoding import decode
 from depthcall.bulk.segmentation.levels import Path, Walk, free_path
-from depthcall.bulk.segmentation.segments import Model, Segments
-from depthcall.bulk.signal.noise import Noise, rough_noise
+from depthcall.bulk.segmentation.rescoring import Calls, score_segments
+from depthcall.bulk.segmentation.segments import Model
+from depthcall.bulk.signal.noise import rough_noise
 from depthcall.bulk.signal.sample import Sample
-from depthcall.bulk.signal.steps import EdgePrior, Steps, find_steps
+from depthcall.bulk.signal.steps import BreakpointPrior, Steps, find_steps
 from depthcall.errors import UsageError
 from depthcall.genome.axis import weighted_median
+from depthcall.model.noise import Noise
 from depthcall.model.ploidy import ploidy_bounds
+from depthcall.model.rescoring import CopyScale
 
 MAX_MAIN_COPIES = 100
 """The highest copy number of the typical depth, so that the states around it fit the network."""
@@ -27,7 +30,7 @@ class Fit:
     """The segments, the model that gave them, the ranked scales, and the published table's parameters."""
 
     model: Model
-    segments: Segments
+    calls: Calls
     solutions: pl.DataFrame
     table: DepthModel | None = None
 
@@ -41,9 +44,9 @@ def fit_default(sample: Sample, options: Options) -> Fit:
     noise, path = rough_levels(sample)
     levels = sample.levels(path, noise)
     solutions = _solutions(levels, options, options.purity)
-    model = _model(sample, noise, _best(solutions), steps, levels, options.jump_prior)
-    model, segments = decode(model, path, options)
-    return Fit(model, segments, with_exact_scale(solutions, model.scale))
+    model = _model(sample, noise, _best(solutions), steps, levels, solutions, options)
+    model, calls = decode(model, sample.blocks.start[path.bounds[:-1]], options)
+    return Fit(model, calls, with_exact_scale(solutions, model.scale))
 
 
 def fit_published(sample: Sample, options: Options) -> Fit:
@@ -54,12 +57,8 @@ def fit_published(sample: Sample, options: Options) -> Fit:
     segments = walk_table(
         sample, table, highest, Walk(sample.first_pass.min_length, prior, options.search == "scan")
     )
-    return Fit(
-        _model(sample, noise, table.scale, Steps(), levels, None),
-        segments,
-        with_exact_scale(solutions, table.scale),
-        table,
-    )
+    model = _model(sample, noise, table.scale, Steps(), levels, solutions, options)
+    return Fit(model, score_segments(model, segments), with_exact_scale(solutions, table.scale), table)
 
 
 def fit_parameters(sample: Sample, options: Options) -> tuple[DepthModel, Noise, pl.DataFrame, pl.DataFrame]:
@@ -93,7 +92,13 @@ def _best(solutions: pl.DataFrame) -> Scale:
 
 
 def _model(
-    sample: Sample, noise: Noise, scale: Scale, steps: Steps, levels: pl.DataFrame, jump_prior: float | None
+    sample: Sample,
+    noise: Noise,
+    scale: Scale,
+    steps: Steps,
+    levels: pl.DataFrame,
+    solutions: pl.DataFrame,
+    options: Options,
 ) -> Model:
     blocks = sample.blocks
     missing = (2 - sample.normal_copies(blocks.start[blocks.runs[:-1]])) * scale.normal_share
@@ -107,5 +112,13 @@ def _model(
             f"{sample.depth.source} {main:,.0f} copies, and at most {MAX_MAIN_COPIES} are supported.",
             f"check --depth-per-copy and --purity against its median depth of {sample.first_pass.depth:.3g}.",
         )
-    prior = EdgePrior.initial(steps, int(sample.regions.callable.lengths.sum()))
-    return Model(sample, noise, scale, steps, prior, max(round(main), 1), jump_prior)
+    prior = BreakpointPrior.initial(steps, int(sample.regions.callable.lengths.sum()))
+    main_copies = max(round(main), 1)
+    baseline = main_copies if scale.purity == 1 and main_copies in (1, options.ploidy) else 2
+    alternatives = [
+        (probability, CopyScale(depth * purity, 2 * depth * (1 - purity)))
+        for probability, depth, purity in solutions[1:]
+        .select("probability", "depth_per_copy", "purity")
+        .rows()
+    ]
+    return Model(sample, noise, scale, steps, prior, main_copies, baseline, alternatives, options.jump_prior)

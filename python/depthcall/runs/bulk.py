@@ -8,6 +8,7 @@ from depthcall.errors import UsageError
 from depthcall.genes.calls import with_calls
 from depthcall.genes.labels import with_labels
 from depthcall.genes.table import gene_table
+from depthcall.runs.events import bulk_events
 from depthcall.runs.folder import Run
 from depthcall.runs.wording import bases, counted, source
 
@@ -48,8 +49,8 @@ class BulkRun(Run):
 
     @property
     def events(self) -> pl.DataFrame:
-        """The called segments that differ from their baseline, with their ``cytobands`` and ``genes``."""
-        return self._labelled(self.segments.filter(pl.col("copy_number") != pl.col("baseline")))
+        """Each stretch that differs from its baseline, with its ``cytobands`` and ``genes``."""
+        return self._labelled(bulk_events(self.segments))
 
     def relative_segments(self, by: str | None = None) -> pl.DataFrame:
         if by is not None:

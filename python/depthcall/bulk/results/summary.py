@@ -18,12 +18,6 @@ _CLEAR_PROBABILITY = 0.9
 _WHOLE, _GOOD_FIT = 0.25, 0.7
 
 
-def autosomal_copies(fit: Fit, options: Options) -> int:
-    """Return the copy number that is no event: 2, unless the sample is haploid or a stated polyploid."""
-    main, is_pure = fit.model.main_copies, fit.model.scale.purity == 1
-    return main if is_pure and (main == 1 or options.ploidy == main) else 2
-
-
 def describe(
     fit: Fit, segments: pl.DataFrame, options: Options, *, has_gc: bool
 ) -> tuple[pl.DataFrame, dict[str, Any], list[str]]:
@@ -87,7 +81,10 @@ def describe(
         "block_size": model.blocks.size,
     }
     if fit.table is None:
-        fitted |= {"unevenness": float(np.sqrt(model.noise.waves.max())), "jump_prior": model.ordinary_prior}
+        fitted |= {
+            "unevenness": float(np.sqrt(max(model.noise.waves, default=0))),
+            "jump_prior": model.ordinary_prior,
+        }
     else:
         fitted |= {"sigma": fit.table.sigma, "gamma": fit.table.gamma}
     return solutions, fitted, notes

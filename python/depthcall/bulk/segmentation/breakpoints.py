@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from depthcall.bulk.signal.blocks import mean_depths
 from depthcall.bulk.segmentation.levels import dividing_depth
 from depthcall.bulk.segmentation.segments import Model, Segments
+from depthcall.bulk.signal.blocks import mean_depths
 from depthcall.genome.axis import Floats, Ints, expand
 
 # The cells around a breakpoint in which its posterior is taken.

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from depthcall import _core
 from depthcall.bulk.signal.blocks import Blocks
-from depthcall.model.noise import Noise
 from depthcall.genome.axis import Floats, Ints
+from depthcall.model.noise import Noise
 
 Sites = tuple[Ints, NDArray[np.uint32], NDArray[np.float64]]
 """The blocks that start with a step, each step's kind, and log-priors as kinds × left × entered."""

@@ -10,7 +10,7 @@ import polars as pl
 from depthcall.errors import InputError
 from depthcall.genome.axis import Axis, Flags, Ints, Stretches, contig_of
 from depthcall.genome.bins import usual_width
-from depthcall.genome.builds import with_true_lengths
+from depthcall.genome.builds import recognise_build, with_true_lengths
 from depthcall.genome.contigs import list_names, mark_baseline, match_contigs
 from depthcall.genome.sequence import Genome
 from depthcall.genome.sex import normal_copies, sex_chromosomes

@@ -12,12 +12,12 @@ from depthcall.bulk.segmentation.levels import Path
 from depthcall.bulk.signal.blocks import Blocks
 from depthcall.bulk.signal.callable_regions import CallableRegions, find_callable_regions
 from depthcall.bulk.signal.first_pass import FirstPass, first_pass_over
-from depthcall.model.noise import Noise
 from depthcall.errors import InputError
 from depthcall.genome.axis import Flags, Ints, Stretches
 from depthcall.genome.sequence import Genome
 from depthcall.inputs.depth.values import BaseDepth, BinnedDepth, Depth
 from depthcall.inputs.tables.text import TableSource
+from depthcall.model.noise import Noise
 
 
 @dataclass(frozen=True)
