@@ -27,7 +27,9 @@ from .runs.bulk import BulkRun as BulkRun
 from .runs.cells import CellRun as CellRun
 from .runs.opening import open_run as open_run
 
-# Genes and clones
+# Genes, clones and cohorts
+from .cohort.joining import make_cohort as make_cohort
+from .cohort.result import Cohort as Cohort
 from .genes.regions import find_region as find_region
 from .lineage.differences import clone_differences as clone_differences
 from .lineage.samples import clone_shares as clone_shares

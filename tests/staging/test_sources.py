@@ -91,7 +91,7 @@ def test_a_command_refuses_a_file_on_its_standard_input():
 def path_parameters():
     for name in main.list_commands(None):
         for parameter in main.get_command(None, name).params:
-            if isinstance(parameter.type, click.Path) and parameter.name != "output":
+            if isinstance(parameter.type, click.Path) and not parameter.name.endswith("output"):
                 yield pytest.param(name, parameter, id=f"{name} {parameter.name}")
 
 
@@ -106,7 +106,7 @@ def test_every_path_of_every_command_is_guarded(name, parameter, monkeypatch):
     given[parameter.name] = "soft"
     line = []
     for item in command.params:
-        if item.name in given and item.name != "output":
+        if item.name in given and not item.name.endswith("output"):
             line += [item.opts[0]] * isinstance(item, click.Option) + [given[item.name]]
 
     def body(**_):

@@ -8,7 +8,7 @@ from importlib import import_module
 
 import click
 
-COMMANDS = ("cells", "bulk", "count", "depth", "reference", "genes", "export", "plot", "demo")
+COMMANDS = ("cells", "bulk", "count", "depth", "reference", "genes", "cohort", "export", "plot", "demo")
 
 
 class _Commands(click.Group):

@@ -86,9 +86,11 @@ def _batches(
                 "copy_number": own[main],
                 "min_copy_number": np.minimum.reduceat(own, firsts),
                 "max_copy_number": np.maximum.reduceat(own, firsts),
-                "fractional_copy_number": pl.Series(overlaps.mean(levels, len(starts))[hit]).fill_nan(None),
+                "fractional_copy_number": pl.Series(
+                    overlaps.mean(levels, len(starts))[hit].round(3)
+                ).fill_nan(None),
                 "minor_copy_number": called["minor_copy_number"].gather(overlaps.segment[main]),
-                **called["call", "event_confidence"][overlaps.segment[deciding]].to_dict(),
+                **called["call", "event_confidence", "filter"][overlaps.segment[deciding]].to_dict(),
                 "is_cut": _is_cut(called, overlaps),
                 "position": (overlaps.start[deciding] + overlaps.end[deciding]) // 2 - starts[hit],
             }

@@ -6,9 +6,12 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from depthcall.genes.calls import is_trusted
 from depthcall.genes.overlaps import Axis, Overlaps
 
 STATES = ("copy_number", "minor_copy_number")
+# Bins by which two profiles may differ on where one breakpoint lies.
+SLACK_BINS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +28,6 @@ class Pieces:
         Two profiles seldom put one breakpoint in just the same place. So a piece of up to `slack` bases is
         left out, unless some profile has it as a whole segment.
         """
-        is_trusted = pl.col("copy_number").is_not_null() & (pl.col("filter").fill_null("PASS") == "PASS")
         segments = pl.concat(profile.select("chrom", "start", "end") for profile in profiles)
         edges = pl.concat(segments.select("chrom", start=edge) for edge in ("start", "end")).unique()
         in_order = pl.col("chrom").cast(pl.Enum(segments["chrom"].unique(maintain_order=True)))
@@ -42,7 +44,7 @@ class Pieces:
         axis = Axis(segments)
         placed, states = axis.place(places), np.full((len(profiles), len(places), len(STATES)), np.nan)
         for row, profile in zip(states, profiles, strict=True):
-            trusted = profile.filter(is_trusted)
+            trusted = profile.filter(is_trusted())
             overlaps = Overlaps.of(placed, axis.place(trusted))
             row[overlaps.region] = trusted.select(STATES).cast(pl.Float64).to_numpy()[overlaps.segment]
         return cls(places, states)

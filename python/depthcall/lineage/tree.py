@@ -7,12 +7,10 @@ import polars as pl
 from numpy.typing import NDArray
 
 from depthcall.errors import UsageError
-from depthcall.lineage.pieces import Pieces
+from depthcall.lineage.pieces import SLACK_BINS, Pieces
 from depthcall.runs.cells import CellRun
 
 ROOT = 0
-# Bins by which two clones may differ on where one breakpoint lies.
-_SLACK_BINS = 3
 
 States = NDArray[np.float64]
 
@@ -37,7 +35,7 @@ class Lineage:
         normal = (clones[0] if clones else segments).with_columns(
             copy_number=baseline, minor_copy_number=baseline // 2, filter=pl.lit(None, pl.String)
         )
-        pieces = Pieces.of([normal, *clones], slack=_SLACK_BINS * run.info["fitted"]["bin_size"])
+        pieces = Pieces.of([normal, *clones], slack=SLACK_BINS * run.info["fitted"]["bin_size"])
         children = _join(pieces)
         states = _ancestors(pieces.states, children)
 

@@ -89,7 +89,7 @@ class Run(Sourced):
         """Return the copy number and call of each gene, in the sample or in each cell or clone.
 
         The columns are ``gene chrom start end [cell|clone] copy_number min_copy_number max_copy_number
-        fractional_copy_number minor_copy_number call event_confidence is_cut``, and for clones ``cells
+        fractional_copy_number minor_copy_number call event_confidence filter is_cut``, and for clones ``cells
         share_of_cells``.
 
         Parameters
