@@ -24,6 +24,25 @@ def test_a_bulk_run_is_one_row_without_what_was_not_measured(tmp_path):
     assert set(row) <= set(section["headers"])
 
 
+def test_the_shares_count_subclones_and_loh_but_no_artefact_and_no_single_x(tmp_path):
+    kinds = [
+        (2, {}),
+        (2, {"minor_copy_number": 0}),
+        (1, {"minor_copy_number": 0}),
+        (2, {"is_subclonal": True, "fractional_copy_number": 2.3}),
+        (9, {"filter": "artefact"}),
+        (1, {"minor_copy_number": 0, "baseline": 1}),
+    ]
+    plain = {"minor_copy_number": 1, "filter": "PASS"}
+    run = bulk_run_of(
+        *(segment("1", 10 * n, 10 * n + 10, copies, **plain | own) for n, (copies, own) in enumerate(kinds))
+    )
+    row = section_of(run, tmp_path / "a_mqc.json")["data"]["tumour"]
+    assert [row["Gains"], row["Losses"], row["% altered"], row["% LOH"]] == [1, 1, 40, 50]
+    run.info["inputs"]["depth"], run.info["fitted"]["min_length"] = "depth.bed", 10
+    assert run.summary()["Genome"] == "40.0% gained or lost, and 50.0% in LOH"
+
+
 def test_a_name_that_multiqc_would_not_find_gets_a_warning(tmp_path, caplog):
     (row,) = section_of(cell_run(), tmp_path / "a.json")["data"].values()
     assert (row["Cells"], row["Clones"]) == (41, cell_run().clones["clone"].max())

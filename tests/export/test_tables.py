@@ -13,7 +13,7 @@ from depthcall import InputError, copy_number_matrix, corrected_counts, export_r
 from depthcall.export import bins
 from depthcall.export.text import inert
 from support.made_runs import bulk_run_of, segment
-from support.runs import BIN_SIZE, EMPTY_CELL, ODD_NAMES, bulk_run, cell_run, one_cell_run
+from support.runs import BIN_SIZE, EMPTY_CELL, ODD_NAMES, bulk_run, cell_run, one_cell_run, with_haplotypes
 
 
 @pytest.fixture
@@ -69,6 +69,26 @@ def test_seg_has_log2_ratios_to_the_median_on_1_based_positions(exported):
     assert table["seg.mean"].to_list() == [0, 1, 0, -8, None, -1, 0, None]
 
 
+def test_a_subclone_and_the_scores_show_in_the_seg_and_the_bed(exported):
+    scores = {
+        "event_confidence": 45,
+        "filter": "PASS",
+        "copy_number_low": 1,
+        "copy_number_high": 2,
+        "targets": 7,
+    }
+    subclone = segment("1", 90, 99, 2, is_subclonal=True, fractional_copy_number=1.6, **scores)
+    run = bulk_run_of(segment("1", 0, 90, 2, **scores), subclone)
+    assert exported(run, "seg").row(1)[-2:] == (7, round(np.log2(0.8), 4))
+    assert exported(run, "bed").row(1, named=True).items() >= (scores | {"call": "loss"}).items()
+
+
+def test_a_last_bin_that_hangs_over_ends_with_its_contig(exported):
+    run = replace(cell_run(), contigs=cell_run().contigs.with_columns(pl.col("length") - 7))
+    ends = exported(run, "bed").group_by("#chrom", maintain_order=True).agg(pl.col("end").max())
+    assert ends.rows() == run.contigs.select("chrom", "length").rows()
+
+
 def test_seg_with_only_gains_has_a_negative_value_so_that_igv_reads_logs(exported):
     values = exported(bulk_run_of(segment("1", 0, 90, 3), segment("1", 90, 99, 6)), "seg")["seg.mean"]
     assert -0.001 < values[0] < 0
@@ -122,14 +142,42 @@ def test_medicc2_samples_share_their_segments_and_have_no_gaps_in_their_calls(ex
 
 
 @pytest.mark.parametrize(
-    ("names", "kept"),
+    ("names", "written"),
     [
-        ({"chr2": "chrX", "chr3": "chrY", "chr4": "scaffold_7"}, ["chr1", "chrX"]),
-        ({"chr1": "LG1", "chr2": "LG2", "chr3": "X", "chr4": "Y"}, ["LG1", "LG2", "X"]),
+        (["chr1", "chrX", "chrY", "scaffold_7"], ["chr1", "chrX", "scaffold_7"]),
+        (["LG1", "LG2", "X", "Y"], ["LG1", "LG2", "X"]),
+        (["2L", "2R", "X", "4"], ["chr1", "chr2", "chrX", "chr3"]),
+        (["1A", "1B", "1D", "2A"], ["chr1", "chr2", "chr3", "chr4"]),
+        (["IX", "X", "XI", "XII"], ["chr1", "chr2", "chr3", "chr4"]),
     ],
 )
-def test_medicc2_leaves_out_y_and_unnumbered_contigs(exported, names, kept):
-    assert exported(renamed_contigs(cell_run(), names), "medicc2")["chrom"].unique().sort().to_list() == kept
+def test_medicc2_has_every_chromosome_but_y_under_a_name_that_it_keeps_apart(exported, names, written):
+    run = renamed_contigs(cell_run(), dict(zip(cell_run().contigs["chrom"], names, strict=True)))
+    table = exported(run, "medicc2")
+    assert table["chrom"].unique(maintain_order=True).to_list() == written
+    if not set(written) <= set(names):
+        assert table["contig"].unique(maintain_order=True).to_list() == names
+
+
+@pytest.mark.parametrize("by", ["clones", "cells"])
+def test_medicc2_leaves_out_normal_cells_and_their_clone(exported, by):
+    run = cell_run()
+    clones = pl.concat([run.clones, run.clones.filter(clone=1).with_columns(pl.col("clone") + 98)])
+    is_normal = pl.col("cell").is_in(["cell20", "cell21"])
+    cells = run.cells.with_columns(is_normal=is_normal, clone=pl.when(is_normal).then(99).otherwise("clone"))
+    names = set(exported(replace(run, cells=cells, clones=clones), "medicc2", by=by)["sample_id"])
+    assert len(names) > 1
+    assert not names & {"clone99", "cell20", "cell21"}
+
+
+def test_haplotypes_reach_medicc2_and_the_bed_where_every_sample_has_them(exported, caplog):
+    run = with_haplotypes(cell_run(), unphased="chr2")
+    table = exported(run, "medicc2")
+    assert set(table["chrom"]) == {"chr1", "chr3", "chr4"}
+    assert "of the called bases" in caplog.text
+    assert table.filter(pl.col("cn_b") != pl.col("cn") // 3).is_empty()
+    assert (table["cn_a"] + table["cn_b"]).equals(table["cn"])
+    assert exported(run, "bed").columns[-2:] == ["a_copy_number", "b_copy_number"]
 
 
 def test_medicc2_refuses_one_sample(exported):

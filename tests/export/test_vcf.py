@@ -1,8 +1,12 @@
-"""The VCF, as bcftools and tabix read it."""
+"""The VCF, as bcftools, tabix and htsjdk read it."""
 
 import gzip
 import itertools
 import logging
+import shutil
+import subprocess
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -47,7 +51,7 @@ def test_a_called_run_has_a_record_for_each_event(read_back):
     assert found == run.events.select("chrom", "end", "copy_number").rows()
     lengths = {name: contig.length for name, contig in records[0].header.contigs.items()}
     assert lengths == dict(run.contigs.select("chrom", "length").rows())
-    assert records[0].header.version == "VCFv4.4"
+    assert records[0].header.version == "VCFv4.2"
 
 
 @pytest.mark.parametrize("copies", [2, 3])
@@ -70,7 +74,7 @@ def test_event_at_base_1_with_a_fractional_copy_number_agrees_with_the_bed(read_
     assert first.samples[0]["FCN"] == pytest.approx(2.6)
     assert "SUBCLONAL" in first.info
     assert "IMPRECISE" not in first.info
-    assert (second.pos, second.ref, second.stop, second.info["SVLEN"]) == (500, "N", 900, (400,))
+    assert (second.pos, second.ref, second.stop, second.info["SVLEN"]) == (500, "N", 900, (-400,))
     assert (second.info["CIPOS"], second.info["CIEND"], second.info["IMPRECISE"]) == ((-5, 5), (-5, 10), True)
     assert positions_in(tmp_path / "calls.vcf.gz", "1:1-1") == [1]
     export_run(run, "bed", tmp_path / "calls.bed")
@@ -100,7 +104,8 @@ def test_ref_is_the_base_of_the_reference(read_back, tmp_path):
         (60, 2, "<DUP>", (None, 1)),
         (0, 1, "<DEL>", (1,)),
         (2, 1, "<DUP>", (1,)),
-        (1, 0, "<DUP>", (1,)),
+        (4, 1, "<DUP>", (None,)),
+        (1, 0, "<DUP>", (None,)),
         (1, 3, "<DEL>", (0, 1, 1)),
     ],
 )
@@ -108,6 +113,81 @@ def test_genotype_follows_the_copies_and_the_baseline(read_back, copies, baselin
     (record,) = read_back(bulk_run_of(segment("X", 10, 90, copies, baseline=baseline)))
     assert (record.alts, record.info["BASELINE"]) == ((allele,), baseline)
     assert (record.samples[0]["GT"], record.samples[0]["CN"]) == (genotype, copies)
+
+
+def scored_run():
+    """One event of each kind, between normal stretches."""
+    scores = {"event_confidence": 90, "filter": "PASS", "copy_number_low": 2, "copy_number_high": 2}
+    plain = scores | {"minor_copy_number": 1, "subclonal_fraction": None, "targets": 3}
+    events = [
+        (30, {"confidence": 3, "copy_number_low": 27, "copy_number_high": 33}),
+        (1, {"filter": "artefact;from_a_later_version", "minor_copy_number": 0}),
+        (2, {"minor_copy_number": 0}),
+        (2, {"is_subclonal": True, "fractional_copy_number": 1.7, "subclonal_fraction": 0.3}),
+        (4, {"minor_copy_number": 2}),
+        (3, {"minor_copy_number": 0}),
+    ]
+    rows = [segment("M", 0, 50, 900, **plain | {"baseline": None})]
+    for number, (copies, columns) in enumerate(events):
+        rows.append(segment("1", 200 * number, 200 * number + 100, 2, **plain))
+        rows.append(segment("1", 200 * number + 100, 200 * number + 200, copies, **plain | columns))
+    genes = pl.DataFrame({"chrom": "1", "start": [110, 120], "end": 150, "gene": ["MYC", "a b;c=d"]})
+    return replace(bulk_run_of(*rows), annotation=genes)
+
+
+def test_scores_filters_alleles_and_subclones_have_their_fields(read_back):
+    amplified, filtered, neutral, subclonal, balanced, gained = records = read_back(scored_run())
+    assert [record.alts[0] for record in records] == [
+        "<DUP>",
+        "<DEL>",
+        "<CNV:LOH>",
+        "<DEL>",
+        "<DUP>",
+        "<DUP>",
+    ]
+    assert (amplified.qual, amplified.samples[0]["CNQ"], amplified.samples[0]["CNI"]) == (90, 3, (27, 33))
+    assert (list(amplified.filter), list(filtered.filter)) == (["PASS"], ["artefact", "from_a_later_version"])
+    assert (amplified.info["TARGETS"], amplified.info["GENES"]) == (3, ("MYC", "a%20b%3Bc%3Dd"))
+    assert [record for record in records if "LOH" in record.info] == [filtered, neutral, gained]
+    assert [record.samples[0]["MCN"] for record in records] == [1, 0, 0, 1, 2, 0]
+    assert (subclonal.samples[0]["CN"], subclonal.samples[0]["SCF"]) == (2, pytest.approx(0.3))
+    genotypes = [record.samples[0]["GT"] for record in (neutral, subclonal, balanced, gained)]
+    assert genotypes == [(None, None), (None, None), (1, 1), (None, 1)]
+
+
+def test_an_event_across_a_no_call_is_one_record_with_all_its_targets(read_back):
+    rows = [
+        segment("1", *row, targets=count)
+        for *row, count in [(0, 90, 3, 4), (90, 95, None, 0), (95, 200, 3, 5)]
+    ]
+    (record,) = read_back(bulk_run_of(*rows))
+    assert (record.stop, record.info["TARGETS"]) == (200, 9)
+
+
+HTSJDK = Path("/usr/share/java/htsjdk.jar")
+READER = """
+public class Reader {
+    public static void main(String[] arguments) {
+        var file = new htsjdk.variant.vcf.VCFFileReader(new java.io.File(arguments[0]), true);
+        file.query("1", 1, 10000).forEachRemaining(record -> {
+            var sample = record.fullyDecode(file.getFileHeader(), false).getGenotype(0);
+            System.out.println(record.getEnd() + " " + sample.getExtendedAttribute("CN"));
+        });
+    }
+}
+"""
+
+
+@pytest.mark.skipif(not (HTSJDK.exists() and shutil.which("javac")), reason="needs a JDK and libhtsjdk-java")
+def test_htsjdk_decodes_every_record_through_the_index(tmp_path):
+    export_run(scored_run(), "vcf", tmp_path / "calls.vcf.gz")
+    (tmp_path / "Reader.java").write_text(READER)
+    read = subprocess.check_output(
+        ["java", "-cp", HTSJDK, "Reader.java", "calls.vcf.gz"], cwd=tmp_path, text=True
+    )
+    assert read.splitlines() == [
+        f"{end} {copies}" for end, copies in scored_run().events["end", "copy_number"].rows()
+    ]
 
 
 def test_the_header_states_the_sex_and_the_baseline(tmp_path):

@@ -48,3 +48,13 @@ def bulk_run():
 
 def named(run, sample):
     return replace(run, info=run.info | {"sample": sample})
+
+
+def with_haplotypes(run, *, unphased):
+    """Give a third of the copies to haplotype B, but for one contig."""
+    copies = pl.when(pl.col("chrom") != unphased).then("copy_number")
+    a, b = copies - copies // 3, copies // 3
+    columns = {"a_copy_number": a, "b_copy_number": b, "major_copy_number": a, "minor_copy_number": b}
+    return replace(
+        run, segments=run.segments.with_columns(**columns), clones=run.clones.with_columns(**columns)
+    )

@@ -58,7 +58,7 @@ def export(run: Path, format: str, output: Path, **options: Any) -> None:
     \b
     tsv      both   plain tables: quality, segments, events, and what sets clones apart
     matrix   cells  copy numbers of cells or clones by bins
-    vcf      bulk   the gains and losses, as VCF 4.4
+    vcf      bulk   the events, as VCF 4.2
     bed      both   every segment
     seg      both   log2 ratios, for IGV
     tenx     cells  a folder laid out as Cell Ranger DNA's

@@ -43,6 +43,19 @@ def on_baseline(run: CellRun) -> pl.DataFrame:
     return run.bins.with_row_index().filter(pl.col("chrom").is_in(called.implode()))
 
 
-def cell_states(run: CellRun, cells: Sequence[int], bins: pl.DataFrame) -> NDArray[np.int32]:
-    """Return the copy numbers of the cells at those indices in `bins`."""
-    return copy_number_matrix(run.segments, bins, run.cells["cell"].gather(list(cells)).to_list())
+def cell_states(
+    run: CellRun, cells: Sequence[int], bins: pl.DataFrame, column: str = "copy_number"
+) -> NDArray[np.int32]:
+    """Return that column of the segments of the cells at those indices, in each of `bins`."""
+    return column_matrix(
+        run.segments, column, bins, run.cells["cell"].gather(list(cells)).to_list(), by="cell"
+    )
+
+
+def column_matrix(
+    segments: pl.DataFrame, column: str, bins: pl.DataFrame, owners: Sequence[object], *, by: str
+) -> NDArray[np.int32]:
+    """Return `copy_number_matrix` of any column of copies."""
+    return copy_number_matrix(
+        segments.select(by, "chrom", "start", "end", copy_number=column), bins, owners, by=by
+    )

@@ -11,10 +11,12 @@ import polars as pl
 from depthcall.export.text import inert_name
 from depthcall.runs.bulk import BulkRun
 from depthcall.runs.cells import CellRun
+from depthcall.runs.changes import change, is_passing
 
 _logger = logging.getLogger(__name__)
 
 _SUFFIX = "_mqc.json"
+_ANSWERS = {True: "yes", False: "no"}
 
 Metrics = dict[str, tuple[Any, int, str]]
 """For each title: the value, its decimals, and what it means."""
@@ -48,6 +50,7 @@ def _cell_metrics(run: CellRun) -> Metrics:
     return {
         "Cells": (len(cells), 0, "Cells in the input"),
         "% noisy": (100 * (1 - len(good) / len(cells)), 1, "Cells flagged as noisy"),
+        "% normal": (cells.select(100 * pl.col("is_normal").mean()).item(), 1, "Flat diploid cells"),
         "Clones": (run.clones["clone"].n_unique(), 0, "Groups of cells with one profile"),
         "Reads": (cells["reads"].median(), 0, "Median reads of a cell in usable bins"),
         "Ploidy": (good["ploidy"].median(), 2, "Median ploidy of the cells that are not noisy"),
@@ -62,19 +65,22 @@ def _cell_metrics(run: CellRun) -> Metrics:
 
 def _bulk_metrics(run: BulkRun) -> Metrics:
     fitted, length = run.info["fitted"], pl.col("end") - pl.col("start")
-    gains = run.events.filter(pl.col("copy_number") > pl.col("baseline"))
-    bases, called, altered = (
-        table.select(length.sum()).item()
-        for table in (run.segments, run.segments.drop_nulls("copy_number"), run.events)
+    changes, shares = run.events.filter(is_passing()).select(change())["change"], run.shares()
+    bases, called = (
+        table.select(length.sum()).item() for table in (run.segments, run.segments.drop_nulls("copy_number"))
     )
     return {
         "Depth": (fitted["median_depth"], 1, "Median depth"),
         "Ploidy": (fitted["ploidy"], 2, "Mean copy number"),
         "Purity": (fitted["purity"], 2, "Share of tumour cells"),
-        "Ambiguous": ("yes" if fitted["is_ambiguous"] else "no", 0, "Another ploidy and purity fit as well"),
+        "Tumour fraction": (fitted["tumour_fraction"], 3, "The purity of a tumour that is seen, or else 0"),
+        "Detection limit": (fitted["detection_limit"], 3, "The lowest tumour fraction that would show"),
+        "Doubled": (_ANSWERS.get(fitted["is_doubled"]), 0, "The whole genome has doubled"),
+        "Ambiguous": (_ANSWERS[fitted["is_ambiguous"]], 0, "Another ploidy and purity fit as well"),
         "Sex": (fitted["sex"], 0, "As stated or inferred"),
-        "Gains": (len(gains), 0, "Segments above the baseline"),
-        "Losses": (len(run.events) - len(gains), 0, "Segments below the baseline"),
-        "% altered": (100 * altered / max(called, 1), 1, "Called bases that are gained or lost"),
+        "Gains": ((changes == "gain").sum(), 0, "Events above the baseline that pass the filters"),
+        "Losses": ((changes == "loss").sum(), 0, "Events below the baseline that pass the filters"),
+        "% altered": (100 * shares.altered, 1, "Called bases that are gained or lost"),
+        "% LOH": (shares.loh and 100 * shares.loh, 1, "Called bases that have lost one haplotype"),
         "% no-call": (100 * (1 - called / bases), 1, "Bases with no call"),
     }

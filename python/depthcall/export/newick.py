@@ -1,5 +1,6 @@
 """Newick: the tree of the cells."""
 
+import logging
 import re
 from pathlib import Path
 
@@ -8,13 +9,17 @@ import polars as pl
 from depthcall.export.text import on_one_line
 from depthcall.runs.cells import CellRun
 
-# An underscore is not plain, since strict readers turn it into a blank.
-_PLAIN = re.compile(r"[A-Za-z0-9][A-Za-z0-9.-]*")
+_logger = logging.getLogger(__name__)
+
+# Only what Newick's grammar forces is quoted, since R's ape keeps the quotes as part of the name.
+_NEEDS_QUOTES = re.compile(r"[\s()\[\]':;,]")
 
 
 def write(run: CellRun, path: Path) -> None:
     """Write the tree. Row `i` of the linkage over `N` cells is the node ``n<N + i>``."""
     labels = [_label(name) for name in run.cells.select(on_one_line(pl.col("cell")))["cell"]]
+    if quoted := [label for label in labels if label.startswith("'")]:
+        _logger.warning("Newick needs quotes around names such as %s, and R's ape keeps them.", quoted[0])
     children = run.tree.select("left", "right").rows()
     heights = [0.0] * len(labels) + run.tree["distance"].to_list()
 
@@ -35,4 +40,4 @@ def write(run: CellRun, path: Path) -> None:
 
 
 def _label(name: str) -> str:
-    return name if _PLAIN.fullmatch(name) else "'" + name.replace("'", "''") + "'"
+    return "'" + name.replace("'", "''") + "'" if _NEEDS_QUOTES.search(name) else name

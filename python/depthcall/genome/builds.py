@@ -96,9 +96,8 @@ def _fit(name: str, ends: dict[str, int], bin_size: int | None) -> tuple[tuple[i
     shortfalls = {own: lengths[other] - ends[own] for own, other in matched.items()}
     exact = [own for own, shortfall in shortfalls.items() if shortfall == 0]
     if bin_size is None:
-        # A reference may take one chromosome from elsewhere, as T2T's first versions took GRCh38's Y.
-        is_fit = 2 * len(exact) > len(matched)
-        return ((len(exact), 0, 0), Build(name, {own: matched[own] for own in exact})) if is_fit else None
+        # A reference may take chromosomes from elsewhere, as T2T's first versions took GRCh38's Y.
+        return ((len(exact), 0, 0), Build(name, {own: matched[own] for own in exact})) if exact else None
     if not matched or min(shortfalls.values()) <= -bin_size:
         return None
     near = sum(

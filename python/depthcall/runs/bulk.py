@@ -8,9 +8,16 @@ from depthcall.errors import UsageError
 from depthcall.genes.calls import with_calls
 from depthcall.genes.labels import with_labels
 from depthcall.genes.table import gene_table
+from depthcall.runs.changes import Shares, change, genome_shares, is_passing
 from depthcall.runs.events import bulk_events
 from depthcall.runs.folder import Run
 from depthcall.runs.wording import bases, counted, source
+
+_CHANGES = {
+    "gain": ("gain", "gains"),
+    "loss": ("loss", "losses"),
+    "loh": ("copy-neutral LOH", "copy-neutral LOH"),
+}
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -52,6 +59,10 @@ class BulkRun(Run):
         """Each stretch that differs from its baseline, with its ``cytobands`` and ``genes``."""
         return self._labelled(bulk_events(self.segments))
 
+    def shares(self) -> Shares:
+        """Return the shares of the genome that are ``altered`` and in ``loh`` (None without alleles)."""
+        return genome_shares(self.segments)
+
     def relative_segments(self, by: str | None = None) -> pl.DataFrame:
         if by is not None:
             raise UsageError("a bulk run has no cells or clones.", "leave out --by.")
@@ -73,15 +84,15 @@ class BulkRun(Run):
         """Return what was read, found and flagged: a short line of text under each heading."""
         fitted, called, events = self.info["fitted"], self.segments.drop_nulls("copy_number"), self.events
         purity = "undetermined" if fitted["purity"] is None else f"{fitted['purity']:.2f}"
-        is_gain = pl.col("copy_number") > pl.col("baseline")
+        passing = events.filter(is_passing())
         changes = ", ".join(
             f"{len(part):,} {one if len(part) == 1 else many} over {_total(part)}"
-            for part, one, many in (
-                (events.filter(is_gain), "gain", "gains"),
-                (events.filter(~is_gain), "loss", "losses"),
-            )
-            if len(part)
+            for kind, (one, many) in _CHANGES.items()
+            if len(part := passing.filter(change() == kind))
         )
+        if filtered := len(events) - len(passing):
+            changes = f"{changes or 'none that pass'}; {filtered:,} filtered"
+        altered, loh = self.shares()
         flags = ["the purity and ploidy are ambiguous"] if fitted["is_ambiguous"] else []
         if fitted.get("is_poor_fit"):
             flags.append("the fit is poor")
@@ -94,6 +105,7 @@ class BulkRun(Run):
             "Ploidy": f"{fitted['ploidy']:.2f}, purity {purity}"
             + (f", {fitted['sex']}" if fitted["sex"] else ""),
             "Events": f"{changes or 'none'}; the shortest sought is {bases(fitted['min_length'])}",
+            "Genome": f"{altered:.1%} gained or lost" + ("" if loh is None else f", and {loh:.1%} in LOH"),
             "Flagged": "; ".join(flags) or "nothing",
         }
 

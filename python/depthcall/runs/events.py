@@ -29,6 +29,7 @@ def bulk_events(segments: pl.DataFrame) -> pl.DataFrame:
         .with_columns(_event=(~is_continued.fill_null(False)).cum_sum(), _length=length)
         .filter(is_event, baseline.is_not_null())
         .with_columns(starts.first().over("_event"), ends.last().over("_event"))
+        .with_columns(pl.col("^targets$").sum().over("_event"))
         .sort("_event", "_length")
         .unique("_event", keep="last", maintain_order=True)
         .drop("_event", "_length")
