@@ -19,9 +19,8 @@ def decode(model: Model, others: Ints, options: Options) -> tuple[Model, Calls]:
     The first call shows the exact scale, the waves and how common breakpoints are. `others` are candidate
     breakpoints besides the network's.
     """
-    # Until levels are known, breakpoints pass for waves, so the search for spikes reckons with none.
-    spikeless = mask_spikes(replace(model, noise=model.noise.calmed(0)))
-    model = model.with_blocks(spikeless.blocks)
+    # Until levels are known, breakpoints pass for waves and heavy tails, so the first call reckons with none.
+    model = mask_spikes(replace(model, noise=replace(model.noise.calmed(0), tail=np.inf)))
     model = _refined(model, rescore_candidates(model, propose(model, others[:0])).segments, options)
     calls = rescore_candidates(model, propose(model, others, is_scan=options.search == "scan"))
     return model, replace(calls, segments=place_breakpoints(model, calls.segments))
