@@ -44,6 +44,8 @@ class Pieces:
         Its level, its weight as in `Noise`, and its bases.
     jump
         The log-odds that it starts with a gain of one copy, or for a first piece that it has one too many.
+    reversal
+        The log of how much likelier that is if it undoes a change at the start of the piece before.
     artefact
         The log of how much likelier than usual an artefact is there.
     usual, baseline
@@ -57,6 +59,7 @@ class Pieces:
     weight: Floats
     length: Floats | Ints
     jump: Floats | float
+    reversal: Floats | float = 0.0
     artefact: Floats | float = 0.0
     usual: Floats | Ints | float
     baseline: Floats | Ints | float

@@ -198,8 +198,8 @@ fn rows<'a, const COLUMNS: usize>(matrix: &'a Matrix<'_>) -> Result<&'a [[f64; C
 }
 
 fn read_pieces(matrix: &Matrix<'_>) -> Result<Vec<Piece>> {
-    let piece = |&row: &[f64; 13]| {
-        let [first, mean, weight, length, jump, artefact, usual, baseline, noise @ ..] = row;
+    let piece = |&row: &[f64; 14]| {
+        let [first, mean, weight, length, jump, reversal, artefact, usual, baseline, noise @ ..] = row;
         let ([stray, sampling, wave, covariance, tail], is_first) = (noise, first > 0.0);
         Piece {
             is_first,
@@ -207,6 +207,7 @@ fn read_pieces(matrix: &Matrix<'_>) -> Result<Vec<Piece>> {
             weight,
             length,
             jump,
+            reversal,
             artefact,
             usual,
             baseline,

@@ -13,6 +13,8 @@ from depthcall.model.rescoring import CopyScale, Kind, Pieces, StepOdds, rescore
 _CONTIG_PRIOR = -5.0
 # The highest log-odds of a breakpoint. However long a gap is, its two sides mostly have one copy number.
 _LIKELIEST_BREAKPOINT = -3.0
+# The log of the longest event over the shortest. Lengths are about evenly spread on that scale.
+_LOG_LENGTH_RANGE = 9
 # The log of how much commoner artefacts are in centromeres, and where normals vary, than elsewhere.
 _DIFFICULT_ODDS = 5.0
 # Copies above the typical level up to which a subclone shows. Higher levels are too noisy to tell thirds.
@@ -62,13 +64,16 @@ def _pieces(model: Model, candidates: Segments) -> Pieces:
     unseen = _no_call_before(sample.regions.callable, start)
     ordinary = model.ordinary_prior + np.log1p(unseen / model.breakpoint_width)
     jump = np.minimum(ordinary, _LIKELIEST_BREAKPOINT) + model.prior.crowding(start)
+    length = sample.regions.callable.overlap(start, end)
+    ending = np.log(model.breakpoint_width / (_LOG_LENGTH_RANGE * np.maximum(np.roll(length, 1), 1)))
     is_difficult = sample.is_centromeric(start, end) | sample.is_variable(start, end)
     return Pieces(
         is_first=candidates.is_first,
         mean=mean,
         weight=weight,
-        length=sample.regions.callable.overlap(start, end),
+        length=length,
         jump=np.where(candidates.is_first, _CONTIG_PRIOR, jump),
+        reversal=np.maximum(np.minimum(ending, _LIKELIEST_BREAKPOINT) - jump, 0),
         artefact=_DIFFICULT_ODDS * is_difficult,
         usual=sample.normal_copies(start, model.main_copies),
         baseline=sample.normal_copies(start, model.baseline),

@@ -50,6 +50,9 @@ pub struct Piece {
     pub length: f64,
     /// The log-odds that it starts with a gain of one copy, or for a first piece that it has one above `usual`.
     pub jump: f64,
+    /// The log of how much likelier that change is if it undoes one at the start of the piece before. Events
+    /// are of all sizes, so a short one ends far sooner than the genome's rate of breakpoints would have it.
+    pub reversal: f64,
     /// The log of how much likelier than usual an artefact is here, as in a centromere.
     pub artefact: f64,
     /// The copy number of the sample's typical level, or half of it on a male's X.

@@ -172,7 +172,9 @@ fn robust_mean(squares: &[f64]) -> f64 {
 /// The degrees of freedom of the Student t whose 99th percentile is that of these standardised `squares`.
 fn tail(squares: &mut [f64]) -> f64 {
     // A normal deviate's is 2.576. At this scale a t's is larger by about 1.1 over its degrees of freedom.
-    let excess = if squares.len() < 200 { 0.0 } else { quantile(squares, 0.99).sqrt() / 2.576 - 1.0 };
+    let ratio = if squares.is_empty() { 1.0 } else { quantile(squares, 0.99).sqrt() / 2.576 };
+    // Only what lies beyond two standard errors of the percentile counts.
+    let excess = ratio - 1.0 - 2.7 / (squares.len() as f64).sqrt();
     (1.1 / excess.max(1e-9)).clamp(TAIL_RANGE.0, TAIL_RANGE.1)
 }
 

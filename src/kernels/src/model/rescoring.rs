@@ -19,6 +19,12 @@ const ARTEFACT_LEVEL: f64 = 3.0;
 /// The mean length, in bases, of an inherited variant or of one level of an artefact.
 const SHORT_LENGTH: f64 = 1e6;
 
+/// The ways into a piece's state. A change is likelier straight after the opposite one.
+const WAYS: usize = 3;
+const STAYED: usize = 0;
+const ROSE: usize = 1;
+const FELL: usize = 2;
+
 /// What a front end knows beyond the depth of the pieces.
 pub trait Hints {
     /// Adds each state's log-likelihood or log-prior at a piece to `scores`: that of alleles, or of a clone.
@@ -54,50 +60,57 @@ pub fn rescore(pieces: &[Piece], states: &[State], scale: CopyScale, hints: &imp
     if count == 0 {
         return result;
     }
-    // All of these have a value for each of `chain.options`.
-    let total = chain.options.len();
-    let (mut forward, mut best, mut source) = (vec![0.0; total], vec![0.0; total], vec![0; total]);
+    // A node is an option with the way that it was entered, at `option * WAYS + way`.
+    let nodes = WAYS * chain.options.len();
+    let nodes_of = |piece: usize| WAYS * chain.starts[piece]..WAYS * chain.starts[piece + 1];
+    let (mut forward, mut best, mut source) = (vec![0.0; nodes], vec![0.0; nodes], vec![0; nodes]);
+    let is_live =
+        |forward: &[f64], option: usize| forward[WAYS * option..][..WAYS].iter().sum::<f64>() > NEGLIGIBLE;
     for piece in 0..count {
-        let here = chain.range(piece);
         if piece == 0 {
-            for to in here.clone() {
-                forward[to] = chain.weight(0, None, to);
-                best[to] = forward[to];
+            for to in chain.range(0) {
+                forward[WAYS * to] = chain.step(0, None, to).1[0];
+                best[WAYS * to] = forward[WAYS * to];
             }
-        } else {
-            for from in chain.range(piece - 1) {
-                if forward[from] > NEGLIGIBLE {
-                    for to in here.clone() {
-                        let weight = chain.weight(piece, Some(from), to);
-                        forward[to] += forward[from] * weight;
-                        if best[from] * weight > best[to] {
-                            (best[to], source[to]) = (best[from] * weight, from);
-                        }
+        }
+        for from in piece.checked_sub(1).map_or(0..0, |before| chain.range(before)) {
+            if !is_live(&forward, from) {
+                continue;
+            }
+            for to in chain.range(piece) {
+                let (node, weights) = chain.step(piece, Some(from), to);
+                for (origin, weight) in (WAYS * from..).zip(weights) {
+                    forward[node] += forward[origin] * weight;
+                    if best[origin] * weight > best[node] {
+                        (best[node], source[node]) = (best[origin] * weight, origin);
                     }
                 }
             }
         }
-        result.log_evidence += normalise(&mut forward[here.clone()]).ln() + chain.log_scales[piece];
-        normalise(&mut best[here]);
+        result.log_evidence += normalise(&mut forward[nodes_of(piece)]).ln() + chain.log_scales[piece];
+        normalise(&mut best[nodes_of(piece)]);
     }
 
-    let mut at = chain.range(count - 1).max_by(|&a, &b| best[a].total_cmp(&best[b])).unwrap_or(0);
-    let mut backward = vec![1.0; total];
+    let mut at = nodes_of(count - 1).max_by(|&a, &b| best[a].total_cmp(&best[b])).unwrap_or(0);
+    let mut backward = vec![0.0; nodes];
+    backward[nodes_of(count - 1)].fill(1.0);
     for piece in (0..count).rev() {
-        let here = chain.range(piece);
-        result.path[piece] = chain.options[at].state;
+        result.path[piece] = chain.options[at / WAYS].state;
         at = source[at];
         if piece + 1 < count {
-            for from in here.clone() {
-                let onward = |to| chain.weight(piece + 1, Some(from), to) * backward[to];
-                backward[from] =
-                    if forward[from] > NEGLIGIBLE { chain.range(piece + 1).map(onward).sum() } else { 0.0 };
+            for from in chain.range(piece).filter(|&from| is_live(&forward, from)) {
+                for to in chain.range(piece + 1) {
+                    let (node, weights) = chain.step(piece + 1, Some(from), to);
+                    for (origin, weight) in (WAYS * from..).zip(weights) {
+                        backward[origin] += weight * backward[node];
+                    }
+                }
             }
-            normalise(&mut backward[here.clone()]);
+            normalise(&mut backward[nodes_of(piece)]);
         }
         let posterior = &mut result.posterior[piece * width..][..width];
-        for option in here {
-            posterior[chain.options[option].state] = forward[option] * backward[option];
+        for node in nodes_of(piece) {
+            posterior[chain.options[node / WAYS].state] += forward[node] * backward[node];
         }
         normalise(posterior);
     }
@@ -120,6 +133,7 @@ struct Link {
     precision: f64,
     power: i32,
     jump: f64,
+    reversal: f64,
 }
 
 struct Chain<'a, H> {
@@ -149,7 +163,13 @@ impl<'a, H: Hints> Chain<'a, H> {
             // An odd number of degrees of freedom makes the density a whole power.
             let power = ((piece.tail + 1.0) / 2.0).round().clamp(1.0, 64.0) as i32;
             let precision = 1.0 / (unexplained * f64::from(2 * power - 1));
-            let link = Link { correlation, precision, power, jump: piece.jump.exp().max(NEGLIGIBLE) };
+            let link = Link {
+                correlation,
+                precision,
+                power,
+                jump: piece.jump.exp().max(NEGLIGIBLE),
+                reversal: piece.reversal.exp(),
+            };
 
             scores.fill(0.0);
             hints.add_evidence(index, &mut scores);
@@ -175,33 +195,38 @@ impl<'a, H: Hints> Chain<'a, H> {
         self.starts[piece]..self.starts[piece + 1]
     }
 
-    /// The prior odds of the option `to` after `from`, times its likelihood.
+    /// The node that `to` is after `from`, and its prior odds times its likelihood for each way into `from`.
     #[inline(always)]
-    fn weight(&self, piece: usize, from: Option<usize>, to: usize) -> f64 {
-        let (link, to) = (&self.links[piece], &self.options[to]);
-        let (next, usual) = (&self.states[to.state], self.pieces[piece].usual);
+    fn step(&self, piece: usize, from: Option<usize>, to: usize) -> (usize, [f64; WAYS]) {
+        let (link, choice) = (&self.links[piece], &self.options[to]);
+        let (next, usual) = (&self.states[choice.state], self.pieces[piece].usual);
         let afresh = || next.odds / (next.copies - usual).abs().max(1.0).powi(2);
-        let (mut residual, is_artefact) = (to.residual, next.kind == Kind::Artefact);
+        let (mut residual, is_artefact) = (choice.residual, next.kind == Kind::Artefact);
+        let mut way = STAYED;
         let odds = match from.filter(|_| !self.pieces[piece].is_first).map(|from| &self.options[from]) {
             None if next.kind == Kind::Clonal && next.copies == usual => 1.0,
             None => link.jump * afresh(),
             Some(from) if self.states[from.state].kind == Kind::Artefact => {
                 // Each level of an artefact is a breakpoint too, or it would swallow true rearrangements.
-                link.jump * if is_artefact { 1.0 / ONE_COPY_SHARE } else { afresh() }
+                link.jump * link.reversal * if is_artefact { 1.0 / ONE_COPY_SHARE } else { afresh() }
             }
             Some(from) => {
                 if !is_artefact {
                     residual -= link.correlation * from.residual.clamp(-MOST_CARRIED, MOST_CARRIED);
                 }
-                if from.state == to.state {
+                let rise = next.level - self.states[from.state].level;
+                way = ROSE * usize::from(rise > 0.0) + FELL * usize::from(rise < 0.0);
+                if from.state == choice.state {
                     1.0
                 } else {
-                    link.jump * self.changes[from.state * self.states.len() + to.state]
-                        + self.hints.jump_odds(piece, from.state, to.state)
+                    link.jump * self.changes[from.state * self.states.len() + choice.state]
+                        + self.hints.jump_odds(piece, from.state, choice.state)
                 }
             }
         };
-        odds * to.factor * link.density(residual)
+        let weight = odds * choice.factor * link.density(residual);
+        let after = |opposite| if way == opposite { weight * link.reversal } else { weight };
+        (WAYS * to + way, [weight, after(FELL), after(ROSE)])
     }
 }
 

@@ -33,7 +33,7 @@ pub struct Segment {
     pub copy_number: f64,
     /// The 95% interval of the copy number.
     pub interval: [f64; 2],
-    /// The chance that a base of it has another copy number, in a tumour cell picked at random.
+    /// The chance that a base of it has another copy number.
     pub error: f64,
     /// The chance that a base of it does not differ from the baseline as called. It is 1 if there is no event.
     pub event_error: f64,
@@ -126,7 +126,11 @@ fn score(
         let (wrong, range) = match state.kind {
             Kind::Amplified => (measure.chance_beyond(scale, copy_number), measured),
             Kind::Artefact => (1.0, [measured[0].min(baseline), measured[1].max(baseline)]),
-            _ => ((state.copies - copy_number).abs().min(1.0), [state.copies.floor(), state.copies.ceil()]),
+            // A segment that is called subclonal is wrong in the cells that have the other number.
+            _ if !is_exact => {
+                ((state.copies - copy_number).abs().min(1.0), [state.copies.floor(), state.copies.ceil()])
+            }
+            _ => (f64::from(state.copies.round() != copy_number), [state.copies.round(); 2]),
         };
         let agrees = if is_neutral { is_unbalanced(state) } else { direction(state.copies) == way };
         error += chance * if state.kind == Kind::Amplified && is_exact { 1.0 } else { wrong };
