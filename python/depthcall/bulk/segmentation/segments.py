@@ -1,6 +1,7 @@
 """Segments with breakpoints at any base, and the model that they are scored by."""
 
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -129,10 +130,11 @@ class Model:
         """The highest copy number that is always a state."""
         return self.main_copies + _DENSE_STATES
 
-    @property
+    @cached_property
     def breakpoint_width(self) -> float:
         """The bases over which levels alone leave a breakpoint of one copy open. Its prior is summed over them."""
-        spread = 4 * self.noise.dispersion * self.sample.first_pass.depth / self.scale.spacing**2
+        level, spacing = np.array([self.sample.first_pass.depth]), self.scale.spacing
+        spread = 4 * float(self.noise.long_run_variance(level, np.array([spacing]))[0]) / spacing**2
         return max(self.blocks.size, self.noise.read_length, spread)
 
     @property
