@@ -16,6 +16,8 @@ _MISSING_BINS = 2
 _UNREAD_SHARE = 0.001
 # Contigs, the longest first, among which the chromosomes are sought. Known builds have at most 25.
 _LONGEST_CONTIGS = 200
+# Bases beside heterochromatin that are mostly segmental duplications.
+_FLANK = 1_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +57,12 @@ class Build:
     def centromeres(self) -> pl.DataFrame:
         """``chrom start end`` of each chromosome's centromeric bands."""
         return _spans(self.cytobands.filter(stain="acen"), "chrom")
+
+    @cached_property
+    def pericentromeres(self) -> pl.DataFrame:
+        """``chrom start end`` of the centromeres and the heterochromatin, with their flanks. Rows may overlap."""
+        bands = self.cytobands.filter(pl.col("stain").is_in(["acen", "gvar", "stalk"]))
+        return bands.select("chrom", (pl.col("start") - _FLANK).clip(0), pl.col("end") + _FLANK)
 
     @cached_property
     def arms(self) -> pl.DataFrame:
