@@ -44,7 +44,8 @@ def deciding_overlaps(overlaps: Overlaps, copies: Ints) -> tuple[Ints, Ints]:
     """
     bases = overlaps.bases
     is_deleted = copies[overlaps.segment] == 0
-    return overlaps.best(bases), overlaps.best(bases + is_deleted * bases.max(initial=0))
+    main = overlaps.best(bases)
+    return main, overlaps.best(bases + is_deleted * bases.max()) if is_deleted.any() else main
 
 
 def with_cell_shares(table: pl.DataFrame, cell_segments: pl.DataFrame, cells: pl.DataFrame) -> pl.DataFrame:
