@@ -22,6 +22,11 @@ from .inputs.alignments.bedgraph import write_depth as write_depth
 from .inputs.alignments.binning import bin_reads as bin_reads
 from .inputs.alignments.counting import count_cells as count_cells
 
+# Panels of normals
+from .normals.building import build_panel as build_panel
+from .normals.panel import Panel as Panel
+from .normals.panel import open_panel as open_panel
+
 # Runs
 from .runs.bulk import BulkRun as BulkRun
 from .runs.cells import CellRun as CellRun

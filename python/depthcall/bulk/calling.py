@@ -19,6 +19,7 @@ from depthcall.inputs.naming import sample_name
 from depthcall.inputs.reference.bins import as_fasta, load_bins
 from depthcall.inputs.sizes import Size, optional_size
 from depthcall.inputs.tables.text import TableSource
+from depthcall.normals.panel import Panel, open_panel
 from depthcall.runs.bulk import BulkRun
 from depthcall.staging import PathLike, guards_inputs
 
@@ -33,6 +34,7 @@ def call_bulk(
     reference: TableSource | None = None,
     mappability: PathLike | None = None,
     normal: Depth | TableSource | None = None,
+    pon: Panel | PathLike | None = None,
     exclude: TableSource | None = None,
     ploidy: float | None = None,
     ploidy_range: tuple[float, float] | None = None,
@@ -65,6 +67,8 @@ def call_bulk(
         The sample's name: by default the column picked, else the reads' ``SM``, else the file's name.
     normal
         A matched normal or another control, in any form that `source` may have.
+    pon
+        A panel of normals, from `build_panel` or its file.
     exclude
         A BED file or a frame of regions to leave uncalled.
     ploidy, ploidy_range
@@ -111,10 +115,12 @@ def call_bulk(
         gamma=gamma,
         max_copy_number=max_copy_number,
     )
-    if as_published and normal is not None:
+    if as_published and (normal is not None or pon is not None):
         raise UsageError(
-            "the published method has no place for a control.", "leave out --normal or --as-published."
+            "the published method has no place for a control.",
+            "leave out --normal and --pon, or --as-published.",
         )
+    panel = None if pon is None else open_panel(pon)
     genome = open_genome(fasta) if (fasta := as_fasta(reference)) else None
     depth = load_depth(
         source, reference=reference, mappability=mappability, input_format=input_format, sample=sample
@@ -128,6 +134,7 @@ def call_bulk(
         controls = Controls(
             None if bins is None else load_bins(bins, mappability=mappability),
             None if normal is None else load_depth(normal, reference=fasta),
+            panel,
         )
         prepared, bias = correct_bias(prepared, controls)
 
@@ -146,7 +153,13 @@ def call_bulk(
             "check that it is of a whole genome, and that any --min-length or --depth-per-copy suits it.",
         )
     solutions, fitted, notes = describe(fit, segments, options, has_gc=bias.has_gc)
-    files = {"reference": reference, "mappability": mappability, "normal": normal, "exclude": exclude}
+    files = {
+        "reference": reference,
+        "mappability": mappability,
+        "normal": normal,
+        "pon": pon,
+        "exclude": exclude,
+    }
     info = {
         "sample": name,
         "inputs": {"depth": depth.source}
@@ -160,7 +173,7 @@ def call_bulk(
     )
 
 
-def _name(source: Depth | TableSource) -> str:
+def _name(source: Depth | Panel | TableSource) -> str:
     return (
         os.fspath(source) if isinstance(source, str | os.PathLike) else getattr(source, "source", "a frame")
     )

@@ -8,7 +8,19 @@ from importlib import import_module
 
 import click
 
-COMMANDS = ("cells", "bulk", "count", "depth", "reference", "genes", "cohort", "export", "plot", "demo")
+COMMANDS = (
+    "cells",
+    "bulk",
+    "pon",
+    "count",
+    "depth",
+    "reference",
+    "genes",
+    "cohort",
+    "export",
+    "plot",
+    "demo",
+)
 
 
 class _Commands(click.Group):

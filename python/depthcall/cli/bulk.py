@@ -19,6 +19,7 @@ _PATH = click.Path(path_type=Path)
 @caller_options
 @depth_options
 @click.option("--normal", type=_PATH, metavar="INPUT", help="A matched normal or another control.")
+@click.option("--pon", type=_PATH, metavar="FILE", help="A panel of normals, from `depthcall pon`.")
 @click.option("--ploidy", type=float, metavar="X", help="The expected mean copy number.  [default: fitted]")
 @click.option("--purity", type=float, metavar="P", help="The share of tumour cells.  [default: fitted]")
 @click.option(

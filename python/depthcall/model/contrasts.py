@@ -30,6 +30,8 @@ _CHI2_MEDIAN = 0.455
 CHI2_CAP = 9.0
 # The mean of a squared normal deviate with that cap.
 CHI2_CAPPED_MEAN = 0.995
+# Share of the bins, the deepest, that have no say in how the variance is made up.
+_DEEPEST_SHARE = 0.1
 # The least relative variance, which keeps the weights of noiseless depth finite.
 _LEAST_VARIANCE = 1e-8
 
@@ -102,8 +104,13 @@ def fit_variance(observed: Floats, expected: Floats, sources: list[Floats]) -> t
 
 
 def variance_shares(squares: Floats, parts: Floats) -> Floats:
-    """Return the factors, none negative, with which the rows of `parts` add up to the mean of `squares`."""
-    squares = np.maximum(squares, _LEAST_VARIANCE)
+    """Return the factors, none negative, with which the rows of `parts` add up to the mean of `squares`.
+
+    The first row is the variance of sampling. The deepest bins are left out, as they are collapsed repeats
+    whose noise would pass for that of all bins.
+    """
+    is_kept = parts[0] >= np.quantile(parts[0], _DEEPEST_SHARE)
+    squares, parts = np.maximum(squares[is_kept], _LEAST_VARIANCE), parts[:, is_kept]
     sizes = np.maximum(parts.mean(axis=1), 1e-30)
     shares = np.median(squares) / _CHI2_MEDIAN / len(parts) / sizes
     # Fisher scoring of a gamma regression, one factor at a time.

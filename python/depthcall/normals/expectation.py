@@ -119,7 +119,7 @@ def expect(depth: Floats, known: Covariates, *, is_targeted: bool = False) -> Ex
 
     terms, coefficients, bias = Terms.joined(parts), None, offset
     for is_last in (False, False, True):
-        due = size * bias * (_typical_ratio(reads, size * bias) or 1)
+        due = size * bias * (typical_ratio(reads, size * bias) or 1)
         dispersion, shares = fit_variance(reads, due, sources)
         sampling, excess = dispersion / due, shares @ np.array(sources)
         if is_last or not len(terms):
@@ -169,8 +169,8 @@ def _control_terms(pattern: Floats, runs: Ints) -> Terms:
     return Terms.of(-np.diff(logs, axis=0), _SHARE_SPREAD)
 
 
-def _typical_ratio(reads: Floats, due: Floats) -> float:
-    """The ratio of reads to what is due in a typical window. Windows hold reads even where few bins do."""
+def typical_ratio(reads: Floats, due: Floats) -> float:
+    """Return the ratio of reads to what is due in a typical window, which has reads even if few bins do."""
     starts = np.arange(0, len(reads), int(np.clip(len(reads) // 100, 1, 64)))
     ratios = np.add.reduceat(reads, starts) / np.add.reduceat(due, starts)
     return float(np.median(ratios[ratios > 0])) if ratios.any() else 0.0

@@ -5,6 +5,8 @@ import polars as pl
 
 from depthcall import _core
 from depthcall.genome.axis import Axis, Flags, Floats, Ints, Stretches
+from depthcall.genome.bins import implied_contigs, usual_width
+from depthcall.genome.builds import recognise_build
 from depthcall.genome.contigs import match_contigs
 from depthcall.inputs.depth.values import BaseDepth, Depth
 
@@ -28,6 +30,20 @@ def stated_contigs(depth: Depth) -> pl.DataFrame:
     # A last bin may hang over its contig's end.
     reach = pl.col("end").max() if isinstance(depth, BaseDepth) else pl.col("start").max() + 1
     return rows.agg(reach=reach).with_columns(length=pl.lit(None, pl.Int64))
+
+
+def known_contigs(bins: pl.DataFrame, contigs: pl.DataFrame) -> pl.DataFrame:
+    """Return ``chrom length reach`` of the contigs of `bins`, with a null length where it is not known.
+
+    `contigs` is ``chrom length``, where a length may be only the end of the last bin.
+    """
+    ends = bins.group_by("chrom", maintain_order=True).agg(pl.col("end").max())
+    both = implied_contigs(bins).join(ends, "chrom", maintain_order="left")
+    both = both.join(contigs.select("chrom", given="length"), "chrom", how="left", maintain_order="left")
+    build = recognise_build(ends.rename({"end": "length"}), bin_size=usual_width(bins))
+    true = pl.col("chrom").replace_strict(build.lengths if build else {}, default=None, return_dtype=pl.Int64)
+    given = pl.when(pl.col("given") != pl.col("end")).then("given")
+    return both.select("chrom", length=pl.coalesce(given, true, "length"), reach="reach")
 
 
 def depth_in(depth: Depth, bins: pl.DataFrame, contigs: pl.DataFrame, source: str) -> tuple[Floats, Flags]:

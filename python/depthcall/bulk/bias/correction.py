@@ -9,6 +9,7 @@ import polars as pl
 from depthcall.bulk.bias import matched_normal
 from depthcall.bulk.bias.gc import binned_measure, fragment_bias, sequence_gc
 from depthcall.bulk.bias.grid import Grid
+from depthcall.bulk.bias.panel import lay_panel, warn_if_foreign
 from depthcall.bulk.bias.replication import Replication, replication_bias
 from depthcall.bulk.signal.blocks import Blocks
 from depthcall.bulk.signal.sample import Sample
@@ -19,6 +20,7 @@ from depthcall.genome.contigs import list_names, match_contigs
 from depthcall.genome.sex import sex_chromosomes
 from depthcall.inputs.depth.values import BinnedDepth, Depth
 from depthcall.normals.expectation import Covariates, expect
+from depthcall.normals.panel import Panel
 from depthcall.normals.pooling import stated_contigs
 
 _logger = logging.getLogger(__name__)
@@ -41,6 +43,7 @@ class Controls:
 
     bins: pl.DataFrame | None = None
     normal: Depth | None = None
+    panel: Panel | None = None
 
 
 @dataclass(frozen=True)
@@ -78,8 +81,17 @@ def correct_bias(sample: Sample, controls: Controls) -> tuple[Sample, Bias]:
     notes: list[str] = []
     gc, mappability, is_unusable = _measures(sample, controls, notes)
     sample = _masked(sample, is_unusable)
-    grid = Grid.even(sample.blocks, sample.first_pass.read_length)
-    known = _covariates(sample.blocks, grid, gc, mappability)
+    if controls.panel is None:
+        grid = Grid.even(sample.blocks, sample.first_pass.read_length)
+        known = _covariates(sample.blocks, grid, gc, mappability)
+    else:
+        grid, laid = lay_panel(sample, controls.panel)
+        _warn_of_lack(sample, grid.paint(laid.matched.rows < 0) > 0, controls.panel.source, "bins", notes)
+        sample = _masked(sample, grid.paint(laid.is_empty) > 0)
+        sample = replace(sample, blocks=replace(sample.blocks, is_variable=grid.paint(laid.is_variable) > 0))
+        known = replace(
+            laid.matched.added_to(_covariates(sample.blocks, grid, gc, mappability)), mean=laid.mean
+        )
     blocks, normal_sex = _within_bins(sample, sample.blocks, grid, gc, mappability), None
 
     if controls.normal is not None:
@@ -102,6 +114,8 @@ def correct_bias(sample: Sample, controls: Controls) -> tuple[Sample, Bias]:
         known = replace(known, normal=pooled, normal_reads=grid.sums(blocks.weight))
 
     blocks, share = _across_bins(blocks, grid, known)
+    if controls.panel is not None:
+        notes += warn_if_foreign(controls.panel, share)
     slope, replication = replication_bias(blocks, sample.regions)
     if replication is not None:
         blocks = replace(blocks, bias=blocks.bias * slope)
@@ -110,7 +124,9 @@ def correct_bias(sample: Sample, controls: Controls) -> tuple[Sample, Bias]:
             f"base {replication.origin:,} as near base {replication.terminus:,}. That slope is no event."
         )
         _logger.info("%s", notes[-1])
-    return replace(sample, blocks=blocks), Bias(gc is not None, normal_sex, share, replication, tuple(notes))
+    return replace(sample, blocks=blocks), Bias(
+        known.gc is not None or share is not None, normal_sex, share, replication, tuple(notes)
+    )
 
 
 def _measures(
@@ -130,7 +146,8 @@ def _measures(
             source=sample.depth.source,
             other_source="the reference",
         )
-    is_unusable = np.zeros(len(blocks), bool) if gc is None else np.isnan(gc)
+    needs_gc = controls.normal is None and controls.panel is None
+    is_unusable = np.isnan(gc) if gc is not None and needs_gc else np.zeros(len(blocks), bool)
     if gc is None and regions.genome is not None:
         gc = sequence_gc(blocks, regions)
     if gc is not None and not (isinstance(sample.depth, BinnedDepth) and "gc" in sample.depth.bins):

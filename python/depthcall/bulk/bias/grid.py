@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from depthcall.bulk.signal.blocks import Blocks
-from depthcall.genome.axis import Floats, Ints
+from depthcall.genome.axis import Flags, Floats, Ints
 
 # Most bins in a grid: those of a human genome at 20 kb. What is finer has a fit of its own.
 _MOST_BINS = 160_000
@@ -43,7 +43,7 @@ class Grid:
         """Return each bin's weighted mean, or 0 if it has no weight."""
         return self.sums(values * weights) / np.maximum(self.sums(weights), 1e-30)
 
-    def paint(self, values: Floats) -> Floats:
+    def paint(self, values: Floats | Flags) -> Floats:
         """Return for each block the value of its bin."""
         return np.repeat(values.astype(np.float32), np.diff(self.bounds))
 

@@ -42,7 +42,8 @@ class ParquetFile:
             weakref.finalize(self, self._file.close)
             self._stamp = self._current_stamp()
             self.schema = pl.read_parquet_schema(self._rewound())
-            self._metadata = pl.read_parquet_metadata(self._rewound()).get(_METADATA_KEY)
+            self.metadata = pl.read_parquet_metadata(self._rewound())
+            self._metadata = self.metadata.get(_METADATA_KEY)
             check_rows(self.name, pl.scan_parquet(self._rewound()).select(pl.len()).collect().item())
 
     def read(self, columns: Sequence[str]) -> pl.DataFrame:

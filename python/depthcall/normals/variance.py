@@ -1,0 +1,88 @@
+"""Each bin's own variance, and how often it gives an outlier, from the normals' residuals."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from depthcall.genome.axis import Floats
+from depthcall.model.contrasts import CHI2_CAP, CHI2_CAPPED_MEAN, variance_shares
+from depthcall.normals.cohort import Cohort
+
+OUTLIER_DEVIATIONS = 4.5
+"""Standard deviations beyond which a residual is an outlier. Normal noise gives one in 150,000."""
+
+# The relative standard deviations that a bin may have beyond sampling.
+_SPREADS = np.append(0, np.geomspace(0.01, 1, 19))
+# Bins from which the normals' noise and the prior of the spreads are estimated.
+_SAMPLE_SIZE = 8000
+# Shape of the gamma prior on a bin's rate of outliers. Under 1, since a few bins give most of them.
+_OUTLIER_SHAPE = 0.2
+
+
+class BinNoise(NamedTuple):
+    """In a typical normal, each bin's relative variance from `sampling`, and `variance` beyond it.
+
+    `doubt` is the relative variance of their sum's estimate. `outlier_rate` is the chance of an outlier.
+    """
+
+    sampling: Floats
+    variance: Floats
+    doubt: Floats
+    outlier_rate: Floats
+
+
+def bin_noise(cohort: Cohort, residuals: Floats) -> BinNoise:
+    """Return the noise of each bin, drawn towards that of all bins as far as the normals are few."""
+    mean, some = cohort.floored_mean, slice(None, None, 1 + len(cohort.mean) // _SAMPLE_SIZE)
+    fits = []
+    for exposure, residual in zip(cohort.exposure, residuals, strict=True):
+        due = (exposure * mean)[some].astype(np.float64)
+        used = due > 0.1 * np.median(due[due > 0]) if due.any() else due > 0
+        parts = np.array([1 / due[used], np.ones(used.sum())])
+        fits.append(
+            variance_shares(residual[some][used].astype(np.float64) ** 2, parts) if used.any() else (1, 1)
+        )
+    dispersion, unevenness = np.array(fits).T
+    depth = np.array(
+        [np.median(row[some][row[some] > 0]) if row[some].any() else 1 for row in cohort.exposure]
+    )
+    sampling = np.median(dispersion / depth) / mean
+    # A normal's share of the bins' own variance. The cushion steadies it where sampling is nearly all.
+    cushion = 0.2 * np.median(sampling)
+    share = (unevenness + cushion) / (np.median(unevenness) + cushion)
+
+    variance, count = np.full(len(mean), np.median(unevenness)), (cohort.exposure > 0).sum(axis=0)
+    # Each round lifts the cap on an erratic bin's squares.
+    for _ in range(3):
+        sums, outliers = np.zeros((3, len(mean))), np.zeros(len(mean))
+        for normal, (exposure, residual) in enumerate(zip(cohort.exposure, residuals, strict=True)):
+            own = np.float32(dispersion[normal]) / np.maximum(exposure * mean, 1e-20)
+            weight = (exposure > 0) / (own + (share[normal] * variance).astype(np.float32) + 1e-12)
+            squares = residual**2 * weight
+            outliers += squares > OUTLIER_DEVIATIONS**2
+            sums[0] += np.minimum(squares, CHI2_CAP) / CHI2_CAPPED_MEAN
+            sums[1] += own * weight
+            sums[2] += share[normal] * weight
+        variance, doubt = _posterior(sums / np.maximum(count, 1), np.maximum(count - 1, 0), sampling, some)
+    overall = (outliers.sum() + 1) / max(count.sum(), 1)
+    return BinNoise(
+        sampling, variance, doubt, (outliers + _OUTLIER_SHAPE) / (count + _OUTLIER_SHAPE / overall)
+    )
+
+
+def _posterior(means: Floats, dof: Floats, sampling: Floats, some: slice) -> tuple[Floats, Floats]:
+    """The posterior mean of each bin's variance, and the `doubt`, under a prior that all bins give together.
+
+    A bin's mean square is a chi-squared about ``means[1] + variance × means[2]``.
+    """
+    squares, base, slope = means.astype(np.float32)
+    variances = (_SPREADS**2).astype(np.float32)
+    due = base[:, None] + slope[:, None] * variances + np.float32(1e-12)
+    scores = -(dof / 2).astype(np.float32)[:, None] * (np.log(due) + squares[:, None] / due)
+    likelihood = np.exp(np.maximum(scores - scores.max(axis=1, keepdims=True), -40))
+    prior, sample = np.full(len(variances), 1 / len(variances)), likelihood[some]
+    for _ in range(30):
+        prior = (prior * ((1 / (sample @ prior)) @ sample) + 0.1) / (len(sample) + 0.1 * len(prior))
+    total, first, second = (likelihood @ (prior * variances.astype(float) ** power) for power in range(3))
+    variance = first / total
+    return variance, np.maximum(second / total - variance**2, 0) / (sampling + variance) ** 2
