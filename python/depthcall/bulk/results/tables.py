@@ -7,6 +7,7 @@ from depthcall.bulk.segmentation.rescoring import Calls
 from depthcall.bulk.segmentation.segments import Model, Segments
 from depthcall.genome.axis import Flags, Ints, Stretches, base_of
 from depthcall.genome.contigs import is_organelle
+from depthcall.genome.sex import sex_chromosomes
 from depthcall.model.filters import PASS, filter_column
 from depthcall.model.rescoring import Kind
 
@@ -123,7 +124,14 @@ def _may_be_gap(model: Model, calls: Calls) -> Flags:
     # Stray reads prove nothing, but the reads of a tumour's normal cells do.
     has_reads = (segments.means(model.blocks)[0] > normal_share) & (normal_share > 0)
     is_empty = (calls.table["copy_number"] == 0).to_numpy() & ~has_reads
-    return np.asarray(is_empty & ~model.sample.has_known_gaps(segments.start))
+    # A man's Y is not all gap.
+    y = model.sample.regions.whole(sex_chromosomes(model.sample.regions.contigs)[1])
+    is_lost_y = (
+        y.holds(segments.start)
+        & is_empty[y.holds(segments.start)].all()
+        & (model.sample.karyotype.sex == "male")
+    )
+    return np.asarray(is_empty & ~is_lost_y & ~model.sample.has_known_gaps(segments.start))
 
 
 def _intervals(rows: Stretches, segments: Segments) -> pl.DataFrame:

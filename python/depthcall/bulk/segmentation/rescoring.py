@@ -6,7 +6,8 @@ import numpy as np
 import polars as pl
 
 from depthcall.bulk.segmentation.segments import Model, Segments
-from depthcall.genome.axis import Floats, Ints, Stretches
+from depthcall.bulk.signal.noise import roughness
+from depthcall.genome.axis import Floats, Ints, Stretches, expand
 from depthcall.model.rescoring import CopyScale, Kind, Pieces, StepOdds, rescore, state_table
 
 # The log-odds that a contig starts one copy above the rest of the genome.
@@ -17,6 +18,10 @@ _LIKELIEST_BREAKPOINT = -3.0
 _LOG_LENGTH_RANGE = 9
 # The log of how much commoner artefacts are in centromeres, and where normals vary, than elsewhere.
 _DIFFICULT_ODDS = 5.0
+# How much the log of a true segment's roughness varies, beyond chance.
+_ROUGHNESS_SPREAD = 0.4
+# The same for an artefact, which may be ten or a hundred times as rough as the genome.
+_ARTEFACT_ROUGHNESS_SPREAD = 2.0
 # Copies above the typical level up to which a subclone shows. Higher levels are too noisy to tell thirds.
 _SUBCLONAL_REACH = 4
 
@@ -30,20 +35,23 @@ class Calls:
 
 
 def rescore_candidates(model: Model, candidates: Segments) -> Calls:
-    """Return the likeliest segments whose breakpoints are among the `candidates`."""
-    pieces = _pieces(model, candidates)
-    scale = _copy_scale(model)
-    states = state_table(
-        pieces,
-        scale,
-        highest_clonal=model.highest_clonal,
-        highest_subclonal=model.main_copies + _SUBCLONAL_REACH,
-    )
-    steps = _step_odds(model, candidates, states.level)
-    table = rescore(pieces, states, scale, alternatives=model.alternatives, steps=steps).segments
-    is_whole = table["kind"].is_in([Kind.CLONAL]).to_numpy()
-    copies = np.where(is_whole, table["copy_number"], model.scale.copies(table["mean"].to_numpy()))
-    return Calls(replace(candidates.starting_at(table["first"].to_numpy()), copies=copies), table)
+    """Return the likeliest segments whose breakpoints are among the `candidates`.
+
+    A piece's residual is tied only to its neighbours', so a wave that many candidates cut still counts for
+    too much. The segments are therefore rescored as pieces, each with the noise of its own length.
+    """
+    while True:
+        table = _rescore(model, candidates)
+        first = table["first"].to_numpy()
+        counts = np.diff(first, append=len(candidates))
+        # An artefact's pieces stay apart, as their scatter is what shows it.
+        kept = expand(first, np.where(table["kind"] == Kind.ARTEFACT, counts, 1))[1]
+        if len(kept) == len(candidates):
+            break
+        candidates = candidates.starting_at(kept)
+    own = model.scale.copies(table["mean"].to_numpy())
+    copies = np.where(table["kind"] == Kind.CLONAL, table["copy_number"], own)
+    return Calls(replace(candidates.starting_at(first), copies=copies), table)
 
 
 def score_segments(model: Model, segments: Segments) -> Calls:
@@ -52,6 +60,16 @@ def score_segments(model: Model, segments: Segments) -> Calls:
     states = state_table(pieces, scale, highest_clonal=max(model.highest_clonal, int(segments.copies.max())))
     table = rescore(pieces, states, scale, alternatives=model.alternatives, path=segments.copies).segments
     return Calls(segments.starting_at(table["first"].to_numpy()), table)
+
+
+def _rescore(model: Model, candidates: Segments) -> pl.DataFrame:
+    pieces, scale = _pieces(model, candidates), _copy_scale(model)
+    highest_subclonal = model.main_copies + _SUBCLONAL_REACH
+    states = state_table(
+        pieces, scale, highest_clonal=model.highest_clonal, highest_subclonal=highest_subclonal
+    )
+    steps = _step_odds(model, candidates, states.level)
+    return rescore(pieces, states, scale, alternatives=model.alternatives, steps=steps).segments
 
 
 def _copy_scale(model: Model) -> CopyScale:
@@ -74,11 +92,22 @@ def _pieces(model: Model, candidates: Segments) -> Pieces:
         length=length,
         jump=np.where(candidates.is_first, _CONTIG_PRIOR, jump),
         reversal=np.maximum(np.minimum(ending, _LIKELIEST_BREAKPOINT) - jump, 0),
-        artefact=_DIFFICULT_ODDS * is_difficult,
+        artefact=_DIFFICULT_ODDS * is_difficult + _rough_odds(model, candidates, mean),
         usual=sample.normal_copies(start, model.main_copies),
         baseline=sample.normal_copies(start, model.baseline),
         **model.noise.terms(weight),
     )
+
+
+def _rough_odds(model: Model, candidates: Segments, mean: Floats) -> Floats:
+    """The log-odds, from 0, that a piece is an artefact by how much its depth jumps about. Events are flat."""
+    squares, pairs = roughness(model.blocks, model.noise, candidates.start, candidates.end)
+    # At worst all of the noise is bias, which grows with the level.
+    ratio = np.log(squares / np.maximum(mean / model.sample.first_pass.depth, 1) + 1e-9).clip(0)
+    variance = _ROUGHNESS_SPREAD**2 + 2 / np.maximum(pairs, 1e-9)
+    rough_variance = variance + _ARTEFACT_ROUGHNESS_SPREAD**2
+    odds = ratio**2 / 2 * (1 / variance - 1 / rough_variance) + np.log(variance / rough_variance) / 2
+    return np.asarray(odds.clip(0, 2 * _DIFFICULT_ODDS))
 
 
 def _no_call_before(callable_: Stretches, positions: Ints) -> Ints:

@@ -66,9 +66,9 @@ class CallableRegions:
 
     @cached_property
     def centromeres(self) -> Stretches:
-        """The centromeric bands, if the build is known."""
+        """The centromeres and the heterochromatin beside them, if the build is known."""
         build = recognise_build(self.contigs)
-        return self.axis.stretches(None if build is None else build.centromeres)
+        return self.axis.stretches(None if build is None else build.pericentromeres)
 
     def whole(self, name: str | None) -> Stretches:
         """Return one contig, or nothing for None."""

@@ -7,7 +7,7 @@ import numpy as np
 from depthcall import _core
 from depthcall.bulk.signal.blocks import Blocks, running_total
 from depthcall.bulk.signal.first_pass import FirstPass
-from depthcall.genome.axis import Floats
+from depthcall.genome.axis import Floats, Ints, expand
 from depthcall.model.noise import Noise
 
 # Misaligned reads give even a lost region some noise: that of this share of the typical depth.
@@ -16,6 +16,10 @@ _STRAY_SHARE = 0.05
 _LEAST_DISPERSION = 1e-5
 # Doublings of the shortest window that few breakpoints fall in, so that they need no first call.
 _SHORT_DOUBLINGS = 2
+# Pairs of windows that measure a stretch's roughness well enough.
+_MOST_PAIRS = 100
+# A squared difference counts up to this, in variances, so that one spike makes no stretch rough.
+_HIGHEST_SQUARE = 36
 
 
 def rough_noise(blocks: Blocks, first_pass: FirstPass) -> Noise:
@@ -28,9 +32,30 @@ def residual_noise(blocks: Blocks, levels: Floats, first_pass: FirstPass) -> Noi
     return _measure(blocks, running_total(blocks.weight * levels), len(blocks).bit_length(), first_pass)
 
 
+def roughness(blocks: Blocks, noise: Noise, start: Ints, end: Ints) -> tuple[Floats, Ints]:
+    """Return how much neighbouring windows differ within each stretch, over the usual, and how many do."""
+    first, last = blocks.within(start, end)
+    window = _window(blocks, noise.read_length)
+    # The outer windows may hold the breakpoints.
+    room = ((last - first) // window - 3).clip(0)
+    pairs = np.minimum(room, _MOST_PAIRS)
+    owner, index = expand(np.zeros_like(pairs), pairs)
+    at = first[owner] + (1 + index * room[owner] // pairs[owner]) * window
+    (left, left_weight), (right, right_weight) = (blocks.means(at + n, at + n + window) for n in (0, window))
+    weight = left_weight * right_weight / np.maximum(left_weight + right_weight, 1e-9)
+    squares = (left - right) ** 2 * weight / ((left + right) / 2 + noise.stray) / noise.dispersion
+    pairs = np.bincount(owner[weight > 0], minlength=len(start))
+    return np.bincount(owner, np.minimum(squares, _HIGHEST_SQUARE), len(start)) / np.maximum(pairs, 1), pairs
+
+
+def _window(blocks: Blocks, read_length: float) -> int:
+    """The fewest blocks whose reads are mostly their own."""
+    return max(1, int(np.ceil(2 * read_length / blocks.size)))
+
+
 def _measure(blocks: Blocks, fitted: Floats | None, doublings: int, first_pass: FirstPass) -> Noise:
     read_length, stray = first_pass.read_length, _STRAY_SHARE * first_pass.depth
-    window = max(1, int(np.ceil(2 * read_length / blocks.size)))
+    window = _window(blocks, read_length)
     dispersion, shortest, waves, tail = _core.measure_noise(
         (*blocks.totals, fitted), blocks.runs.tolist(), window, doublings, read_length, stray
     )

@@ -5,9 +5,11 @@
 
 use super::{Piece, Signal};
 
-/// The least relative size of waves. No real library is more even over long stretches.
-const LEAST_WAVE: f64 = 0.01;
-/// Pairs of windows that a length needs before its variance is measured.
+/// The least relative size of waves. No real library is more even, even over chromosomes.
+const LEAST_WAVE: f64 = 0.002;
+/// The relative size of waves over whole chromosomes, until a sample shows its own.
+const USUAL_WAVE: f64 = 0.01;
+/// Pairs of windows that a length needs before its variance is measured. Whole contigs need as many.
 const FEWEST_PAIRS: usize = 6;
 /// Pairs of windows sampled at each length, which measures a variance to about 4%.
 const MOST_PAIRS: usize = 2000;
@@ -80,7 +82,10 @@ impl Noise {
         let dispersion = measured.first().map_or(0.0, |first| first.0);
         let mut waves: Vec<f64> = measured.iter().map(|(own, reads)| (own - dispersion) / reads).collect();
         // Past the longest length, waves are taken to average out as sampling noise does.
-        let mut longer = waves.last().map_or(0.0, |last| last.max(0.0) / 2.0);
+        let mut longer = waves.last().map_or(0.0, |last| last / 2.0).max(USUAL_WAVE.powi(2));
+        if let Some(fitted) = fitted {
+            longer = contig_wave(signal, fitted, dispersion, stray, longer);
+        }
         for wave in waves.iter_mut().rev() {
             longer = (longer + *wave / 2.0).max(0.0);
             *wave = longer;
@@ -156,6 +161,26 @@ fn pair_squares(
         }
     }
     (!squares.is_empty()).then(|| (weights / (2 * squares.len()) as f64, reads / weights))
+}
+
+/// The relative variance of whole contigs about their `fitted` levels, shrunk towards the `prior` one.
+fn contig_wave(signal: Signal<'_>, fitted: &[f64], dispersion: f64, stray: f64, prior: f64) -> f64 {
+    let longest = signal.runs.windows(2).map(|run| run[1] - run[0]).max().unwrap_or(0);
+    let (mut squares, mut sampling) = (Vec::new(), 0.0);
+    for run in signal.runs.windows(2).filter(|run| 8 * (run[1] - run[0]) > longest) {
+        let [observed, weight, expected] =
+            [signal.observed, signal.weights, fitted].map(|sum| sum[run[1]] - sum[run[0]]);
+        if expected > 2.0 * stray * weight {
+            squares.push((observed / expected - 1.0).powi(2));
+            sampling += dispersion / expected;
+        }
+    }
+    // The scale was fitted to the contigs, so a few of them say nothing.
+    if squares.len() < FEWEST_PAIRS {
+        return prior;
+    }
+    let (count, prior_count) = (squares.len() as f64, FEWEST_PAIRS as f64 / 2.0);
+    ((count * robust_mean(&squares) - sampling).max(0.0) + prior_count * prior) / (count + prior_count)
 }
 
 /// The mean of squared deviates, without the outliers that breakpoints and spikes make.

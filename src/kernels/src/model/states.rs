@@ -11,7 +11,7 @@ const AMPLIFIED_RATIO: f64 = 1.12;
 /// The prior odds of a subclonal or an inherited level, against a clonal one.
 const RARE_STATE_ODDS: f64 = 0.05;
 /// The prior odds that a breakpoint starts an artefact, against a change of one copy.
-const ARTEFACT_ODDS: f64 = 0.01;
+const ARTEFACT_ODDS: f64 = 0.001;
 /// The share of breakpoints that gain exactly one copy. With `1 / change²`, all changes sum to about 1.
 pub const ONE_COPY_SHARE: f64 = 0.3;
 
