@@ -1,10 +1,6 @@
 """Runs the commands and examples of the manual, on a small simulated tumour."""
 
-import os
 import re
-import subprocess
-import sys
-from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -14,12 +10,10 @@ import depthcall
 from depthcall.demo.sequencing import sequence_bulk, sequence_cells
 from depthcall.demo.tumour import Tumour, grow_tumour
 from support.alignments import Read, write_genome, write_reads
+from support.manual import ROOT, run_examples
 from support.runs import bulk_run, cell_run
 
-ROOT = Path(__file__).parent.parent
 CONTIGS = {"chr1": 2_400_000, "chr2": 2_000_000, "chr3": 1_600_000}
-# These are what runs this test.
-SET_UP_COMMANDS = ("make ", "pip install", ". .venv")
 
 
 @pytest.fixture(scope="module")
@@ -54,18 +48,7 @@ def files(tmp_path_factory):
     "page", ["README.md", "docs/cells.md", "docs/bulk.md", "docs/api.md", "docs/figures.md"]
 )
 def test_examples_run(page, files, tmp_path):
-    for file in files.iterdir():
-        (tmp_path / file.name).symlink_to(file)
-    blocks = re.findall(r"^```(sh|python)\n(.*?)^```", (ROOT / page).read_text("utf-8"), re.M | re.S)
-    commands = [line for kind, code in blocks if kind == "sh" for line in code.splitlines()]
-    shell = "\n".join(line for line in commands if not line.startswith(SET_UP_COMMANDS))
-    python = "\n".join(code for kind, code in blocks if kind == "python")
-    assert shell or python
-
-    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    for command in (["sh", "-ec", shell], [sys.executable, "-c", python]):
-        result = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
-        assert result.returncode == 0, result.stderr
+    run_examples(page, files, tmp_path)
 
 
 @pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda p: p.name)

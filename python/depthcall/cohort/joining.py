@@ -12,8 +12,9 @@ from depthcall.cohort.genome import SharedGenome
 from depthcall.cohort.members import FACTS, Member, members_of
 from depthcall.cohort.result import Cohort
 from depthcall.errors import InputError, UsageError
+from depthcall.export.owners import within_contigs
+from depthcall.export.seg import with_ratios
 from depthcall.genes.annotation import fit_genes
-from depthcall.genes.calls import is_trusted
 from depthcall.genes.labels import with_labels
 from depthcall.genes.reading import GeneFile, GeneSource, read_genes
 from depthcall.genome.builds import recognise_build
@@ -22,6 +23,7 @@ from depthcall.inputs.tables.metadata import MetadataSource, read_metadata
 from depthcall.lineage.pieces import SLACK_BINS, Pieces
 from depthcall.runs.bulk import BulkRun
 from depthcall.runs.cells import CellRun
+from depthcall.runs.changes import is_passing
 from depthcall.runs.opening import open_run
 from depthcall.staging import PathLike, guards_inputs
 
@@ -32,8 +34,6 @@ MAX_BINS = 10_000_000
 
 # The default size is the power of ten that gives at most this many bins: 1 Mb in a human.
 _DEFAULT_BINS = 10_000
-# The log2 ratio that stands for no copies.
-_LOWEST_RATIO = -8.0
 
 
 @guards_inputs()
@@ -127,7 +127,9 @@ def _gather(
                     member.segments.with_columns(
                         pl.col("chrom").replace_strict(names, default=None),
                         sample=pl.lit(member.facts["sample"], pl.String),
-                        bins=((pl.col("end") - pl.col("start")) / member.bin_size).ceil().cast(pl.Int64),
+                        bins=pl.coalesce(
+                            "targets", ((pl.col("end") - pl.col("start")) / member.bin_size).ceil()
+                        ).cast(pl.Int64),
                     )
                 )
             if genes is None and run.annotation is not None:
@@ -135,23 +137,10 @@ def _gather(
             advance(1)
     contigs = genome.contigs
     in_order = pl.col("sample").cast(pl.Enum(list(sources))), pl.col("chrom").cast(pl.Enum(contigs["chrom"]))
-    segments = pl.concat(parts, rechunk=True).drop_nulls(["chrom", "call"]).filter(is_trusted())
-    return members, contigs, _with_ratios(segments).sort(*in_order, "start"), genes
-
-
-def _with_ratios(segments: pl.DataFrame) -> pl.DataFrame:
-    """Add ``log2_ratio``: the measured copies over the sample's median, or half that on a male's X and Y."""
-    share, bases = pl.col("neutral_copy_number") / pl.col("ploidy"), pl.col("end") - pl.col("start")
-    medians = (
-        segments.filter(share > 0)
-        .select("sample", "start", "end", copies=pl.col("copy_number") / share)
-        .sort("copies")
-        .group_by("sample")
-        .agg(median=pl.col("copies").filter(2 * bases.cum_sum() >= bases.sum()).first().clip(1))
-    )
-    measured = pl.coalesce("fractional_copy_number", "copy_number").clip(0)
-    ratio = (measured / (pl.col("median") * share)).log(2).clip(_LOWEST_RATIO).round(4)
-    return segments.join(medians, "sample").with_columns(log2_ratio=pl.when(share > 0).then(ratio))
+    segments = pl.concat(parts, rechunk=True).drop_nulls(["chrom", "call"]).filter(is_passing())
+    share = pl.col("neutral_copy_number") / pl.col("ploidy")
+    segments = with_ratios(within_contigs(segments, contigs), "sample", pl.when(share > 0).then(share))
+    return members, contigs, segments.sort(*in_order, "start"), genes
 
 
 def _claim_name(name: str, source: str, sources: dict[str, str]) -> None:

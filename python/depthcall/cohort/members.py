@@ -10,6 +10,7 @@ from depthcall.genes.calls import weighted_mean
 from depthcall.lineage.samples import clone_shares
 from depthcall.runs.bulk import BulkRun
 from depthcall.runs.cells import CellRun
+from depthcall.runs.schema import with_nulls
 
 FACTS = pl.Schema(
     {
@@ -31,6 +32,8 @@ _SEGMENTS = pl.Schema(
         "copy_number": pl.Int32,
         "minor_copy_number": pl.Int32,
         "fractional_copy_number": pl.Float64,
+        "baseline": pl.Int32,
+        "targets": pl.Int64,
         "ploidy": pl.Float64,
         "neutral_copy_number": pl.Float64,
         "call": pl.String,
@@ -100,4 +103,4 @@ def _named(sample: str, kind: str, flags: dict[str, Any]) -> dict[str, Any]:
 
 
 def _kept(segments: pl.DataFrame) -> pl.DataFrame:
-    return segments.select(_SEGMENTS.names()).cast(_SEGMENTS)
+    return with_nulls(segments, {"targets": pl.Int64}).select(_SEGMENTS.names()).cast(_SEGMENTS)

@@ -12,6 +12,7 @@ from depthcall.genes.labels import chromosome_labels
 from depthcall.genes.overlaps import Axis, Overlaps
 from depthcall.genes.table import deciding_overlaps
 from depthcall.genome.builds import Build
+from depthcall.runs.changes import is_loh
 
 OWN_COLUMNS = ("gene", "arm", "chrom", "start", "end", "samples", "gained", "lost", "amplified", "deleted")
 """The columns that stand before those of the samples."""
@@ -26,15 +27,13 @@ Profiles = dict[str, pl.DataFrame]
 
 def genome_shares(segments: pl.DataFrame, length: int) -> pl.DataFrame:
     """Return for each ``sample`` the share of the genome that is called, and of that which is altered."""
-    call, has_two = pl.col("call"), pl.col("neutral_copy_number") == pl.col("ploidy")
-    # One copy of a male's X is no loss of heterozygosity.
-    is_loh = pl.when(has_two).then(pl.col("minor_copy_number") == 0)
+    call = pl.col("call")
     shares = segments.group_by("sample").agg(
         share_called=(pl.col("end") - pl.col("start")).sum() / length,
         share_altered=weighted_mean(call != "neutral"),
         share_gained=weighted_mean(call.is_in(GAINS)),
         share_lost=weighted_mean(call.is_in(LOSSES)),
-        share_loh=weighted_mean(is_loh),
+        share_loh=weighted_mean(pl.when(pl.col("baseline") > 1).then(is_loh())),
     )
     return shares.with_columns(pl.col(pl.Float64).round(_DIGITS))
 

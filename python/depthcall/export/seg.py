@@ -22,14 +22,7 @@ def write(run: CellRun | BulkRun, path: Path, *, by: str = "cells") -> None:
     if isinstance(run, BulkRun):
         # A female's Y is absent, not lost.
         segments = segments.with_columns(pl.when(copies + pl.col("baseline").fill_null(1) > 0).then(copies))
-    medians = (
-        segments.drop_nulls("copy_number")
-        .sort("copy_number")
-        .group_by("owner")
-        .agg(median=copies.filter(2 * length.cum_sum() >= length.sum()).first().clip(1))
-    )
-    level = pl.when(copies.is_not_null()).then(pl.col("fractional_copy_number").cast(pl.Float64).clip(0))
-    ratio = (level / pl.col("median")).log(2).clip(_FLOOR).round(4)
+    ratio = pl.col("log2_ratio")
     bin_size = 1 if isinstance(run, BulkRun) else run.info["fitted"]["bin_size"]
     marks = pl.col("targets") if has_values(segments, "targets") else (length / bin_size).ceil()
     columns = {
@@ -40,6 +33,21 @@ def write(run: CellRun | BulkRun, path: Path, *, by: str = "cells") -> None:
         "num.mark": marks.cast(pl.Int64),
         "seg.mean": pl.when(ratio.min() < 0).then(ratio).otherwise(ratio.replace(0, _NEGATIVE_ZERO)),
     }
-    write_table(
-        path, [segments.join(medians, on="owner", how="left", maintain_order="left").select(**columns)]
+    write_table(path, [with_ratios(segments, "owner", pl.lit(1)).select(**columns)])
+
+
+def with_ratios(segments: pl.DataFrame, owner: str, share: pl.Expr) -> pl.DataFrame:
+    """Add ``log2_ratio``: the measured level over that `share` of the owner's median copy number."""
+    copies, length = pl.col("copy_number") / share, pl.col("end") - pl.col("start")
+    medians = (
+        segments.select(owner, copies=copies, length=length)
+        .drop_nulls()
+        .sort("copies")
+        .group_by(owner)
+        .agg(
+            median=pl.col("copies").filter(2 * pl.col("length").cum_sum() >= pl.sum("length")).first().clip(1)
+        )
     )
+    level = pl.when(copies.is_not_null()).then(pl.col("fractional_copy_number").cast(pl.Float64).clip(0))
+    ratio = (level / (share * pl.col("median"))).log(2).clip(_FLOOR).round(4)
+    return segments.join(medians, on=owner, how="left", maintain_order="left").with_columns(log2_ratio=ratio)

@@ -39,11 +39,6 @@ def with_calls(segments: pl.DataFrame, ploidy: pl.Expr, share: pl.Expr) -> pl.Da
     )
 
 
-def is_trusted() -> pl.Expr:
-    """Return whether a segment is called, and fails no filter."""
-    return pl.col("copy_number").is_not_null() & (pl.col("filter").fill_null("PASS") == "PASS")
-
-
 def weighted_mean(values: pl.Expr) -> pl.Expr:
     """Return the mean over the bases of ``start end`` that have a value."""
     bases = pl.col("end") - pl.col("start")

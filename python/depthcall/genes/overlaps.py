@@ -21,7 +21,9 @@ class Axis:
 
     def place(self, frame: pl.DataFrame) -> tuple[Ints, Ints]:
         """Return the starts and ends of the rows."""
-        offset = pl.col("chrom").replace_strict(self._names, self._offsets).cast(pl.Int64)
+        if frame.is_empty():
+            return np.empty(0, np.int64), np.empty(0, np.int64)
+        offset = pl.col("chrom").replace_strict(self._names, self._offsets, return_dtype=pl.Int64)
         placed = frame.select(pl.col("start", "end").cast(pl.Int64) + offset)
         return placed["start"].to_numpy(), placed["end"].to_numpy()
 

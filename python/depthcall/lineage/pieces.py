@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from depthcall.genes.calls import is_trusted
 from depthcall.genes.overlaps import Axis, Overlaps
+from depthcall.runs.changes import is_passing
 
 STATES = ("copy_number", "minor_copy_number")
 # Bins by which two profiles may differ on where one breakpoint lies.
@@ -44,7 +44,7 @@ class Pieces:
         axis = Axis(segments)
         placed, states = axis.place(places), np.full((len(profiles), len(places), len(STATES)), np.nan)
         for row, profile in zip(states, profiles, strict=True):
-            trusted = profile.filter(is_trusted())
+            trusted = profile.filter(is_passing())
             overlaps = Overlaps.of(placed, axis.place(trusted))
             row[overlaps.region] = trusted.select(STATES).cast(pl.Float64).to_numpy()[overlaps.segment]
         return cls(places, states)
