@@ -309,5 +309,12 @@ def write_indexed(
 ) -> None:
     """Take each row's line, contig number, start and end. Write BGZF, and a .tbi or .csi beside it."""
 
-def pack_chunk(values: bytes, item_size: int) -> bytes:
-    """Return the chunk after HDF5's shuffle and gzip filters."""
+class BinRows:
+    """The rows of a long table, from the text that starts each bin's row."""
+
+    def __new__(cls, places: Sequence[str], separator: str, is_gzipped: bool) -> BinRows: ...
+    def spell(self, stretches: Sequence[tuple[int, str, str]], values: NDArray[np.float32]) -> bytes:
+        """Return a cell's rows. A stretch has its end, and its text before and after the `values`."""
+
+def pack_chunks(bytes: NDArray[np.uint8], item_size: int, edges: Sequence[int]) -> list[bytes]:
+    """Return the values between each two `edges`, after HDF5's shuffle and gzip filters."""

@@ -1,15 +1,19 @@
 """The exports that are tables: bed, seg, cnbins and medicc2."""
 
 import gzip
+import re
 from dataclasses import replace
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
 import polars as pl
 import pysam
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from depthcall import InputError, copy_number_matrix, corrected_counts, export_run
+from depthcall import InputError, _core, copy_number_matrix, corrected_counts, export_run
 from depthcall.export import bins
 from depthcall.export.text import inert
 from support.made_runs import bulk_run_of, segment
@@ -216,3 +220,51 @@ def test_a_table_gzipped_in_many_batches_is_the_plain_one(tmp_path, monkeypatch,
 
 def test_seg_of_a_called_run_has_a_row_for_each_segment(exported):
     assert exported(bulk_run(), "seg")["loc.end"].to_list() == bulk_run().segments["end"].to_list()
+
+
+def test_cnbins_has_the_states_that_signals_draws(exported):
+    run = with_haplotypes(one_cell_run(), unphased="chr2")
+    a, b = (
+        pl.Series([*copies, *[1] * (len(run.segments) - 4)], dtype=pl.Int32)
+        for copies in ([1, 0, 3, 0], [2, 2, 2, 0])
+    )
+    is_phased = pl.col("chrom") != "chr4"
+    segments = run.segments.with_columns(
+        copy_number=a + b, a_copy_number=pl.when(is_phased).then(a), b_copy_number=pl.when(is_phased).then(b)
+    )
+    table = exported(replace(run, segments=segments), "cnbins").drop("chr", "start", "end", "cell_id", "copy")
+    assert table.columns[-8:] == [
+        "A",
+        "B",
+        "state_AS_phased",
+        "state_AS",
+        "LOH",
+        "phase",
+        "state_phase",
+        "state_BAF",
+    ]
+    assert table.drop_nulls().unique(maintain_order=True).rows() == [
+        (3, 1, 2, "1|2", "2|1", "NO", "B", "B-Gained", 0.7),
+        (2, 0, 2, "0|2", "2|0", "LOH", "B", "B-Hom", 1),
+        (5, 3, 2, "3|2", "5", "NO", "A", "A-Gained", 0.4),
+        (0, 0, 0, "0|0", "0|0", "LOH", "Balanced", "Balanced", 0.5),
+        (2, 1, 1, "1|1", "1|1", "NO", "Balanced", "Balanced", 0.5),
+    ]
+
+
+def test_cnbins_has_no_state_where_a_cell_has_no_segment(exported):
+    run = one_cell_run()
+    table = exported(replace(run, segments=run.segments.filter(chrom="chr2")), "cnbins")
+    assert table["state"].is_null().equals(table["chr"] != 2)
+
+
+@given(st.lists(st.floats(-(2.0**40), 2.0**40, width=32) | st.just(np.nan), min_size=1), st.booleans())
+def test_rows_of_bins_spell_each_value_to_three_decimals(values, is_gzipped):
+    rows = _core.BinRows([f"bin{number}" for number in range(len(values))], ",", is_gzipped)
+    text = rows.spell([(1, ",a", "\n"), (len(values), ",b", "\n")], np.array([values], np.float32))
+    lines = (gzip.decompress(text) if is_gzipped else text).decode().splitlines()
+    for number, (line, value) in enumerate(zip(lines, values, strict=True)):
+        place, label, spelt = line.split(",")
+        assert (place, label) == (f"bin{number}", "b" if number else "a")
+        assert re.fullmatch(r"NA|-?\d+\.\d(\d?[1-9])?", spelt)
+        assert spelt == "NA" if np.isnan(value) else abs(Decimal(spelt) - Decimal(value)) <= Decimal("0.0005")

@@ -34,20 +34,9 @@ def copy_number_matrix(
         if owners is None
         else pl.Series(by, owners, segments[by].dtype)
     )
-    contigs = bins["chrom"].unique(maintain_order=True).to_frame().with_row_index("contig")
-    stride = 1 + max(bins["end"].to_numpy().max(initial=0), segments["end"].to_numpy().max(initial=0))
-    shift = pl.col("contig").cast(pl.Int64) * int(stride)
-    placed = bins.join(contigs, on="chrom", maintain_order="left")
-    centres = placed.select(shift + (pl.col("start") + pl.col("end")) // 2).to_series().to_numpy()
-    rows = (
-        segments.drop_nulls("copy_number")
-        .join(keys.to_frame().with_row_index("row"), on=by)
-        .join(contigs, on="chrom")
-    )
-    firsts, lasts = (
-        centres.searchsorted(rows.select(shift + pl.col(edge)).to_series().to_numpy())
-        for edge in ("start", "end")
-    )
+    called = segments.drop_nulls("copy_number").join(keys.to_frame().with_row_index("row"), on=by)
+    rows = bin_spans(called, bins)
+    firsts, lasts = rows["first"].to_numpy(), rows["last"].to_numpy()
 
     # Each segment is a step up and a step down, and a running sum fills the bins between.
     steps = np.zeros((len(keys), len(bins) + 1), np.int32)
@@ -56,6 +45,21 @@ def copy_number_matrix(
     np.add.at(steps, (row, firsts), height)
     np.subtract.at(steps, (row, lasts), height)
     return np.cumsum(steps[:, :-1], axis=1, dtype=np.int32)
+
+
+def bin_spans(segments: pl.DataFrame, bins: pl.DataFrame) -> pl.DataFrame:
+    """Return the segments that hold the centre of a bin, with those bins as ``first`` to before ``last``."""
+    contigs = bins["chrom"].unique(maintain_order=True)
+    stride = 1 + max(bins["end"].to_numpy().max(initial=0), segments["end"].to_numpy().max(initial=0))
+    contig = pl.col("chrom").cast(pl.Enum(contigs.cast(pl.String)), strict=False).to_physical()
+    shift = contig.cast(pl.Int64) * int(stride)
+    centres = bins.select(shift + (pl.col("start") + pl.col("end")) // 2).to_series().to_numpy()
+    # A segment on another contig lies before every bin.
+    firsts, lasts = (
+        pl.Series(centres.searchsorted(segments.select((shift + pl.col(edge)).fill_null(-1)).to_series()))
+        for edge in ("start", "end")
+    )
+    return segments.with_columns(first=firsts, last=lasts).filter(pl.col("first") < pl.col("last"))
 
 
 def corrected_counts(run: CellRun, cell_indices: Sequence[int]) -> Matrix:
@@ -68,10 +72,8 @@ def corrected_counts(run: CellRun, cell_indices: Sequence[int]) -> Matrix:
     corrected = np.full((len(chosen), len(run.bins)), np.nan, np.float32)
 
     def work(batch: Ints) -> None:
-        counts, expected = curves.counts_and_expected(chosen[batch])
-        counts /= expected
-        for row, levels in zip(batch, counts, strict=True):
-            corrected[row, curves.usable] = levels * np.float32(ploidies[row])
+        for row, counts in zip(batch, run.counts.arrays(chosen[batch].tolist()), strict=True):
+            corrected[row, curves.usable] = curves.corrected(int(chosen[row]), counts)
 
     called = np.flatnonzero(~np.isnan(ploidies))
     list(map_batches(work, called, bins=len(curves.usable), description="Correcting counts"))

@@ -1,7 +1,10 @@
 """What the exports over bins share: the grid, and batches that keep memory level."""
 
-from collections.abc import Iterator, Sequence
-from typing import TypeVar
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import starmap
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
@@ -9,6 +12,7 @@ from numpy.typing import NDArray
 
 from depthcall import progress
 from depthcall.cells.profiles import copy_number_matrix
+from depthcall.errors import UsageError
 from depthcall.runs.cells import CellRun
 
 T = TypeVar("T")
@@ -27,6 +31,30 @@ def batches(items: Sequence[T], *, width: int, description: str) -> Iterator[Seq
         for first in range(0, len(items), size):
             yield (batch := items[first : first + size])
             advance(len(batch))
+
+
+def in_order(work: Callable[..., T], arguments: Iterable[tuple[Any, ...]]) -> Iterator[T]:
+    """Yield `work` of each tuple of `arguments`. All threads work ahead, each by two results at most."""
+    if (threads := pl.thread_pool_size()) == 1:
+        yield from starmap(work, arguments)
+        return
+    pending: deque[Future[T]] = deque()
+    with ThreadPoolExecutor(threads) as pool:
+        for own in arguments:
+            pending.append(pool.submit(work, *own))
+            if len(pending) > 2 * threads:
+                yield pending.popleft().result()
+        yield from (future.result() for future in pending)
+
+
+def check_wider(run: CellRun, bin_size: int | None) -> None:
+    """Raise if `bin_size` is given, and the run's bins cannot be merged to it."""
+    own_size = run.info["fitted"]["bin_size"]
+    if bin_size is not None and not own_size <= bin_size < 2**40:
+        raise UsageError(
+            f"--bin-size is {bin_size:,}, and the run's bins have {own_size:,.0f} bases.",
+            "give a size from theirs to a chromosome's.",
+        )
 
 
 def grid_size(bins: pl.DataFrame) -> int | None:

@@ -1,50 +1,107 @@
-"""CNbins for signals: a row for each called cell and usable bin."""
+"""CNbins for signals: a row for each called cell and usable bin, with its haplotypes if the run has them."""
 
+import gzip
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from depthcall.cells.profiles import NO_CALL, corrected_counts
-from depthcall.errors import UsageError
-from depthcall.export.bins import ROW_COST, batches, cell_states, grid_size, on_baseline
-from depthcall.export.text import write_table
+from depthcall import _core, progress
+from depthcall.cells.profiles import bin_spans
+from depthcall.export.bins import check_wider, grid_size, in_order, on_baseline
+from depthcall.export.owners import has_values
+from depthcall.export.text import is_compressed, spelt_rows
 from depthcall.runs.cells import CellRun
+from depthcall.runs.curves import Curves
+
+# signals names an allele-specific state only up to this many copies.
+_MOST_NAMED_COPIES = 4
 
 
 def write(run: CellRun, path: Path, *, bin_size: int | None = None) -> None:
     """Write the table, with tabs if the name has ``.tsv`` and otherwise with commas."""
-    own_size = run.info["fitted"]["bin_size"]
-    if bin_size is not None and not own_size <= bin_size < 2**40:
-        raise UsageError(
-            f"--bin-size is {bin_size:,}, and the run's bins have {own_size:,.0f} bases.",
-            "give a size from theirs to a chromosome's.",
-        )
+    check_wider(run, bin_size)
     separator = "\t" if ".tsv" in path.name.lower() else ","
-    write_table(path, _parts(run, bin_size), separator=separator)
-
-
-def _parts(run: CellRun, bin_size: int | None) -> Iterator[pl.DataFrame]:
     usable = on_baseline(run).filter("is_usable")
-    # signals finds a bin by its start and end, so even a contig's last bin has the full width.
-    if size := bin_size or grid_size(run.bins):
-        start = (pl.col("start") + pl.col("end")) // 2 // size * size
-        places = usable.select("chrom", start=start, end=start + size)
-    else:
-        places = usable.select("chrom", "start", "end")
-    firsts = places.select(pl.struct(pl.all()).is_first_distinct().arg_true()).to_series().to_numpy()
-    members = np.diff(firsts, append=len(places)).astype(np.int64)
-    middles, columns = usable[firsts + members // 2], usable["index"].to_numpy()
-    places = places[firsts].select(
-        pl.col("chrom").str.strip_prefix("chr").alias("chr"), pl.col("start") + 1, "end"
-    )
+    places, firsts = _places(usable, bin_size or grid_size(run.bins))
+    members = np.diff(firsts, append=len(usable))
+    haplotypes = _haplotype_columns() if has_values(run.segments, "a_copy_number") else {}
+    stretches = _Stretches(run, usable[firsts + members // 2], haplotypes, separator)
+    rows = _core.BinRows(spelt_rows(places, separator), separator, is_compressed(path))
+    curves = Curves.of(run, usable["index"].cast(pl.Int64).to_numpy())
+
+    def spell(cell: int, counts: NDArray[Any]) -> bytes:
+        copies = curves.corrected(cell, counts)
+        if len(places) < len(usable):
+            copies = np.add.reduceat(copies, firsts) / members.astype(np.float32)
+        return rows.spell(list(stretches.of(cell)), copies[np.newaxis])
 
     called = run.cells["ploidy"].is_not_null().arg_true().to_list()
-    for batch in batches(called, width=len(run.bins) + ROW_COST * len(places), description="Writing cells"):
-        copies = np.add.reduceat(corrected_counts(run, batch).take(columns, axis=1), firsts, axis=1) / members
-        yield pl.concat([places] * len(batch)).with_columns(
-            cell_id=run.cells["cell"].gather(np.repeat(batch, len(places))),
-            state=pl.Series(cell_states(run, batch, middles).ravel()).replace(NO_CALL, None),
-            copy=pl.Series(copies.ravel(), nan_to_null=True).round(3),
-        )
+    header = (separator.join([*places.columns, "cell_id", "state", "copy", *haplotypes]) + "\n").encode()
+    with path.open("wb") as file, progress.task("Writing cells", len(called)) as advance:
+        file.write(gzip.compress(header, mtime=0) if is_compressed(path) else header)
+        for text in in_order(spell, zip(called, run.counts.arrays(called), strict=True)):
+            file.write(text)
+            advance(1)
+
+
+def _places(usable: pl.DataFrame, size: int | None) -> tuple[pl.DataFrame, NDArray[np.int64]]:
+    """Return ``chr start end`` of the table's bins, and the first of the `usable` bins in each."""
+    places = usable.select("chrom", "start", "end")
+    # signals finds a bin by its start and end, so even a contig's last bin has the full width.
+    if size:
+        start = (pl.col("start") + pl.col("end")) // 2 // size * size
+        places = usable.select("chrom", start=start, end=start + size)
+    firsts = places.select(pl.struct(pl.all()).is_first_distinct().arg_true()).to_series().cast(pl.Int64)
+    named = pl.col("chrom").str.strip_prefix("chr").alias("chr")
+    return places[firsts].select(named, pl.col("start") + 1, "end"), firsts.to_numpy()
+
+
+def _haplotype_columns() -> dict[str, pl.Expr]:
+    """The columns by which signals draws haplotype-specific states."""
+    a, b, total = pl.col("a_copy_number"), pl.col("b_copy_number"), pl.col("copy_number")
+    major, minor = pl.when(a >= b).then(a).otherwise(b), pl.when(a >= b).then(b).otherwise(a)
+    phase = (a - b).sign().replace_strict({1: "A", -1: "B", 0: "Balanced"}, return_dtype=pl.String)
+    kind = pl.when(a == b).then(pl.lit("")).when(minor == 0).then(pl.lit("-Hom")).otherwise(pl.lit("-Gained"))
+    unphased = pl.format("{}|{}", major, minor)
+    return {
+        "A": a,
+        "B": b,
+        "state_AS_phased": pl.format("{}|{}", a, b),
+        "state_AS": pl.when(total > _MOST_NAMED_COPIES).then(total.cast(pl.String)).otherwise(unphased),
+        "LOH": (minor == 0).replace_strict({True: "LOH", False: "NO"}, return_dtype=pl.String),
+        "phase": phase,
+        "state_phase": phase + kind,
+        "state_BAF": (b / total).fill_nan(0.5).round(1),
+    }
+
+
+class _Stretches:
+    """The text of each cell's segments, which all their bins repeat."""
+
+    def __init__(self, run: CellRun, bins: pl.DataFrame, haplotypes: dict[str, pl.Expr], separator: str) -> None:
+        cells = run.cells.select("cell").with_row_index("row")
+        # An empty stretch at the end of each cell has the text of a bin with no segment.
+        blanks = cells.with_columns(first=len(bins), last=len(bins))
+        spans = bin_spans(run.segments, bins).join(cells, "cell")
+        spans = pl.concat([spans, blanks], how="diagonal_relaxed").sort("row", "first")
+        self._edges = spans["row"].to_numpy().searchsorted(np.arange(len(cells) + 1))
+        self._spans = spans.select("first", "last").to_numpy()
+        self._before = spelt_rows(spans.select("cell", "copy_number"), separator)
+        self._after = spelt_rows(spans.select(**haplotypes), separator) if haplotypes else None
+        self._separator = separator
+
+    def of(self, cell: int) -> Iterator[tuple[int, str, str]]:
+        """Yield the bin before which each stretch ends, with its text before and after the corrected count."""
+        rows = range(*self._edges[cell : cell + 2])
+        blank = self._text(rows[-1])
+        for row, (first, last) in zip(rows, self._spans[rows].tolist(), strict=True):
+            yield first, *blank
+            yield last, *self._text(row)
+
+    def _text(self, row: int) -> tuple[str, str]:
+        after = self._separator + self._after[row] if self._after else ""
+        return self._separator + self._before[row], after + "\n"

@@ -2,16 +2,17 @@
 
 import io
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
 import h5py
-import polars as pl
+import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from depthcall import _core
+from depthcall.export.bins import in_order
 
 FILTERS = {"compression": "gzip", "compression_opts": 1, "shuffle": True}
 
@@ -61,21 +62,18 @@ class RowWriter:
 
     def __init__(self, group: Any, widths: dict[str, int], rows: int, dtype: DTypeLike) -> None:
         self._dtype = dtype
-        self._parts: list[tuple[Any, slice]] = []
-        first = 0
+        self._edges = [0, *accumulate(widths.values())]
+        self._datasets = []
         for name, width in widths.items():
             layout = {"chunks": (1, width), **FILTERS} if rows else {}
-            dataset = group.create_dataset(name, (rows, width), dtype, **layout)
-            self._parts.append((dataset.id, slice(first, first + width)))
-            first += width
+            self._datasets.append(group.create_dataset(name, (rows, width), dtype, **layout).id)
 
     def write(self, rows: Sequence[int], values: Iterable[NDArray[Any]]) -> None:
         """Store each of `values` at its place among `rows`. The file's bytes do not depend on the threads."""
-        with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
-            for row, chunks in zip(rows, pool.map(self._pack, values), strict=True):
-                for (dataset, _), chunk in zip(self._parts, chunks, strict=True):
-                    dataset.write_direct_chunk((row, 0), chunk)
+        for row, chunks in zip(rows, in_order(self._pack, zip(values)), strict=True):
+            for dataset, chunk in zip(self._datasets, chunks, strict=True):
+                dataset.write_direct_chunk((row, 0), chunk)
 
     def _pack(self, values: NDArray[Any]) -> list[bytes]:
-        values = values.astype(self._dtype, copy=False)
-        return [_core.pack_chunk(values[columns].tobytes(), values.itemsize) for _, columns in self._parts]
+        values = np.ascontiguousarray(values, self._dtype)
+        return _core.pack_chunks(values.view(np.uint8), values.itemsize, self._edges)

@@ -8,10 +8,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from depthcall.cells.profiles import NO_CALL, copy_number_matrix
-from depthcall.errors import UsageError
-from depthcall.export.bins import batches, on_baseline
+from depthcall.export.bins import batches, check_wider, on_baseline
 from depthcall.export.owners import owned_segments
-from depthcall.export.text import inert, is_compressed
+from depthcall.export.text import is_compressed, spelt_rows
 from depthcall.runs.cells import CellRun
 
 # A row is long runs of one value, which gzip's higher levels shrink no better.
@@ -35,22 +34,17 @@ def write(run: CellRun, path: Path, *, by: str = "cells", bin_size: int | None =
 
 
 def _bins(run: CellRun, size: int | None) -> pl.DataFrame:
-    bins, own_size = on_baseline(run), run.info["fitted"]["bin_size"]
+    check_wider(run, size)
+    bins = on_baseline(run)
     if size is None:
         return bins
-    if not own_size <= size < 2**40:
-        raise UsageError(
-            f"--bin-size is {size:,}, and the run's bins have {own_size:,.0f} bases.",
-            "give a size from theirs to a chromosome's.",
-        )
     start = (pl.col("start") + pl.col("end")) // 2 // size * size
     end = pl.min_horizontal(start + size, pl.col("end").max().over("chrom"))
     return bins.select("chrom", start=start, end=end).unique(maintain_order=True)
 
 
 def _fields(names: pl.Series) -> list[bytes]:
-    column = pl.select(inert(pl.lit(names)))
-    return column.write_csv(include_header=False, separator="\t").encode().splitlines()
+    return [field.encode() for field in spelt_rows(names.to_frame(), "\t")]
 
 
 def _values(row: NDArray[np.int32]) -> bytes:

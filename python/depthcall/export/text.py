@@ -53,6 +53,12 @@ def write_table(
             )
 
 
+def spelt_rows(table: pl.DataFrame, separator: str) -> list[str]:
+    """Return each row as `write_table` spells it, with no line break."""
+    safe = table.with_columns(inert(pl.col(pl.String)))
+    return safe.write_csv(include_header=False, separator=separator, null_value="NA").split("\n")[:-1]
+
+
 def write_located(
     path: Path, preamble: str, rows: pl.DataFrame, contigs: Sequence[str], *, is_vcf: bool
 ) -> None:

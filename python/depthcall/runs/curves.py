@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import polars as pl
@@ -48,17 +48,26 @@ class Curves:
         """Return called cells × usable bins of counts, and of those expected at a constant copy number."""
         indices = [int(cell) for cell in cells]
         counts, expected = np.empty((2, len(indices), len(self.usable)), np.float32)
-        coefficients = self.run.curves["coefficients"].gather(indices).to_list()
         for row, values in enumerate(self.run.counts.arrays(indices)):
             counts[row] = values.take(self.usable)
-            self._spread(max(counts[row].sum(), _FEWEST_READS), coefficients[row], out=expected[row])
+            expected[row] = self.expected(indices[row], counts[row])
         return counts, expected
 
-    def _spread(self, reads: float, coefficients: list[float], *, out: Matrix) -> None:
-        np.einsum("t,tb->b", np.array(coefficients, np.float32), self.terms, out=out)
+    def corrected(self, cell: int, counts: NDArray[Any]) -> Matrix:
+        """Return a called cell's usable bins on the scale of copy number, from its `counts` in all bins."""
+        usable = counts.take(self.usable).astype(np.float32, copy=False)
+        usable /= self.expected(cell, usable)
+        usable *= np.float32(self.run.cells["ploidy"][cell])
+        return usable
+
+    def expected(self, cell: int, counts: Matrix) -> Matrix:
+        """Return how a called cell's curve spreads its `counts` in the usable bins."""
+        coefficients = np.array(self.run.curves["coefficients"][cell], np.float32)
+        curve: Matrix = np.einsum("t,tb->b", coefficients, self.terms)
         if self.run.info["options"].get("as_published"):
-            np.maximum(out + 1, _PUBLISHED_FLOOR, out=out)
+            np.maximum(curve + 1, _PUBLISHED_FLOOR, out=curve)
         else:
-            np.exp(out, out=out)
-        out *= self.exposure
-        out *= reads / out.sum()
+            np.exp(curve, out=curve)
+        curve *= self.exposure
+        curve *= max(counts.sum(), _FEWEST_READS) / curve.sum()
+        return curve

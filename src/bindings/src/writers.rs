@@ -2,7 +2,9 @@
 
 use std::path::PathBuf;
 
-use depthcall_writers::Row;
+use depthcall_writers::{Row, Stretch};
+use numpy::{PyReadonlyArray1, PyReadonlyArray2};
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 #[pyfunction]
@@ -18,11 +20,42 @@ fn write_indexed(
 }
 
 #[pyfunction]
-fn pack_chunk(py: Python<'_>, values: &[u8], item_size: usize) -> PyResult<Vec<u8>> {
-    Ok(py.detach(|| depthcall_writers::pack_chunk(values, item_size))?)
+fn pack_chunks(
+    py: Python<'_>,
+    bytes: PyReadonlyArray1<'_, u8>,
+    item_size: usize,
+    edges: Vec<usize>,
+) -> PyResult<Vec<Vec<u8>>> {
+    let bytes = bytes.as_slice()?;
+    let chunks: Option<Vec<_>> =
+        edges.windows(2).map(|pair| bytes.get(pair[0] * item_size..pair[1] * item_size)).collect();
+    let chunks = chunks.ok_or_else(|| PyValueError::new_err("the edges must rise within the values"))?;
+    Ok(py.detach(|| depthcall_writers::pack_chunks(chunks.into_iter(), item_size))?)
+}
+
+#[pyclass(frozen)]
+struct BinRows(depthcall_writers::BinRows);
+
+#[pymethods]
+impl BinRows {
+    #[new]
+    fn new(places: Vec<String>, separator: char, is_gzipped: bool) -> Self {
+        Self(depthcall_writers::BinRows::new(places, separator as u8, is_gzipped))
+    }
+
+    fn spell(
+        &self,
+        py: Python<'_>,
+        stretches: Vec<Stretch>,
+        values: PyReadonlyArray2<'_, f32>,
+    ) -> PyResult<Vec<u8>> {
+        let values = values.as_slice()?;
+        Ok(py.detach(|| self.0.spell(&stretches, values))?)
+    }
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_class::<BinRows>()?;
     module.add_function(wrap_pyfunction!(write_indexed, module)?)?;
-    module.add_function(wrap_pyfunction!(pack_chunk, module)?)
+    module.add_function(wrap_pyfunction!(pack_chunks, module)?)
 }

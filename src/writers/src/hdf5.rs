@@ -2,21 +2,30 @@
 
 use std::io;
 
-use libdeflater::{CompressionLvl, Compressor};
+use crate::deflate::Deflater;
 
-/// Returns a chunk of `item_size`-byte values as HDF5 stores it: byte by byte, then as a zlib stream.
+/// Returns each of `chunks`, of `item_size`-byte values, as HDF5 stores it: byte by byte, then as a zlib stream.
 ///
 /// # Errors
-/// If the compressor outgrows its own bound.
-pub fn pack_chunk(values: &[u8], item_size: usize) -> io::Result<Vec<u8>> {
-    let mut shuffled = Vec::with_capacity(values.len());
-    for byte in 0..item_size {
-        shuffled.extend(values.chunks_exact(item_size).map(|item| item[byte]));
+/// If `item_size` is neither 1 nor 4.
+pub fn pack_chunks<'a>(chunks: impl Iterator<Item = &'a [u8]>, item_size: usize) -> io::Result<Vec<Vec<u8>>> {
+    let (mut deflater, mut shuffled) = (Deflater::new(), Vec::new());
+    chunks
+        .map(|chunk| match item_size {
+            1 => deflater.zlib(chunk),
+            4 => {
+                shuffle(chunk.as_chunks().0, &mut shuffled);
+                deflater.zlib(&shuffled)
+            }
+            _ => Err(io::Error::other("values have one byte or four")),
+        })
+        .collect()
+}
+
+fn shuffle(items: &[[u8; 4]], shuffled: &mut Vec<u8>) {
+    shuffled.clear();
+    for shift in [0, 8, 16, 24] {
+        // Shifting whole words vectorises, where picking bytes does not.
+        shuffled.extend(items.iter().map(|&item| (u32::from_le_bytes(item) >> shift) as u8));
     }
-    // Level 0 only stores. Above 1, counts shrink little more and take several times as long.
-    let mut compressor = Compressor::new(CompressionLvl::new(1).unwrap_or_default());
-    let mut packed = vec![0; compressor.zlib_compress_bound(shuffled.len())];
-    let size = compressor.zlib_compress(&shuffled, &mut packed).map_err(io::Error::other)?;
-    packed.truncate(size);
-    Ok(packed)
 }

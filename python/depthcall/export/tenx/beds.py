@@ -26,11 +26,7 @@ def write_beds(calls: pl.DataFrame, bins: pl.DataFrame, reference: str, folder: 
     stretches = bins.group_by(run=pl.struct("chrom", "is_usable").rle_id(), maintain_order=True).agg(
         pl.col("chrom", "start", "is_usable").first(), pl.col("end").last()
     )
-    by_contig = (
-        calls.rename({"confidence": "event_confidence"})
-        .sort("start", "end", "id")
-        .partition_by("chrom", as_dict=True)
-    )
+    by_contig = calls.sort("start", "end", "id").partition_by("chrom", as_dict=True)
     in_order = [
         (by_contig[chrom], own)
         for chrom, own in stretches.partition_by("chrom", as_dict=True).items()

@@ -9,8 +9,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from depthcall import _core
-from depthcall.cells.arrays import Flags, Matrix
-from depthcall.cells.profiles import NO_CALL, copy_number_matrix
+from depthcall.cells.arrays import Ints, Matrix
+from depthcall.cells.profiles import NO_CALL, bin_spans
 from depthcall.export.hdf5 import FILTERS, RowWriter, new_hdf5
 from depthcall.export.tenx.grid import Grid
 from depthcall.export.tenx.nodes import Batch, walk_nodes
@@ -50,13 +50,12 @@ def _write_nodes(run: CellRun, tree: Tree, grid: Grid, widths: dict[str, int], f
         )
     )
     membership = RowWriter(file["tree"], {"is_cell_in_group": cells}, groups, "i4")
-    is_imputed = ~grid.bins["is_usable"].to_numpy()
+    imputed = np.flatnonzero(~grid.bins["is_usable"].to_numpy())
 
     def write(batch: Batch) -> None:
         nodes = batch.cells + batch.groups
         rows, group_rows = [node.id for node in nodes], [group.id - cells for group in batch.groups]
-        states = copy_number_matrix(batch.calls, grid.bins, rows, by="id")
-        cnvs.write(rows, (_encoded(own, is_imputed) for own in states))
+        cnvs.write(rows, _encoded(batch.calls, rows, grid, imputed))
         raw.write(rows, (grid.place(node.raw) for node in nodes))
         normalized.write(rows, (_shortened(grid.place(node.normalized)) for node in nodes))
         heterogeneity.write(group_rows, (grid.place(own, missing=NO_CALL) for own in batch.heterogeneity))
@@ -71,7 +70,7 @@ def _write_nodes(run: CellRun, tree: Tree, grid: Grid, widths: dict[str, int], f
             written = writer.submit(write, batch)
             if pl.thread_pool_size() == 1:
                 written.result()
-            calls.append(batch.calls.drop_nulls("copy_number"))
+            calls.append(batch.calls)
         written.result()
     return pl.concat(calls)
 
@@ -81,11 +80,16 @@ def _shortened(values: Matrix) -> Matrix:
     return (values.view(np.uint32) & np.uint32(0xFFFF_FF00)).view(np.float32)
 
 
-def _encoded(states: NDArray[np.int32], is_imputed: Flags) -> NDArray[np.int8]:
-    codes = np.minimum(states, _HIGHEST).astype(np.int8)
-    imputed = codes[is_imputed]
-    codes[is_imputed] = np.where(imputed == 0, _IMPUTED_ZERO, -imputed)
-    codes[states == NO_CALL] = _NO_CALL
+def _encoded(calls: pl.DataFrame, nodes: list[int], grid: Grid, imputed: Ints) -> NDArray[np.int8]:
+    """Return nodes × bins of copy numbers, which are negative in the `imputed` bins."""
+    codes = np.full((len(nodes), len(grid.bins)), _NO_CALL, np.int8)
+    rows = dict(zip(nodes, codes, strict=True))
+    for node, first, last, copies in bin_spans(calls, grid.bins)["id", "first", "last", "copy_number"].rows():
+        rows[node][first:last] = min(copies, _HIGHEST)
+    for row in codes:
+        # The no-call is its own negative in eight bits.
+        plain = row.take(imputed)
+        row[imputed] = np.where(plain == 0, np.int8(_IMPUTED_ZERO), -plain)
     return codes
 
 

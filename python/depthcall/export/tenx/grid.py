@@ -1,6 +1,7 @@
 """The even grid that ``cnv_data.h5`` has over each contig, including bins that the run's input lacked."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -54,4 +55,12 @@ class Grid:
 
     def place(self, values: Matrix, *, missing: float = 0) -> Matrix:
         """Return `values`, which has one for each bin of the run, on the grid."""
+        if self._slice:
+            return values[self._slice]
         return np.append(values, np.float32(missing)).take(self.sources)
+
+    @cached_property
+    def _slice(self) -> slice | None:
+        """The run's bins that are the grid, if they follow each other, as they usually do."""
+        is_whole = not self.bins["index"].has_nulls() and (np.diff(self.sources) == 1).all()
+        return slice(self.sources[0], self.sources[-1] + 1) if is_whole else None

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -9,15 +10,14 @@ from numpy.typing import NDArray
 
 from depthcall.cells.arrays import Flags, Matrix
 from depthcall.cells.pools import call_pools
-from depthcall.cells.profiles import NO_CALL, corrected_counts
-from depthcall.export.bins import batches, cell_states
+from depthcall.export.bins import batches
+from depthcall.export.tenx.heterogeneity import Tallies, Tally
 from depthcall.export.tenx.tree import Tree
 from depthcall.runs.cells import CellRun
+from depthcall.runs.curves import Curves
 
-CALL_COLUMNS = ("id", "chrom", "start", "end", "copy_number", "confidence")
-
-# Heterogeneity tells these copy numbers apart. The last stands for all higher ones too.
-_CLASSES = np.arange(6, dtype=np.int32)[:, np.newaxis]
+# A node's arrays take about this many times the memory of its counts.
+_NODE_COST = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +42,7 @@ class Node:
 
 @dataclass(frozen=True, eq=False)
 class Batch:
-    """Some nodes, with their `CALL_COLUMNS`.
+    """Some nodes, with their calls: ``id chrom start end copy_number event_confidence``.
 
     Attributes
     ----------
@@ -58,52 +58,40 @@ class Batch:
 
 def walk_nodes(run: CellRun, tree: Tree) -> Iterator[Batch]:
     """Yield every node of the tree once."""
-    # The nodes that wait for their parent, each with its members in each class and bin.
-    waiting: list[tuple[Node, NDArray[np.unsignedinteger]]] = []
-    tally_type = np.min_scalar_type(len(tree.cells))
-    for ids in batches(tree.bottom_up(), width=len(run.bins), description="Calling the tree's nodes"):
-        cell_ids = [node for node in ids if node < len(tree.cells)]
-        rows = tree.cells[cell_ids].tolist()
-        cells, states = _cells(run, cell_ids, rows), cell_states(run, rows, run.bins)
-        arriving, groups, heterogeneity = zip(cells, states, strict=True), [], []
+    names = run.cells["cell"].gather(tree.cells).to_frame().with_row_index("id")
+    segments = _calls(run.segments.join(names, on="cell", maintain_order="left")).sort("id", maintain_order=True)
+    edges = segments["id"].to_numpy().searchsorted(np.arange(len(names) + 1))
+    curves, tallies = Curves.of(run), Tallies(segments, run.bins, len(names))
+    # The nodes that wait for their parent.
+    waiting: list[tuple[Node, Tally]] = []
+    for ids in batches(tree.bottom_up(), width=_NODE_COST * len(run.bins), description="Calling the tree's nodes"):
+        counts = run.counts.arrays([tree.cells[node] for node in ids if node < len(names)])
+        cells, groups, heterogeneity = [], [], []
         for node in ids:
-            if node < len(tree.cells):
-                cell, own = next(arriving)
-                waiting.append((cell, (np.minimum(own, _CLASSES[-1]) == _CLASSES).astype(tally_type)))
+            if node < len(names):
+                cells.append(_cell(node, int(tree.cells[node]), next(counts), curves))
+                waiting.append((cells[-1], tallies.of_cell(node)))
             else:
                 (left, tally), (right, other) = waiting.pop(), waiting.pop()
                 tally += other
                 groups.append(_group(node, left, right))
-                heterogeneity.append(_heterogeneity(tally))
+                heterogeneity.append(tallies.heterogeneity(tally))
                 waiting.append((groups[-1], tally))
-
-        names = pl.DataFrame([run.cells["cell"].gather(rows), pl.Series("id", cell_ids, pl.Int64)])
-        cell_calls = run.segments.join(names, on="cell").select(CALL_COLUMNS)
-        yield Batch(cells, groups, heterogeneity, pl.concat([cell_calls, _call_groups(run, groups)]))
+        calls = [segments[edges[cell.id] : edges[cell.id + 1]] for cell in cells]
+        yield Batch(cells, groups, heterogeneity, pl.concat([*calls, _call_groups(run, groups)], rechunk=True))
 
 
-def _cells(run: CellRun, ids: Sequence[int], rows: Sequence[int]) -> list[Node]:
-    is_usable, ploidies = run.bins["is_usable"].to_numpy(), run.cells["ploidy"].to_numpy()[rows]
-    cells = []
-    matrices = run.counts.matrix(rows), corrected_counts(run, rows)
-    for node, ploidy, raw, corrected in zip(ids, ploidies, *matrices, strict=True):
-        members = np.arange(len(run.cells)) == node
-        usable = raw * is_usable
-        if np.isnan(ploidy):
-            cells.append(Node(node, members, raw, usable, 0, 0))
-            continue
-        # Corrected counts go back on the scale of reads, so that they add up as the raw ones do.
-        reads, normalized = float(usable.sum()), np.where(is_usable, corrected, np.float32(0))
-        normalized *= reads / float(normalized.sum())
-        cells.append(Node(node, members, raw.copy(), normalized, reads, reads / ploidy))
-    return cells
-
-
-def _heterogeneity(tally: NDArray[np.unsignedinteger]) -> Matrix:
-    called = tally.sum(axis=0, dtype=tally.dtype)
-    heterogeneity = np.full(len(called), NO_CALL, np.float32)
-    np.divide(called - tally.max(axis=0), called, out=heterogeneity, where=called > 0, dtype=np.float32)
-    return heterogeneity
+def _cell(node: int, row: int, counts: NDArray[Any], curves: Curves) -> Node:
+    members, ploidy = np.arange(len(curves.run.cells)) == node, curves.run.cells["ploidy"][row]
+    raw, normalized = counts.astype(np.float32), np.zeros(len(counts), np.float32)
+    usable = raw.take(curves.usable)
+    if ploidy is None:
+        normalized[curves.usable] = usable
+        return Node(node, members, raw, normalized, 0, 0)
+    # Corrected counts go back on the scale of reads, so that they add up as the raw ones do.
+    reads, ratios = float(usable.sum()), usable / curves.expected(row, usable)
+    normalized[curves.usable] = ratios * (reads / float(ratios.sum()))
+    return Node(node, members, raw, normalized, reads, reads / ploidy)
 
 
 def _group(node: int, left: Node, right: Node) -> Node:
@@ -122,4 +110,11 @@ def _call_groups(run: CellRun, groups: Sequence[Node]) -> pl.DataFrame:
     ploidies = [group.reads / group.reads_per_copy if group.reads else None for group in groups]
     calls = call_pools(run, pooled, ploidies)
     ids = pl.Series([group.id for group in groups], dtype=pl.Int64)
-    return calls.with_columns(id=ids.gather(calls["pool"])).select(CALL_COLUMNS)
+    return _calls(calls.with_columns(id=ids.gather(calls["pool"])))
+
+
+def _calls(segments: pl.DataFrame) -> pl.DataFrame:
+    """Cell Ranger DNA has one score for all rows. An event gets its own, and the rest that of their integer."""
+    score = pl.max_horizontal(pl.col("^(event_)?confidence$")).alias("event_confidence")
+    columns = pl.col("id").cast(pl.Int64), "chrom", "start", "end", "copy_number", score
+    return segments.drop_nulls("copy_number").select(columns)
