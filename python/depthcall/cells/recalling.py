@@ -83,5 +83,7 @@ def _inherited(run: CellRun, given: dict[str, Any]) -> dict[str, Any]:
     for name in [name for name, value in options.items() if value == _IN_MEMORY]:
         _logger.warning("the run's %s was a frame, so it is not used unless you give it again.", name)
         del options[name]
+    if run.info["options"].get("snps") and "snps" not in given and run.counts.alleles is None:
+        _logger.warning("the run's counts hold no alleles, so none are used unless you give --snps again.")
     excluded = run.bins.filter("is_excluded").select("chrom", "start", "end")
     return options | {"name": run.info["sample"]} | ({"exclude": excluded} if len(excluded) else {})

@@ -63,5 +63,6 @@ class SharedGenome:
             # A known build's length is the true one.
             least = 0 if self._build and shared in self._lengths else lengths[own]
             self._lengths[shared] = lengths[own] if build else max(self._lengths.get(shared, 0), least)
-        self._build = self._build or (build and (build, source))
+        if build and not self._build:
+            self._build = build, source
         return names

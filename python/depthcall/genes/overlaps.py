@@ -80,7 +80,7 @@ class Overlaps:
         winners = np.flatnonzero(scores == highest)
         return winners[np.diff(self.region[winners], prepend=-1) > 0]
 
-    def total(self, values: NDArray[np.generic], regions: int) -> NDArray[np.float64]:
+    def total(self, values: NDArray[np.float64 | np.bool_], regions: int) -> NDArray[np.float64]:
         """Return, for each region, the sum over its bases of `values`, which has one for each segment."""
         return np.bincount(self.region, values[self.segment] * self.bases, regions).astype(np.float64)
 
