@@ -59,6 +59,7 @@ def test_far_copies_of_a_name_stay_apart():
     [
         (b"", "names no genes"),
         (b"chr1\t1\t2\n", "gene"),
+        (b"chr1\t1\t2\t30.5\n", 'gene "30.5" is a number'),
         (GTF.replace("5001\t6000", "5001\t60").encode(), "line 5: end .* is before the start"),
         (GTF.replace("5001", "five").encode(), 'line 5: start "five"'),
         (GTF.encode() + b"chr1\tx\tgene\t7", "line 7: attributes are missing"),

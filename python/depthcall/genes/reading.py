@@ -116,6 +116,10 @@ def _attribute(key: str) -> pl.Expr:
 
 def _table_genes(source: TableSource) -> pl.DataFrame:
     table = read_table(source, _TABLE_COLUMNS, required=list(_TABLE_COLUMNS), headerless=True)
+    is_decimal = table.text("gene", optional=True).str.contains(r"^-?\d+\.\d+$").fill_null(False)
+    table.require(
+        ~is_decimal, "gene", "is a number", "check that this is a BED of genes, and no track of depth."
+    )
     return _merged(_intervals(table))
 
 
