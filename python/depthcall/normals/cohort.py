@@ -9,6 +9,7 @@ from depthcall import progress
 from depthcall.genome.axis import Flags, Floats, Ints
 from depthcall.model.contrasts import Terms, fit_bias, fit_variance
 from depthcall.normals.expectation import Covariates, sequence_terms, typical_ratio
+from depthcall.normals.principal import Principal
 
 OUTLIER = 3.0
 """Standard deviations beyond which a normal's value counts no further towards a mean or a component."""
@@ -19,6 +20,10 @@ _EVENT_REACHES = (1, 4, 16, 64)
 _EVENT_CHANGE = 0.25
 # Standard errors at which such a change is an event.
 _EVENT_DEVIATIONS = 5.0
+# Most components that are taken out as batches, before outliers are judged.
+_MOST_BATCHES = 6
+# Times that batches and the normals' own curves are fitted in turn.
+_BATCH_ROUNDS = 2
 # Share of the typical bin's mean that keeps ratios finite where normals have no reads.
 _LEAST_MEAN = 1e-3
 
@@ -35,6 +40,8 @@ class Cohort:
         Each bin's reads at two copies, in a normal of the typical depth.
     dispersion, unevenness
         Each normal's relative variance in a bin is ``dispersion / due + unevenness``.
+    shift
+        The part of the log of `exposure` that is the normal's batch.
     """
 
     reads: Floats
@@ -43,6 +50,7 @@ class Cohort:
     mean: Floats
     dispersion: Floats
     unevenness: Floats
+    shift: Floats | float = 0.0
 
     @classmethod
     def fitted(cls, reads: Floats, dosage: Floats, known: Covariates, *, is_targeted: bool) -> Self:
@@ -54,11 +62,39 @@ class Cohort:
         cohort = cls(reads, known.runs, dosage, mean, np.ones(len(reads)), np.zeros(len(reads)))
         parts = sequence_terms(known, is_targeted=is_targeted)
         terms, is_typical = Terms.joined(parts) if parts else None, mean > 0.1 * _typical(mean)
-        with progress.task("Fitting the normals", len(reads)) as advance:
-            for normal in range(len(reads)):
-                cohort._fit_normal(normal, terms, is_typical)
-                advance(1)
+        for _ in range(_BATCH_ROUNDS):
+            cohort._fit_normals(terms, is_typical)
+            if not cohort._fit_batches():
+                return cohort
+        cohort._fit_normals(terms, is_typical)
         return cohort
+
+    def _fit_batches(self) -> bool:
+        """Put into the exposure what batches do to most bins, or one batch would pass for outliers."""
+        mean, pattern, noise = self.floored_mean, np.empty_like(self.exposure), np.ones(len(self))
+        for normal in range(len(self)):
+            deviation, weight = self.deviations(normal, mean)
+            # This is close to the log of the ratio, but finite with no reads.
+            pattern[normal] = 2 * deviation / (2 + deviation)
+            noise[normal] = np.median(weight[weight > 0]) ** -0.5 if weight.any() else np.inf
+        if not np.isfinite(noise).any():
+            return False
+        pattern += self.shift
+        principal = Principal.of(pattern, np.minimum(noise, 100 * noise.min()), _MOST_BATCHES).batches()
+        if len(principal.signal) == 0:
+            return False
+        shift = principal.predicted(pattern)
+        centre = shift.mean(axis=0)
+        shift -= centre
+        self.exposure *= np.exp(shift - self.shift)
+        self.mean, self.shift = self.mean * np.exp(centre), shift
+        return True
+
+    def _fit_normals(self, terms: Terms | None, is_typical: Flags) -> None:
+        with progress.task("Fitting the normals", len(self)) as advance:
+            for normal in range(len(self)):
+                self._fit_normal(normal, terms, is_typical)
+                advance(1)
 
     def _fit_normal(self, normal: int, terms: Terms | None, is_typical: Flags) -> None:
         exposure = self.exposure[normal]
@@ -103,6 +139,7 @@ class Cohort:
             self.mean,
             self.dispersion[kept],
             self.unevenness[kept],
+            self.shift if isinstance(self.shift, float) else self.shift[kept],
         )
 
     def refine_mean(self, excess: Floats | float = 0.0) -> None:
