@@ -8,6 +8,7 @@
 //!
 //! A level is observed reads or depth over their expected value, in any one unit.
 
+mod likelihood;
 mod noise;
 mod rescoring;
 pub mod scale;

@@ -19,8 +19,9 @@ const CHI2_MEDIAN: f64 = 0.455;
 const CHI2_CUT: f64 = 9.0;
 /// The mean of a squared normal deviate below [`CHI2_CUT`].
 const CHI2_CUT_MEAN: f64 = 0.973;
-/// Degrees of freedom of the heaviest and the lightest tails.
-const TAIL_RANGE: (f64, f64) = (7.0, 127.0);
+/// Degrees of freedom of the heaviest and the lightest tails. What looks heavier still is made of
+/// small true events and artefacts, which have states of their own.
+const TAIL_RANGE: (f64, f64) = (15.0, 127.0);
 
 /// The noise of one sample or cell.
 #[derive(Clone, Debug, PartialEq)]

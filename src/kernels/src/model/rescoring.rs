@@ -3,21 +3,12 @@
 //! A piece's standardised residual follows a Student t about what the residual of the piece before predicts.
 //! So a slow wave counts once, however many candidates cut it. It takes O(pieces × states²) time.
 
+use super::likelihood::{FLOOR, Fit, Prediction};
 use super::states::ONE_COPY_SHARE;
 use super::{CopyScale, Kind, Piece, State};
 
 /// States that are less likely than the best by this factor are dropped: far past the highest Phred score.
 const NEGLIGIBLE: f64 = 1e-45;
-/// The least factor that a piece or a breakpoint contributes, so that some path always survives.
-const FLOOR: f64 = 1e-100;
-/// The highest correlation of neighbouring residuals. The waves' measure is too rough to support more.
-const MOST_CORRELATION: f64 = 0.8;
-/// A residual predicts the next only up to this many standard deviations. Beyond, it is an outlier.
-const MOST_CARRIED: f64 = 3.0;
-/// The mean level of an artefact, in usual levels. Collapsed repeats reach about ten.
-const ARTEFACT_LEVEL: f64 = 3.0;
-/// The mean length, in bases, of an inherited variant or of one level of an artefact.
-const SHORT_LENGTH: f64 = 1e6;
 
 /// The ways into a piece's state. A change is likelier straight after the opposite one.
 const WAYS: usize = 3;
@@ -120,18 +111,13 @@ pub fn rescore(pieces: &[Piece], states: &[State], scale: CopyScale, hints: &imp
 /// A state that a piece may have.
 struct Choice {
     state: usize,
-    /// The standardised residual.
-    residual: f64,
-    /// All of the likelihood but the residual's.
-    factor: f64,
+    fit: Fit,
 }
 
 /// What the model needs of each piece, worked out once.
 struct Link {
-    correlation: f64,
-    /// One over the variance that the correlation leaves, and over the degrees of freedom.
-    precision: f64,
-    power: i32,
+    alone: Prediction,
+    following: Prediction,
     jump: f64,
     reversal: f64,
 }
@@ -157,30 +143,23 @@ impl<'a, H: Hints> Chain<'a, H> {
         let mut chain = Self { pieces, states, hints, links, options, starts: vec![0], log_scales, changes };
         let (mut scores, mut all) = (vec![0.0; states.len()], Vec::new());
         for (index, piece) in pieces.iter().enumerate() {
-            let correlation =
-                if piece.is_first || index == 0 { 0.0 } else { correlation(&pieces[index - 1], piece) };
-            let unexplained = 1.0 - correlation * correlation;
-            // An odd number of degrees of freedom makes the density a whole power.
-            let power = ((piece.tail + 1.0) / 2.0).round().clamp(1.0, 64.0) as i32;
-            let precision = 1.0 / (unexplained * f64::from(2 * power - 1));
             let link = Link {
-                correlation,
-                precision,
-                power,
+                alone: Prediction::new(None, piece),
+                following: Prediction::new(pieces[..index].last(), piece),
                 jump: piece.jump.exp().max(NEGLIGIBLE),
                 reversal: piece.reversal.exp(),
             };
-
             scores.fill(0.0);
             hints.add_evidence(index, &mut scores);
             let log_scale = scores.iter().copied().fold(f64::NEG_INFINITY, f64::max);
             all.clear();
             all.extend(states.iter().enumerate().map(|(state, row)| {
-                let (residual, factor) = emission(piece, row, scale, unexplained);
-                let evidence =
-                    if scores[state] == log_scale { 1.0 } else { (scores[state] - log_scale).exp() };
-                let factor = factor * evidence.max(FLOOR);
-                (Choice { state, residual, factor }, factor * link.density(residual))
+                let mut fit = Fit::new(piece, row, scale);
+                if scores[state] != log_scale {
+                    fit.factor *= (scores[state] - log_scale).exp().max(FLOOR);
+                }
+                let likelihood = link.alone.likelihood(0.0, &fit);
+                (Choice { state, fit }, likelihood)
             }));
             let least = NEGLIGIBLE * all.iter().map(|pair| pair.1).fold(0.0, f64::max);
             chain.options.extend(all.drain(..).filter(|pair| pair.1 >= least).map(|pair| pair.0));
@@ -201,65 +180,39 @@ impl<'a, H: Hints> Chain<'a, H> {
         let (link, choice) = (&self.links[piece], &self.options[to]);
         let (next, usual) = (&self.states[choice.state], self.pieces[piece].usual);
         let afresh = || next.odds / (next.copies - usual).abs().max(1.0).powi(2);
-        let (mut residual, is_artefact) = (choice.residual, next.kind == Kind::Artefact);
+        let alone = || link.alone.likelihood(0.0, &choice.fit);
         let mut way = STAYED;
-        let odds = match from.filter(|_| !self.pieces[piece].is_first).map(|from| &self.options[from]) {
-            None if next.kind == Kind::Clonal && next.copies == usual => 1.0,
-            None => link.jump * afresh(),
+        let weight = match from.filter(|_| !self.pieces[piece].is_first).map(|from| &self.options[from]) {
+            None if next.kind == Kind::Clonal && next.copies == usual => alone(),
+            None => link.jump * afresh() * alone(),
             Some(from) if self.states[from.state].kind == Kind::Artefact => {
                 // Each level of an artefact is a breakpoint too, or it would swallow true rearrangements.
-                link.jump * link.reversal * if is_artefact { 1.0 / ONE_COPY_SHARE } else { afresh() }
+                let odds = if next.kind == Kind::Artefact { 1.0 / ONE_COPY_SHARE } else { afresh() };
+                link.jump * link.reversal * odds * alone()
+            }
+            Some(_) if next.kind == Kind::Artefact => link.jump * next.odds * alone(),
+            Some(from) if from.state == choice.state => {
+                let is_exact = matches!(next.kind, Kind::Clonal | Kind::Inherited);
+                let prediction = if is_exact {
+                    link.following
+                } else {
+                    link.following.within_state(&from.fit, &choice.fit)
+                };
+                prediction.likelihood(from.fit.residual, &choice.fit)
             }
             Some(from) => {
-                if !is_artefact {
-                    residual -= link.correlation * from.residual.clamp(-MOST_CARRIED, MOST_CARRIED);
-                }
                 let rise = next.level - self.states[from.state].level;
                 way = ROSE * usize::from(rise > 0.0) + FELL * usize::from(rise < 0.0);
-                if from.state == choice.state {
-                    1.0
-                } else {
-                    link.jump * self.changes[from.state * self.states.len() + choice.state]
-                        + self.hints.jump_odds(piece, from.state, choice.state)
-                }
+                // However far a segment lies from the usual level, it may end by returning there.
+                let odds = link.jump
+                    * self.changes[from.state * self.states.len() + choice.state].max(afresh())
+                    + self.hints.jump_odds(piece, from.state, choice.state);
+                odds * link.following.likelihood(from.fit.residual, &choice.fit)
             }
         };
-        let weight = odds * choice.factor * link.density(residual);
         let after = |opposite| if way == opposite { weight * link.reversal } else { weight };
         (WAYS * to + way, [weight, after(FELL), after(ROSE)])
     }
-}
-
-impl Link {
-    /// The Student t's density, over its peak.
-    #[inline(always)]
-    fn density(&self, residual: f64) -> f64 {
-        (1.0 / (1.0 + residual * residual * self.precision)).powi(self.power).max(FLOOR)
-    }
-}
-
-/// A state's residual and factor, relative to the peak density of the piece's own noise.
-fn emission(piece: &Piece, state: &State, scale: CopyScale, unexplained: f64) -> (f64, f64) {
-    if piece.weight <= 0.0 {
-        return (0.0, if state.kind == Kind::Artefact { FLOOR } else { 1.0 });
-    }
-    let rarity = || (-piece.length / SHORT_LENGTH).exp().max(FLOOR);
-    if state.kind == Kind::Artefact {
-        let mean = ARTEFACT_LEVEL * scale.level(piece.usual.max(1.0));
-        let width = (std::f64::consts::TAU * piece.variance(piece.mean)).sqrt();
-        let density = (width / mean).min(1.0) * (-piece.mean / mean).exp();
-        return (0.0, (density * rarity() * piece.artefact.exp()).max(FLOOR));
-    }
-    // Taken midway, the variance makes a residual about normal on both sides of the level.
-    let noise = piece.variance((piece.mean + state.level) / 2.0);
-    let factor = (noise / (noise + state.spread) / unexplained).sqrt();
-    let residual = (piece.mean - state.level) / (noise + state.spread).sqrt();
-    (residual, if state.kind == Kind::Inherited { factor * rarity() } else { factor })
-}
-
-fn correlation(before: &Piece, piece: &Piece) -> f64 {
-    let spread = (before.variance(before.mean) * piece.variance(piece.mean)).sqrt();
-    (piece.covariance * before.mean * piece.mean / spread).clamp(0.0, MOST_CORRELATION)
 }
 
 /// Scales the values to sum to 1, and returns their sum.
