@@ -75,6 +75,10 @@ from .export.exporting import export_run as export_run
 # Figures and the report
 from .report.figures.plots import plot_cell as plot_cell
 from .report.figures.plots import plot_clones as plot_clones
+from .report.figures.cohort import plot_cohort as plot_cohort
+from .report.figures.plots import plot_exons as plot_exons
 from .report.figures.plots import plot_quality as plot_quality
 from .report.figures.plots import plot_run as plot_run
+from .report.figures.plots import plot_samples as plot_samples
+from .report.figures.plots import plot_tree as plot_tree
 from .report.page.writing import write_report as write_report

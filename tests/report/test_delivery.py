@@ -1,19 +1,21 @@
 """What a run says of itself: the summary, the notebook's view, and the report as a file."""
 
-import base64
 import os
 import re
-import zlib
 
 import polars as pl
 import pytest
 
 from depthcall import open_run, write_report
-from depthcall.report.page import content
+from depthcall.report.page import packing
+from depthcall.report.views.axis import GenomeAxis
+from depthcall.report.views.colouring import ABSOLUTE
+from depthcall.report.views.heatmap import Heatmap
 from depthcall.runs.wording import bases
 from support.odd_runs import flat_phage, no_clones, two_windows
 from support.running import depthcall
 from support.runs import bulk_run, cell_counts, cell_run, named
+from support.shown_runs import human_tumour
 
 
 @pytest.fixture
@@ -76,9 +78,26 @@ def test_a_notebook_shows_the_summary_with_names_as_text(make):
     assert f".segments ({len(make().segments):,})" in shown
 
 
-def test_calls_that_would_outgrow_the_page_get_fewer_columns(monkeypatch):
-    full = content.cell_content(cell_run())["calls"]
-    monkeypatch.setattr(content, "_CALL_CHARACTERS", len(full) // 2)
-    coarse = content.cell_content(cell_run())["calls"]
-    assert len(coarse) <= len(full) // 2
-    assert len(zlib.decompress(base64.b64decode(coarse))) % len(cell_run().cells) == 0
+def test_a_cohort_has_a_report_and_a_figure(tmp_path):
+    for name in "ab":
+        named(human_tumour(), name).write(tmp_path / name)
+    printed = depthcall("cohort", tmp_path / "a", tmp_path / "b", "-o", tmp_path / "cohort").stdout
+    assert f"Report   {tmp_path / 'cohort' / 'report.html'}" in printed
+    assert "copy number of a cohort" in (tmp_path / "cohort" / "report.html").read_text("utf-8")
+    assert (tmp_path / "cohort" / "cohort.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_calls_that_would_outgrow_the_page_lose_their_details_and_then_their_exact_ends(monkeypatch):
+    calls = Heatmap.of_cells(cell_run(), GenomeAxis.of(cell_run())).calls
+
+    def packed_within(characters):
+        monkeypatch.setattr(packing, "_CALL_CHARACTERS", characters)
+        packed = packing.pack_calls(calls, len(cell_run().cells), [ABSOLUTE])
+        assert packing.characters(packed) <= characters
+        return packed
+
+    full = packed_within(10**6)
+    plain = packed_within(packing.characters(full) - 100)
+    assert "measured" in full["details"]
+    assert plain == full | {"details": {}}
+    assert packed_within(packing.characters(plain) - 100)["edges"] != full["edges"]

@@ -12,11 +12,20 @@ from matplotlib.colors import to_rgb
 from depthcall import UsageError, call_cells, corrected_counts
 from depthcall.report.views import palette
 from depthcall.report.views.axis import GenomeAxis
+from depthcall.report.views.bars import Bar
+from depthcall.report.views.bulk import BulkView, Fit
 from depthcall.report.views.bulk_charts import bulk_charts
+from depthcall.report.views.calls import placed_calls
 from depthcall.report.views.cell_charts import cell_charts
-from depthcall.report.views.heatmap import MISSING, Rows, copy_number_bytes
-from depthcall.report.views.profiles import Profile, bulk_profile, cell_dots, cell_profile, clone_profiles
+from depthcall.report.views.colouring import ABSOLUTE, BASELINE, HAPLOTYPES, LOH
+from depthcall.report.views.dots import CellDots
+from depthcall.report.views.heatmap import Heatmap
+from depthcall.report.views.profiles import Profile, cell_profiles, clone_profiles, drawn_clones
+from depthcall.report.views.rows import forks, kept_gaps, ordered_cells
+from depthcall.report.views.targets import targets_with_genes
+from support.made_runs import bulk_run_of, segment
 from support.runs import BIN_SIZE, EMPTY_CELL, bulk_run, cell_counts, cell_run
+from support.shown_runs import GENES, human_tumour, labelled_cells
 
 
 def axis_of(lengths):
@@ -36,7 +45,7 @@ def test_a_region_counts_from_one_under_any_spelling(region):
 
 
 @pytest.mark.parametrize(
-    "region", ["chr9", "", "chr1:5", "chr1:9-3", "chr1:90,000,000-91,000,000", "chr1:1-" + "9" * 30]
+    "region", ["chr9", "", "chr1:9-3", "chr1:90,000,000-91,000,000", "chr1:1-" + "9" * 30]
 )
 def test_a_region_without_data_is_refused(region):
     with pytest.raises(UsageError, match="the region"):
@@ -65,57 +74,130 @@ def test_windows_keep_to_their_budget_and_to_large_contigs(lengths, count):
         assert set(windows[contigs == large]).isdisjoint(windows[contigs != large])
 
 
+def test_a_womans_y_is_not_drawn():
+    run = bulk_run_of(segment("chr4", 0, 9000, 2), segment("chrY", 0, 57_000_000, 0, baseline=0))
+    run = replace(run, depth=run.segments.head(1))
+    assert GenomeAxis.of(run).spans["chrom"].to_list() == ["chr4"]
+
+
 def test_the_heatmap_has_each_cells_calls_in_each_column():
     run = cell_run()
-    axis, cells = GenomeAxis.of(run), [7, len(run.cells) - 1, 0]
-    matrix = copy_number_bytes(run, axis, cells, 150)
-    for row, cell in zip(matrix, run.cells["cell"].gather(cells), strict=True):
-        segments = run.segments.filter(cell=cell).rows(named=True)
+    axis, rows = GenomeAxis.of(run), np.array([7, len(run.cells) - 1, 0])
+    heatmap = Heatmap.of_cells(run, axis)
+    centres = (np.arange(150) + 0.5) * axis.length / 150
+    for shades, cell in zip(
+        heatmap.shades(ABSOLUTE, axis, rows, 150), heatmap.table["cell"][rows], strict=True
+    ):
+        calls = axis.place(run.segments.filter(cell=cell).drop_nulls("copy_number"))
+        shaded = calls.with_columns(is_filtered=pl.col("filter").fill_null("PASS") != "PASS")
+        spans = shaded.select("left", "right", ABSOLUTE.shade).rows()
         expected = [
-            next(s["copy_number"] for s in segments if s["chrom"] == chrom and s["start"] <= base < s["end"])
-            for chrom, base, _ in axis.probes(150).iter_rows()
+            next((shade for left, right, shade in spans if left <= centre < right), len(ABSOLUTE.key))
+            for centre in centres
         ]
-        assert row.tolist() == [MISSING if copies is None else copies for copies in expected]
+        assert shades.tolist() == expected
 
 
-def test_every_branch_of_the_tree_is_one_block_of_rows():
+@pytest.mark.parametrize("has_rows", [True, False])
+def test_each_clone_is_one_block_and_one_branch(has_rows):
     run = cell_run()
-    order = Rows.of(run).order
+    if not has_rows:
+        run = replace(run, cells=run.cells.drop("heatmap_row"))
+    order, gaps = ordered_cells(run)
     assert sorted(order) == list(range(len(run.cells)))
-    rows = [[row] for row in np.argsort(order)]
-    for left, right in run.tree.select("left", "right").iter_rows():
-        rows.append(rows[left] + rows[right])
-        assert max(rows[-1]) - min(rows[-1]) + 1 == len(rows[-1])
+    clones = run.cells["clone"].fill_null(0).to_numpy()[order]
+    is_border = np.diff(clones) != 0
+    assert is_border.sum() == len(set(clones)) - 1
+    assert gaps[is_border].min() > gaps[~is_border].max()
+
+
+def test_the_tree_of_some_rows_keeps_the_forks_that_part_them():
+    gaps = kept_gaps(
+        np.array([0.1, 0.5, 0.2, 0.9, 0.3]), np.array([0, 2, 3, 4, 5]), np.array([0, 0, 0, 1, 1])
+    )
+    assert gaps.tolist() == [0.5, 0.2, np.inf, 0.3]
+    assert forks(gaps, 0).tolist() == [
+        [[0, 1.5], [0.2, 1.5], [0.2, 2.5], [0, 2.5]],
+        [[0, 0.5], [0.5, 0.5], [0.5, 2], [0.2, 2]],
+        [[0, 3.5], [0.3, 3.5], [0.3, 4.5], [0, 4.5]],
+    ]
+
+
+def test_rows_are_chosen_and_ordered(caplog):
+    run = labelled_cells()
+    axis, listed = GenomeAxis.of(run), [*run.cells["cell"][::2], "stranger"]
+    whole = Heatmap.of_cells(run, axis)
+    part = Heatmap.of_cells(
+        run, axis, cells=listed, hide_flagged=True, order_by=["Sample"], annotate=["size"]
+    )
+    expected = whole.table.filter(pl.col("cell").is_in(listed), ~pl.col("is_noisy"))
+    assert part.table.equals(expected.sort("sample", maintain_order=True))
+    assert np.isinf(part.gaps).sum() == 1
+    assert [bar.title for bar in whole.bars][-3:] == ["sample", "plate", "size"]
+    assert [bar.title for bar in part.bars][-2:] == ["size", "sample"]
+    assert "stranger" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("values", "labels"),
+    [
+        (["b", None, "a"], ["b", None, "a"]),
+        ([True, False, None], ["true", "false", None]),
+        ([2.5, float("nan"), float("inf")], ["2.5", None, None]),
+        ([*range(7)], ["0 to 1", "1 to 2", "2 to 3", "3 to 4", "4 to 5", "5 to 6", "5 to 6"]),
+    ],
+)
+def test_a_bar_labels_each_row(values, labels):
+    bar = Bar.of(pl.Series("column", values), np.arange(len(values)))
+    assert [bar.labels[group] if group >= 0 else None for group in bar.groups] == labels
 
 
 def test_dots_of_single_bins_are_the_corrected_counts():
     run = cell_run()
     axis = GenomeAxis.of(run, "chr2:1-10,000,000")
-    x, y = cell_dots(run, axis, [3, run.cells["cell"].index_of(EMPTY_CELL)])
+    dots = CellDots.of(run, axis, [3, run.cells["cell"].index_of(EMPTY_CELL)])
     bins = run.bins.with_row_index().filter("is_usable", pl.col("end") <= 10_000_000, chrom="chr2")
-    np.testing.assert_array_equal(x, bins["start"] + BIN_SIZE / 2)
-    np.testing.assert_allclose(y[0], corrected_counts(run, [3])[0, bins["index"]], rtol=1e-4)
-    assert np.isnan(y[1]).all()
+    np.testing.assert_array_equal(dots.x, bins["start"] + BIN_SIZE / 2)
+    np.testing.assert_allclose(dots.y[0], corrected_counts(run, [3])[0, bins["index"]], rtol=1e-4)
+    assert np.isnan(dots.y[1]).all()
 
 
 def test_dots_lie_about_their_calls():
     cells, axis = cell_run(), GenomeAxis.of(cell_run())
-    clones = clone_profiles(cells, axis, *cell_dots(cells, axis, range(len(cells.cells))))
+    pooled = CellDots.of(cells, axis, range(len(cells.cells)), clones=drawn_clones(cells))
+    clones = clone_profiles(cells, axis, pooled)
     assert len(clones) == cells.clones["clone"].n_unique() > 1
-    for profile in [
-        *clones,
-        cell_profile(cells, axis, 9),
-        bulk_profile(bulk_run(), GenomeAxis.of(bulk_run())),
-    ]:
+    bulk = BulkView.of(bulk_run(), GenomeAxis.of(bulk_run())).profile()
+    for profile in [*clones, *cell_profiles(cells, axis, [9]), bulk]:
         dots = profile.dots()
         assert len(dots) > 100
         assert (dots["y"] - dots["copy_number"]).abs().median() < 0.35
 
 
 def test_a_stray_dot_does_not_flatten_a_small_profile():
-    segments = pl.DataFrame({"chrom": ["0"], "start": 0, "end": 50, "copy_number": 1})
-    profile = Profile.of("", segments, axis_of([50]), np.arange(50.0), np.r_[np.ones(49), 40])
-    assert profile.ceiling() < 5
+    axis = axis_of([50])
+    calls = placed_calls(pl.DataFrame({"chrom": ["0"], "start": 0, "end": 50, "copy_number": 1}), axis)
+    assert Profile("", calls, np.arange(50.0), np.r_[np.ones(49), 40]).limits(axis)[1] < 5
+
+
+def test_another_solution_rescales_calls_and_dots_alike():
+    run = human_tumour()
+    view, (fits, used) = BulkView.of(run, GenomeAxis.of(run)), Fit.listed(run)
+    doubled = view.under(fits[1])
+    whole = ~view.calls["is_subclonal"]
+    assert used == 0
+    for name in ("copy_number", "minor_copy_number"):
+        assert doubled.calls[name].filter(whole).equals(2 * view.calls[name].filter(whole))
+    np.testing.assert_allclose(doubled.dots["copies"], 2 * view.dots["copies"], atol=1e-6)
+    expected = np.log2(0.8 * view.calls["fractional_copy_number"] / 2 + 0.2)
+    np.testing.assert_allclose(view.calls["log2_ratio"], expected, atol=0.05)
+
+
+def test_a_targets_gene_comes_from_its_name_or_its_place():
+    names = ["PTEN_exon1", "ref|PTEN,ens|ENST1", "PTEN.chr10.878", "NM_000314_cds_1", "chr10:1-2", None]
+    targets = pl.DataFrame({"chrom": "chr10", "start": 87_863_000, "end": 87_863_100, "name": names})
+    assert targets_with_genes(targets, None)["gene"].to_list() == [*["PTEN"] * 3, "NM_000314", None, None]
+    assert targets_with_genes(targets, GENES)["gene"].to_list() == ["PTEN"] * 6
 
 
 def test_the_gc_chart_shows_a_bias_and_its_removal():
@@ -145,6 +227,40 @@ def test_colours_darken_away_from_two_and_no_call_is_lightest():
     assert lightness[-1] > lightness[2] + 0.15
 
 
-def test_the_baseline_is_grey_whatever_it_is():
-    calls = pl.DataFrame({"copy_number": [1, 0, 2, 0, 1, 2, 99], "baseline": [1, 1, 1, 0, 4, 2, 2]})
-    assert calls.select(palette.shade(pl.col("baseline"))).to_series().to_list() == [2, 0, 3, 2, 1, 2, 8]
+@pytest.mark.parametrize(
+    ("colouring", "columns", "labels"),
+    [
+        (
+            ABSOLUTE,
+            {"copy_number": [0, 7, 11, 12, 30, 900]},
+            ["0", "7", "8 to 11", "12 to 17", "27 to 39", "60 or more"],
+        ),
+        (
+            BASELINE,
+            {"copy_number": [1, 0, 2, 0, 1, 99], "baseline": [1, 1, 1, 0, 4, None]},
+            ["baseline", "no copy", "+1", "baseline", "loss", "baseline"],
+        ),
+        (
+            LOH,
+            {
+                "copy_number": [2, 2, 3, 1, 3],
+                "minor_copy_number": [0, 1, 1, 0, None],
+                "baseline": [2, 2, 2, 1, 2],
+            },
+            ["LOH, 2 copies", "balanced", "imbalanced", None, None],
+        ),
+        (
+            HAPLOTYPES,
+            {"copy_number": [2, 2, 3, 3], "a_copy_number": [2, 0, 1, None], "b_copy_number": [0, 2, 2, None]},
+            ["only A", "only B", "more B", None],
+        ),
+    ],
+)
+def test_each_call_gets_the_colour_of_its_label(colouring, columns, labels):
+    calls = pl.DataFrame(columns)
+    if colouring is LOH:
+        calls = calls.with_columns(major_copy_number=pl.col("copy_number") - pl.col("minor_copy_number"))
+    for is_filtered, shown in ((False, str), (True, palette.faded)):
+        shades = calls.with_columns(is_filtered=is_filtered).select(colouring.shade).to_series()
+        expected = [shown(colouring.key.get(label, palette.NO_CALL)) for label in labels]
+        assert [colouring.colours[shade] for shade in shades] == expected

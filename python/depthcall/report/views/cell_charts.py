@@ -3,12 +3,12 @@
 import numpy as np
 import polars as pl
 
-from depthcall.cells.arrays import Floats
-from depthcall.cells.layout import Layout
-from depthcall.cells.profiles import copy_number_matrix, counts_and_expected
+from depthcall.cells.profiles import copy_number_matrix
+from depthcall.genome.axis import Floats
 from depthcall.report.views import palette
 from depthcall.report.views.charts import Chart, Layer, from_zero
 from depthcall.runs.cells import CellRun
+from depthcall.runs.curves import Curves
 
 # Enough cells for the band's deciles, and enough bins in a step of GC for a mean.
 _GC_CELLS, _GC_STEPS, _GC_STEP_BINS = 25, 25, 40
@@ -57,7 +57,7 @@ def _scatter(cells: pl.DataFrame, x: str, y: str) -> list[Layer]:
         if len(part):
             rows = part["row"].to_numpy()
             layers.append(
-                Layer("points", part[x].to_numpy(), part[y].to_numpy(), colour, label, 0.6, cells=rows)
+                Layer("points", part[x].to_numpy(), part[y].to_numpy(), colour, label, 0.6, rows=rows)
             )
     return layers
 
@@ -66,11 +66,12 @@ def _gc_chart(run: CellRun, called: pl.DataFrame) -> Chart:
     """Reads for each called copy, so that a gain of a GC-rich chromosome does not pass for bias."""
     typical = called if called["is_noisy"].all() else called.filter(~pl.col("is_noisy"))
     chosen = typical.sort("cell").gather_every(-(-len(typical) // _GC_CELLS))
-    layout = Layout.of(run.bins)
-    counts, expected = counts_and_expected(run, layout, chosen["row"].cast(pl.Int64).to_numpy())
-    copies = copy_number_matrix(run.segments, run.bins[layout.index], chosen["cell"].to_list()).clip(0)
+    curves = Curves.of(run)
+    bins = run.bins[curves.usable]
+    counts, expected = curves.counts_and_expected(chosen["row"].to_list())
+    copies = copy_number_matrix(run.segments, bins, chosen["cell"].to_list()).clip(0)
 
-    gc = layout.column("gc")
+    gc = bins["gc"].to_numpy()
     bounds = np.quantile(gc, np.linspace(0, 1, np.clip(len(gc) // _GC_STEP_BINS, 2, _GC_STEPS) + 1)[1:-1])
     step = np.unique(np.searchsorted(bounds, gc), return_inverse=True)[1]
     x = 100 * np.bincount(step, gc) / np.bincount(step)
@@ -82,7 +83,7 @@ def _gc_chart(run: CellRun, called: pl.DataFrame) -> Chart:
 
     layers = []
     for label, colour, baseline in (
-        ("before", palette.MUTED, np.diff(layout.bases) * layout.column("mappability")),
+        ("before", palette.MUTED, ((bins["end"] - bins["start"]) * bins["mappability"]).to_numpy()),
         ("after", palette.ACCENT, expected),
     ):
         ratios = list(map(relative, counts * (copies > 0), copies * baseline))

@@ -5,12 +5,12 @@ from typing import Literal
 
 import numpy as np
 
-from depthcall.cells.arrays import Floats, Ints
+from depthcall.genome.axis import Floats, Ints
 
 
 @dataclass(frozen=True, eq=False)
 class Layer:
-    """Marks of one colour. Bars have their edges in `x`, and a band lies between `low` and `y`.
+    """Marks of one colour. Bars and tiles have their edges in `x`, and a band lies between `low` and `y`.
 
     Attributes
     ----------
@@ -18,11 +18,13 @@ class Layer:
         Its name in the legend.
     texts
         What to write above each point.
-    cells
-        The row of ``run.cells`` behind each point.
+    rows
+        The row behind each point, in the table of cells or of solutions.
+    strengths
+        Of tiles, whose edges are also in `y`: rows × columns of opacities.
     """
 
-    kind: Literal["points", "line", "bars", "band"]
+    kind: Literal["points", "line", "bars", "band", "tiles"]
     x: Floats
     y: Floats
     colour: str
@@ -30,7 +32,8 @@ class Layer:
     opacity: float = 1
     low: Floats | float = 0
     texts: list[str] | None = None
-    cells: Ints | None = None
+    rows: Ints | None = None
+    strengths: Floats | None = None
 
 
 @dataclass(frozen=True, eq=False)

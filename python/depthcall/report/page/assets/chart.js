@@ -1,7 +1,6 @@
 // Draws a small chart, as views/charts.py describes it.
 
 const CHART_HEIGHT = 250;
-const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 }).format;
 
 function logTicks(low, high) {
   const factors = high / low > 100 ? [1] : [1, 2, 5];
@@ -19,16 +18,27 @@ const MARKS = {
     const steps = layer.y.flatMap((_, bar) => [points[bar], [points[bar + 1][0], points[bar][1]]]);
     pen.area([[points[0][0], y(0)], ...steps, [points.at(-1)[0], y(0)]], layer.colour);
   },
+  tiles(pen, layer, points, y) {
+    layer.strengths.forEach((strengths, row) =>
+      strengths.forEach((strength, column) => {
+        // Edges on whole pixels leave no seams.
+        const edges = [points[column][0], points[column + 1][0], y(layer.y[row + 1]), y(layer.y[row])];
+        const [left, right, top, bottom] = edges.map(Math.round);
+        pen.context.globalAlpha = strength * layer.opacity;
+        pen.box(left, top, right - left, bottom - top, layer.colour);
+      }),
+    );
+  },
   points(pen, layer, points) {
     const radius = layer.texts ? 4 : points.length > 1000 ? 1.5 : 2.6;
     points.forEach(([x, y], index) => {
       pen.dot(x, y, radius, layer.colour);
-      if (layer.texts) pen.text(layer.texts[index], x, y - 11, "center", INK);
+      if (layer.texts?.[index]) pen.text(layer.texts[index], x, y - 11, "center", INK);
     });
   },
 };
 
-/** Draws a chart, and returns the [x, y, cell] of its points that stand for cells. */
+/** Draws a chart, and returns the [x, y, row] of its points that stand for rows of a table. */
 function drawChart(canvas, chart) {
   const pen = penFor(canvas, CHART_HEIGHT);
   const [left, right, top, bottom] = [52, pen.width - 12, 22, CHART_HEIGHT - 40];
@@ -47,43 +57,45 @@ function drawChart(canvas, chart) {
   pen.text(chart.x_label, (left + right) / 2, bottom + 31);
   pen.uprightText(chart.y_label, 9, (top + bottom) / 2);
 
-  const cells = [];
+  const marks = [];
   let keyLeft = left;
   for (const layer of chart.layers) {
     const points = layer.x.map((value, index) => [x(value), y(layer.y[index])]);
     pen.context.globalAlpha = layer.opacity;
     MARKS[layer.kind](pen, layer, points, y);
     pen.context.globalAlpha = 1;
-    layer.cells?.forEach((cell, index) => cells.push([...points[index], cell]));
+    layer.rows?.forEach((row, index) => marks.push([...points[index], row]));
     if (!layer.label) continue;
     pen.dot(keyLeft + 4, 9, 4, layer.colour);
     pen.text(layer.label, keyLeft + 12, 9, "left");
     keyLeft += pen.measure(layer.label) + 26;
   }
   pen.line([[left, top], [left, bottom], [right, bottom]], MUTED);
-  return cells;
+  return marks;
 }
 
-/** Adds the run's charts to the page. The point of a cell shows its `name(cell)`, and calls `pick(cell)`. */
-function showCharts({ name, pick } = {}) {
-  const canvases = data.charts.map((chart) => {
-    const panel = add(byId("charts"), "div");
-    add(panel, "h3", { textContent: chart.title });
-    return add(panel, "canvas", { role: "img", ariaLabel: chart.title });
-  });
-  canvases.forEach((canvas, index) => {
-    let cells;
-    keepDrawn(() => (cells = drawChart(canvas, data.charts[index])));
-    if (!cells.length) return;
-    const cellAt = (x, y) => {
-      const distance = (point) => Math.hypot(point[0] - x, point[1] - y);
-      const nearest = cells.reduce((best, point) => (distance(point) < distance(best) ? point : best));
-      return distance(nearest) < 8 ? nearest[2] : null;
+/**
+ * Adds `currentCharts()` to `parent`, and returns the function that draws them again.
+ * The point of a row shows its `name(row)`, and a click on it calls `pick(row)`.
+ */
+function showCharts(parent, currentCharts, { name, pick } = {}) {
+  const drawers = currentCharts().map(({ title }, index) => {
+    const panel = add(parent, "div");
+    add(panel, "h3", { textContent: title });
+    const canvas = add(panel, "canvas", { role: "img", ariaLabel: title });
+    let marks;
+    const rowAt = (x, y) => {
+      const distance = (mark) => Math.hypot(mark[0] - x, mark[1] - y);
+      return marks.filter((mark) => distance(mark) < 8).sort((a, b) => distance(a) - distance(b))[0]?.[2];
     };
-    explainOnHover(canvas, (x, y) => name(cellAt(x, y)));
+    explainOnHover(canvas, (x, y) => (rowAt(x, y) === undefined ? null : name(rowAt(x, y))));
     canvas.onclick = ({ offsetX, offsetY }) => {
-      const cell = cellAt(offsetX, offsetY);
-      if (cell !== null) pick(cell);
+      const row = rowAt(offsetX, offsetY);
+      if (row !== undefined) pick(row);
     };
+    return () => (marks = drawChart(canvas, currentCharts()[index]));
   });
+  const draw = () => drawers.forEach((drawOne) => drawOne());
+  keepDrawn(draw);
+  return draw;
 }

@@ -1,8 +1,10 @@
 // The genome's axis, and the zoom that all pictures along it share. A range is [left, right] on that axis.
 
-const AXIS_HEIGHT = 24;
-const MOST_LISTED = 200;
+const AXIS_HEIGHT = 29;
 const NARROWEST_VIEW = 100;
+const RIGHT_MARGIN = 52;
+// In pixels. A shorter drag is a click.
+const SHORTEST_DRAG = 5;
 
 const contigs = data.contigs.chrom.map((name, index) => {
   const [label, start, end, left] = ["label", "start", "end", "offset"].map((key) => data.contigs[key][index]);
@@ -24,10 +26,25 @@ function locus(position) {
   return `${contig.name}:${plain(baseAt(contig, position))}`;
 }
 
-let view = GENOME;
-const viewers = [];
+function rangeName([left, right]) {
+  const contig = contigs[contigIndex(left)];
+  return `${locus(left)}-${right <= contig.right ? plain(baseAt(contig, right - 1)) : locus(right - 1)}`;
+}
 
-/** Calls `draw` now, and whenever the zoom or the window changes. */
+/** A range with as much again on each side, and at least `flank` bases, within its contig. */
+function withFlanks([left, right], flank = 0) {
+  const reach = Math.max(right - left, flank);
+  return [left - reach, right + reach].map((edge) => clamp(edge, ...rangeOf(contigs[contigIndex(left)])));
+}
+
+let view = GENOME;
+let colouring = data.colourings[0];
+/** The gene that was last asked for, as { name, left, right }. */
+let markedGene;
+const viewers = [];
+const redraw = () => viewers.forEach((draw) => draw());
+
+/** Calls `draw` now, and whenever the zoom, the colours or the window change. */
 function followView(draw) {
   viewers.push(draw);
   keepDrawn(draw);
@@ -36,13 +53,16 @@ function followView(draw) {
 function zoom([left, right]) {
   const slack = Math.max(NARROWEST_VIEW - (right - left), 0) / 2;
   view = [left - slack, right + slack].map((edge) => clamp(Math.round(edge), ...GENOME));
-  const shown = contigsIn(view);
-  const isWhole = view[1] - view[0] === GENOME[1];
-  const last = shown.length === 1 ? plain(baseAt(shown[0], view[1] - 1)) : locus(view[1] - 1);
-  byId("region").value = isWhole && shown.length > 1 ? "" : `${locus(view[0])}-${last}`;
-  byId("contig").value = isWhole || shown.length > 1 ? "all" : shown[0].left;
-  byId("reset").disabled = isWhole;
-  for (const draw of viewers) draw();
+  redraw();
+}
+
+/** Marks the gene that was asked for, if it is in view. */
+function drawMarkedGene(pen, area, range) {
+  if (!markedGene || markedGene.right <= range[0] || markedGene.left >= range[1]) return;
+  const x = linear(...range, area.left, area.right);
+  for (const edge of [markedGene.left, markedGene.right]) {
+    if (edge >= range[0] && edge <= range[1]) pen.line([[x(edge), area.top], [x(edge), area.bottom]], INK, 0.8, [3, 3]);
+  }
 }
 
 /** Draws the contigs' borders in `area`, and below it their names, or positions if there is one contig. */
@@ -50,6 +70,7 @@ function drawGenomeAxis(pen, area, range, colour) {
   const x = linear(...range, area.left, area.right);
   const shown = contigsIn(range);
   const baseline = area.bottom + 13;
+  drawMarkedGene(pen, area, range);
   if (shown.length === 1) {
     const shift = shown[0].start - shown[0].left;
     const [size, unit] = range[1] - range[0] >= 2e6 ? [1e6, "Mb"] : [1e3, "kb"];
@@ -59,49 +80,53 @@ function drawGenomeAxis(pen, area, range, colour) {
     }
     return;
   }
-  let free = -Infinity;
+  // A name that finds no room drops to a second line.
+  const free = [-Infinity, -Infinity];
   for (const contig of shown) {
     const [left, right] = rangeOf(contig).map((edge) => clamp(x(edge), area.left, area.right));
     if (right - left < 5) continue;
     if (right < area.right - 1) pen.box(right - 0.35, area.top, 0.7, area.bottom - area.top, colour);
     const [middle, reach] = [(left + right) / 2, pen.measure(contig.label) / 2 + 1];
-    if (middle - reach < free) continue;
-    pen.text(contig.label, middle, baseline, "center", INK);
-    free = middle + reach;
+    const line = free.findIndex((edge) => middle - reach >= edge);
+    if (line < 0) continue;
+    pen.text(contig.label, middle, baseline - 3 + 12 * line, "center", INK);
+    free[line] = middle + reach;
   }
-  if (free < 0) pen.text(`${plain(shown.length)} contigs`, (area.left + area.right) / 2, baseline);
+  if (free[0] < 0) pen.text(`${plain(shown.length)} contigs`, (area.left + area.right) / 2, baseline);
 }
 
-/** Dragging zooms to a range, and a click zooms to a contig, or within the area calls `pick(y)` if given. */
-function makeZoomable(canvas, currentArea, pick) {
+/**
+ * Dragging across zooms to a range, and a click zooms to a contig. If they are given, a click above the axis calls
+ * `click(x, y, event)` instead, and dragging down calls `dragDown(x, top, bottom, event)`.
+ */
+function makeZoomable(canvas, currentArea, { click, dragDown } = {}) {
   canvas.style.cursor = "crosshair";
   canvas.onpointerdown = (down) => {
     if (down.button) return;
     const [area, frame] = [currentArea(), canvas.getBoundingClientRect()];
-    const position = (x) => clamp(linear(area.left, area.right, ...view)(x - frame.left), ...view);
-    const reach = (event) => [down.clientX, event.clientX].sort((a, b) => a - b);
+    const position = (x) => clamp(linear(area.left, area.right, ...view)(x), ...view);
+    const [x, y] = [down.clientX - frame.left, down.clientY - frame.top];
+    const dragged = (event) => {
+      const [left, right] = [x, event.clientX - frame.left].sort((a, b) => a - b);
+      const [top, bottom] = [y, event.clientY - frame.top].sort((a, b) => a - b);
+      return dragDown && (x < area.left || bottom - top > right - left)
+        ? { left: 0, right: frame.width, top, bottom, isDown: true, length: bottom - top }
+        : { left, right, top: 0, bottom: frame.height, length: right - left };
+    };
     const band = add(document.body, "div", { className: "selection" });
     canvas.setPointerCapture(down.pointerId);
     canvas.onpointermove = (move) => {
-      const [left, right] = reach(move);
-      band.style.cssText = `left:${left}px;width:${right - left}px;top:${frame.top}px;height:${frame.height}px`;
+      const { left, right, top, bottom } = dragged(move);
+      band.style.cssText = `left:${frame.left + left}px;width:${right - left}px;top:${frame.top + top}px;height:${bottom - top}px`;
     };
     canvas.onlostpointercapture = () => band.remove();
     canvas.onpointerup = (up) => {
       canvas.onpointerup = null;
-      const [left, right] = reach(up);
-      if (right - left > 5) zoom([position(left), position(right)]);
-      else if (pick && down.clientY - frame.top < area.bottom) pick(down.clientY - frame.top);
-      else zoom(rangeOf(contigs[contigIndex(position(left))]));
+      const { left, right, top, bottom, isDown, length } = dragged(up);
+      if (length > SHORTEST_DRAG && isDown) dragDown(x, top, bottom, up);
+      else if (length > SHORTEST_DRAG) zoom([position(left), position(right)]);
+      else if (click && y < area.bottom) click(x, y, up);
+      else zoom(rangeOf(contigs[contigIndex(position(x))]));
     };
   };
 }
-
-byId("contig").append(
-  new Option("whole genome", "all"),
-  ...(contigs.length > 1 ? longestContigs(MOST_LISTED) : []).map(({ name, left }) => new Option(name, left)),
-);
-byId("contig").onchange = ({ target: { value } }) =>
-  zoom(value === "all" ? GENOME : rangeOf(contigs[contigIndex(Number(value))]));
-byId("reset").onclick = () => zoom(GENOME);
-zoom(GENOME);

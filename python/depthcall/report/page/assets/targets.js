@@ -1,0 +1,82 @@
+// The targets of an exome or a panel: one gene exon by exon, and their quality.
+
+const MOST_EXONS = 400;
+const EXONS_HEIGHT = 250;
+
+const { targets } = data;
+const targetMiddle = (index) => targets.left[index] + targets.size[index] / 2;
+const targetsIn = (range) =>
+  range.map((edge, side) => bisect(targets.left.length, (index) => targets.left[index] + (side ? 0 : targets.size[index] - 1) >= edge));
+
+/** The first and last target to draw: those of the gene that was asked for, else those in view if they are few. */
+function exonsToDraw() {
+  const gene = markedGene && within([markedGene], view).length ? markedGene : null;
+  const own = gene && targetsIn([gene.left, gene.right]);
+  if (own && own[1] > own[0] && own[1] - own[0] <= MOST_EXONS && view[0] <= gene.left && view[1] >= gene.right) return [...own, gene.name];
+  const [first, last] = targetsIn(view);
+  if (last > first && last - first <= MOST_EXONS) return [first, last, rangeName(view)];
+  const row = targets.first_shown;
+  return [...targetsIn(data.target_genes.ranges[row]), data.target_genes.columns[0].values[row]];
+}
+
+function drawExons(canvas) {
+  const [first, last, title] = exonsToDraw();
+  const shown = indices(last - first).map((index) => first + index);
+  byId("exons-name").textContent = `${title} · ${counted(shown.length, "target")}`;
+  const pen = penFor(canvas, EXONS_HEIGHT);
+  const area = { left: PROFILE_MARGIN, right: pen.width - RIGHT_MARGIN, top: 10, bottom: EXONS_HEIGHT - 40 };
+  const ratios = shown.filter((index) => targets.is_callable[index]).map((index) => targets.log2_ratio[index]).filter(isKnown);
+  const [low, high] = [Math.max(Math.min(-1.3, ...ratios), -3) - 0.2, Math.max(0.9, ...ratios) + 0.2];
+  const x = linear(first, last, area.left, area.right);
+  const y = (ratio) => linear(low, high, area.bottom, area.top)(clamp(ratio, low + 0.08, high));
+  const step = x(1) - x(0);
+  for (const index of shown) {
+    const [top, bottom] = [targets.normal_high, targets.normal_low].map((bound) => y(bound[index]));
+    pen.box(x(index) + 0.08 * step, top, 0.84 * step, bottom - top, targets.spread_colour);
+  }
+  drawScale(pen, area, ticks(low + 0.08, high, 8), y, "log2 ratio");
+  for (const number of ticks(1, shown.length, (area.right - area.left) / 32, 1)) pen.text(number, x(first + number - 0.5), area.bottom + 11);
+  pen.text("Target, in the order of the genome", (area.left + area.right) / 2, area.bottom + 29);
+  const radius = clamp(step / 3, 1.5, 4.5);
+  for (const index of shown) {
+    const [call, middle, height] = [callAt(profile.calls, targetMiddle(index)), x(index + 0.5), y(targets.log2_ratio[index])];
+    if (!targets.is_callable[index]) {
+      pen.text("×", middle, isKnown(height) ? height : area.bottom - 6, "center", INK);
+      continue;
+    }
+    if (call) pen.line([[x(index), y(call.log2_ratio)], [x(index + 1), y(call.log2_ratio)]], call.state.is_filtered ? FILTERED : INK, 1.5);
+    pen.dot(middle, height, radius + 0.8, INK);
+    pen.dot(middle, height, radius, call ? colourOf(call.state) : NO_CALL);
+  }
+  return (offset) => shown[Math.floor((offset - area.left) / step)];
+}
+
+function describeTarget(index) {
+  if (index === undefined) return null;
+  const [ratio, low, high] = ["log2_ratio", "normal_low", "normal_high"].map((name) => targets[name][index]);
+  return [
+    targets.name[index],
+    `${plain(targets.reads[index])} reads, ${plain(targets.expected[index])} expected`,
+    isKnown(ratio) && `log2 ratio ${ratio.toFixed(2)}${isKnown(low) ? `, normals ${low.toFixed(2)} to ${high.toFixed(2)}` : ""}`,
+    targets.is_callable[index] ? describeCall(callAt(profile.calls, targetMiddle(index)), targetMiddle(index)) : "too poor to call",
+  ].filter(Boolean).join("\n");
+}
+
+let targetAt;
+followView(() => (targetAt = drawExons(byId("exons"))));
+explainOnHover(byId("exons"), (x) => describeTarget(targetAt(x)));
+showCharts(byId("target-charts"), () => data.target_charts);
+const markGene = showTable(byId("target-genes"), data.target_genes, {
+  pick(row) {
+    const [left, right] = data.target_genes.ranges[row];
+    markGene([row]);
+    showGene({ name: data.target_genes.columns[0].values[row], left, right });
+    byId("exons").scrollIntoView({ block: "nearest" });
+  },
+});
+showTable(byId("poor-targets"), data.poor_targets, {
+  pick(row) {
+    zoom(withFlanks(data.poor_targets.ranges[row], 20_000));
+    byId("exons").scrollIntoView({ block: "nearest" });
+  },
+});
