@@ -223,12 +223,12 @@ def test_seg_of_a_called_run_has_a_row_for_each_segment(exported):
 
 
 def test_cnbins_has_the_states_that_signals_draws(exported):
-    run = with_haplotypes(one_cell_run(), unphased="chr2")
+    run = replace(one_cell_run(), segments=one_cell_run().segments.drop_nulls("copy_number"))
     a, b = (
         pl.Series([*copies, *[1] * (len(run.segments) - 4)], dtype=pl.Int32)
         for copies in ([1, 0, 3, 0], [2, 2, 2, 0])
     )
-    is_phased = pl.col("chrom") != "chr4"
+    is_phased = pl.int_range(pl.len()) < 4
     segments = run.segments.with_columns(
         copy_number=a + b, a_copy_number=pl.when(is_phased).then(a), b_copy_number=pl.when(is_phased).then(b)
     )
@@ -248,7 +248,6 @@ def test_cnbins_has_the_states_that_signals_draws(exported):
         (2, 0, 2, "0|2", "2|0", "LOH", "B", "B-Hom", 1),
         (5, 3, 2, "3|2", "5", "NO", "A", "A-Gained", 0.4),
         (0, 0, 0, "0|0", "0|0", "LOH", "Balanced", "Balanced", 0.5),
-        (2, 1, 1, "1|1", "1|1", "NO", "Balanced", "Balanced", 0.5),
     ]
 
 
