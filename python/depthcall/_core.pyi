@@ -250,6 +250,14 @@ def scale_likelihoods(
 ) -> NDArray[np.float64]:
     """Return a row of classes for each point of each genome, which is its levels and their allele curves."""
 
+def allele_likelihoods(
+    model: object,
+    counts: tuple[NDArray[np.uint32], NDArray[np.uint32], NDArray[np.int8]],
+    ranges: NDArray[np.uintp],
+    fractions: Sequence[float],
+) -> NDArray[np.float64]:
+    """Return ranges × fractions, for an `AlleleModel` and rows of ``first last``."""
+
 def ploidy_prior(ploidies: NDArray[np.float64]) -> NDArray[np.float64]:
     """Return the log-density of each ploidy's logarithm, in each class."""
 

@@ -13,6 +13,7 @@ from depthcall.bulk.signal.sample import prepare_sample
 from depthcall.errors import InputError, UsageError
 from depthcall.genes.reading import GeneSource, read_genes
 from depthcall.genome.sequence import open_genome
+from depthcall.genome.sex import warn_if_unusable
 from depthcall.inputs.depth.values import BaseDepth, Depth
 from depthcall.inputs.loading import load_depth
 from depthcall.inputs.naming import sample_name
@@ -39,6 +40,8 @@ def call_bulk(
     ploidy: float | None = None,
     ploidy_range: tuple[float, float] | None = None,
     purity: float | None = None,
+    germline: bool = False,
+    solution: int | None = None,
     sex: str | None = None,
     min_length: Size | None = None,
     search: str = "network",
@@ -72,9 +75,13 @@ def call_bulk(
     exclude
         A BED file or a frame of regions to leave uncalled.
     ploidy, ploidy_range
-        The expected mean copy number, and the lowest and highest to allow (1.5 to 8).
+        The expected mean copy number, and the lowest and highest to allow (1 to 8).
     purity
         The share of tumour cells.
+    germline
+        The sample holds no tumour, and `ploidy` (2) is the organism's. A `ploidy` of 1 implies it.
+    solution
+        The rank of the solution to use, as an earlier run with the same options lists it.
     sex
         ``"female"`` or ``"male"``.
     min_length
@@ -105,6 +112,8 @@ def call_bulk(
         ploidy=ploidy,
         ploidy_range=ploidy_range,
         purity=purity,
+        germline=germline,
+        solution=solution,
         sex=sex,
         min_length=min_length,
         search=search,
@@ -126,7 +135,7 @@ def call_bulk(
         source, reference=reference, mappability=mappability, input_format=input_format, sample=sample
     )
     name = sample_name(name, depth.sample, source)
-    prepared = prepare_sample(depth, genome, exclude=exclude, sex=sex, min_length=min_length)
+    prepared = prepare_sample(depth, genome, exclude=exclude, min_length=min_length)
     options.check_spreads(prepared.first_pass.depth)
     bias = Bias()
     if not as_published:
@@ -137,6 +146,8 @@ def call_bulk(
             panel,
         )
         prepared, bias = correct_bias(prepared, controls)
+    prepared = prepared.sexed(sex, bias.normal_sex)
+    unusable = warn_if_unusable(prepared.regions.contigs, sex)
 
     with progress.task("Calling copy number"):
         fit = (fit_published if as_published else fit_default)(prepared, options)
@@ -166,11 +177,10 @@ def call_bulk(
         | {role: _name(file) for role, file in files.items() if file is not None},
         "options": asdict(options),
         "fitted": fitted | bias.fitted,
-        "notes": [*bias.notes, *notes],
+        "notes": [*bias.notes, *unusable, *notes],
     }
-    return BulkRun(info, prepared.regions.contigs, segments, solutions, depth_table(fit.model)).with_genes(
-        genes
-    )
+    tables = segments, solutions, depth_table(fit.model)
+    return BulkRun(info, prepared.regions.contigs, *tables, surface=fit.choice.surface).with_genes(genes)
 
 
 def _name(source: Depth | Panel | TableSource) -> str:

@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from depthcall import _core
+from depthcall.bulk.scale.search import MIN_PURITY
 from depthcall.errors import UsageError
 from depthcall.model.ploidy import ploidy_bounds
 
-MIN_GIVEN_PURITY = 0.01
-"""The lowest purity that may be given."""
 MAX_GIVEN_SPREAD = 10
 """The highest σ or γ that may be given, in median depths. The table's cost grows with their square."""
 
@@ -19,6 +20,8 @@ class Options:
     ploidy: float | None = None
     ploidy_range: tuple[float, float] | None = None
     purity: float | None = None
+    germline: bool = False
+    solution: int | None = None
     sex: str | None = None
     min_length: int | None = None
     search: str = "network"
@@ -32,7 +35,8 @@ class Options:
     def __post_init__(self) -> None:
         ploidy_bounds(self.ploidy, self.ploidy_range)
         for name, low, high, advice in (
-            ("purity", MIN_GIVEN_PURITY, 1, f"the share of tumour cells, from {MIN_GIVEN_PURITY} to 1"),
+            ("purity", MIN_PURITY, 1, f"the share of tumour cells, from {MIN_PURITY} to 1"),
+            ("solution", 1, np.inf, "a rank from solutions.parquet, which starts at 1"),
             ("min_length", 1, 10**9, "a number of bases from 1 to 1,000,000,000"),
             ("jump_prior", -1e9, 0, "a natural logarithm, at most 0"),
             ("depth_per_copy", 1e-6, 1e9, "a depth above 0"),
@@ -54,6 +58,30 @@ class Options:
                 )
         if self.depth_per_copy is not None and (self.ploidy, self.ploidy_range) != (None, None):
             raise UsageError("--depth-per-copy already fixes the ploidy.", "give only one of the two.")
+        if self.germline and self.purity not in (None, 1):
+            raise UsageError(
+                "a germline sample has no tumour, and so no purity.", "leave out --purity or --germline."
+            )
+        if self.germline and self.ploidy is not None and self.ploidy % 1:
+            raise UsageError(
+                f"an organism cannot have a ploidy of {self.ploidy:g}.",
+                "give a whole number with --germline.",
+            )
+
+    @property
+    def is_germline(self) -> bool:
+        """Whether the sample is known to hold no tumour, as a haploid one is."""
+        return self.germline or (self.ploidy == 1 and self.purity in (None, 1))
+
+    @property
+    def is_anchored(self) -> bool:
+        """Whether the user has said which multiple of the levels is meant."""
+        return (self.ploidy, self.ploidy_range, self.depth_per_copy) != (None, None, None)
+
+    @property
+    def baseline(self) -> int:
+        """The copies that the organism's normal cells have of an autosome."""
+        return round(self.ploidy or 2) if self.is_germline else 2
 
     def check_spreads(self, median_depth: float) -> None:
         """Raise if a given σ or γ is far too wide for the sample."""

@@ -2,9 +2,10 @@
 
 import polars as pl
 
-from depthcall.bulk.fitting import fit_parameters, rough_levels
+from depthcall.bulk.fitting import fit_parameters
 from depthcall.bulk.options import Options
 from depthcall.bulk.published import PUBLISHED_PRIOR, DepthModel, walk_table
+from depthcall.bulk.scale.levels import find_levels
 from depthcall.bulk.segmentation.levels import Walk
 from depthcall.bulk.signal.sample import prepare_sample
 from depthcall.bulk.signal.steps import find_steps
@@ -19,7 +20,7 @@ def fit_depth_model(
 ) -> DepthModel:
     """Return the likeliest ν, σ and γ. The expected `ploidy` chooses between ν and its fractions."""
     options = Options(as_published=True, ploidy=ploidy, purity=purity)
-    return fit_parameters(prepare_sample(load_depth(source)), options)[0]
+    return fit_parameters(prepare_sample(load_depth(source)).sexed(), options)[0]
 
 
 def search_depth(
@@ -49,16 +50,14 @@ def search_depth(
         max_copy_number=max_copy_number,
         search=search,
     )
-    sample = prepare_sample(load_depth(source))
+    sample = prepare_sample(load_depth(source)).sexed()
     segments = walk_table(sample, model, max_copy_number, Walk(min_length, jump_prior, search == "scan"))
     return sample.regions.axis.frame(segments.start, segments.end).with_columns(copy_number=segments.copies)
 
 
 def depth_levels(source: Depth | TableSource) -> pl.DataFrame:
     """Return ``depth variance length`` of the autosomal stretches of even depth, for `rank_scales`."""
-    sample = prepare_sample(load_depth(source))
-    noise, path = rough_levels(sample)
-    return sample.levels(path, noise)
+    return find_levels(prepare_sample(load_depth(source)).sexed()).frame()
 
 
 def depth_steps(source: Depth | TableSource) -> pl.DataFrame:

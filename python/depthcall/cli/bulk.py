@@ -22,6 +22,8 @@ _PATH = click.Path(path_type=Path)
 @click.option("--pon", type=_PATH, metavar="FILE", help="A panel of normals, from `depthcall pon`.")
 @click.option("--ploidy", type=float, metavar="X", help="The expected mean copy number.  [default: fitted]")
 @click.option("--purity", type=float, metavar="P", help="The share of tumour cells.  [default: fitted]")
+@click.option("--germline", is_flag=True, help="The sample holds no tumour, and --ploidy is the organism's.")
+@click.option("--solution", type=int, metavar="N", help="Use the solution of this rank.  [default: 1]")
 @click.option(
     "--min-length",
     cls=Expert,

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from depthcall.errors import UsageError
 
-DEFAULT_RANGE = (1.5, 8.0)
-"""Depth cannot tell a haploid genome from a diploid one, so it takes a given ploidy to go below this."""
+DEFAULT_RANGE = (1.0, 8.0)
+"""From a near-haploid tumour, which the prior makes rare, to one that has doubled twice."""
 
 LIMITS = (0.25, 32.0)
 """The lowest and highest mean copy number that may be asked for."""

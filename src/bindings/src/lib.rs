@@ -1,6 +1,7 @@
 //! `depthcall._core`: converts arguments, releases the GIL and maps errors. No logic.
 
 mod alignments;
+mod alleles;
 mod bulk;
 mod cells;
 mod error;
@@ -20,6 +21,7 @@ use pyo3::prelude::*;
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     job::silence_panics();
+    alleles::register(module)?;
     bulk::register(module)?;
     fasta::register(module)?;
     cells::register(module)?;

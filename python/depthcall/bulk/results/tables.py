@@ -131,7 +131,12 @@ def _may_be_gap(model: Model, calls: Calls) -> Flags:
         & is_empty[y.holds(segments.start)].all()
         & (model.sample.karyotype.sex == "male")
     )
-    return np.asarray(is_empty & ~is_lost_y & ~model.sample.has_known_gaps(segments.start))
+    return np.asarray(
+        is_empty
+        & ~is_lost_y
+        & ~model.sample.has_known_gaps(segments.start)
+        & ~model.sample.karyotype.lost.holds(segments.end - 1)
+    )
 
 
 def _intervals(rows: Stretches, segments: Segments) -> pl.DataFrame:

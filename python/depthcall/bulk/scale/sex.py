@@ -1,18 +1,21 @@
 """The sample's sex, and what it means for X and Y."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from depthcall.bulk.signal.blocks import Blocks
 from depthcall.bulk.signal.callable_regions import CallableRegions
-from depthcall.genome.axis import Ints, Stretches, weighted_median
-from depthcall.genome.sex import normal_copies, pseudoautosomal, sex_chromosomes
+from depthcall.genome.axis import Ints, Stretches
+from depthcall.genome.sex import infer_sex, normal_copies, pseudoautosomal, sex_chromosomes
 
-# One Y in a tumour of eight copies still reaches this share of the typical depth. Stray reads do not.
+# Level, as a share of the typical depth, that one copy in a tumour of eight reaches. Stray reads do not.
 _PRESENT_LEVEL = 0.12
-# A third of a human Y is mappable, while a female's reads from X cover well under a tenth of it.
+# Share of Y that has reads in a male, at least, where X's share is 1. A third of a human Y is mappable.
 _PRESENT_SHARE = 0.15
+# Windows of a genome over which levels are measured: about 200 kb each in a human.
+_WINDOWS = 15_000
 # What lies beyond a pseudoautosomal region is the telomere, all gap, and no longer than this.
 _TELOMERE = 100_000
 
@@ -24,23 +27,32 @@ class Karyotype:
     Attributes
     ----------
     sex
-        As given, or else by whether Y has reads. None if the input does not show both X and Y.
+        As given, or else by X and Y and by the normal. None if the input does not show them.
     absent
         A female's Y, unless it has reads after all.
     shared
         Pseudoautosomal regions whose depth is not their copy number, since their reads go to X and Y alike.
-    x_level
-        The median depth of X, as a share of the typical depth. None without data.
+    lost
+        A male's Y that has no reads, which is a loss and no gap.
     part_starts, part_copies
         Where each stretch of one copy number starts in a normal diploid cell, and that number.
+    doubts
+        Warnings about the sex.
     """
 
     sex: str | None
     absent: Stretches
     shared: Stretches
-    x_level: float | None
+    lost: Stretches
     part_starts: Ints
     part_copies: Ints
+    doubts: tuple[str, ...] = ()
+
+    @classmethod
+    def sexless(cls) -> Self:
+        """Return the karyotype that has two copies of everything."""
+        nothing = Stretches(np.empty(0, np.int64), np.empty(0, np.int64))
+        return cls(None, nothing, nothing, nothing, np.zeros(1, np.int64), np.full(1, 2))
 
     def normal_copies(self, positions: Ints, autosomal: int = 2) -> Ints:
         """Return the copies that a normal cell has at each position."""
@@ -48,31 +60,39 @@ class Karyotype:
         return np.where(copies == 2, autosomal, copies * max(1, autosomal // 2))
 
 
-def find_karyotype(blocks: Blocks, regions: CallableRegions, typical: float, sex: str | None) -> Karyotype:
-    """Return the karyotype. Only Y makes a male, since a tumour may have lost one X."""
+def find_karyotype(
+    blocks: Blocks, regions: CallableRegions, typical: float, stated: str | None, normal_sex: str | None
+) -> Karyotype:
+    """Return the karyotype, from the corrected `blocks`."""
     x, y = map(regions.whole, sex_chromosomes(regions.contigs))
     par = regions.axis.stretches(pseudoautosomal(regions.contigs))
-    bounds = blocks.groups(int(np.clip(len(blocks) // 1000, 1, 64)))
+    bounds = blocks.groups(max(len(blocks) // _WINDOWS, 1))
     start, (depth, weight) = blocks.start[bounds[:-1]], blocks.means(bounds[:-1], bounds[1:])
-    is_present = depth > _PRESENT_LEVEL * typical
+    raw = replace(blocks, bias=np.ones_like(blocks.bias), reliability=1.0)
+    bases = np.add.reduceat(blocks.end - blocks.start, bounds[:-1])
+    # A female control masks all of Y, whose reads still tell the sex.
+    if len(y) and not weight[on_y := y.holds(start)].any():
+        depth[on_y], weight[on_y] = raw.means(bounds[:-1][on_y], bounds[1:][on_y])
 
-    def level(region: Stretches) -> float | None:
-        inside = region.holds(start) & (weight > 0)
-        return weighted_median(depth[inside], weight[inside]) / typical if inside.any() else None
+    def level(region: Stretches) -> float:
+        """Windows with no read at all may be gaps, so they are left out."""
+        inside = depth[region.holds(start) & (weight > 0)]
+        return float(
+            np.median(inside[inside > 0]) / typical if inside.any() else 0 if len(inside) else np.nan
+        )
 
     def present_share(region: Stretches) -> float:
-        return float(weight[is_present & region.holds(start)].sum() / max(region.lengths.sum(), 1))
+        return float(bases[(depth > 0) & region.holds(start)].sum() / max(region.lengths.sum(), 1))
 
     # Y is compared with X, so that windows cut from both still tell.
     x_share, y_share = (present_share(whole - par - regions.uncallable) for whole in (x, y))
-    has_y = y_share > _PRESENT_SHARE * x_share
-    if sex is None and len(y) and x_share > 0:
-        sex = "male" if has_y else "female"
+    y_level = np.nan if len(y) == 0 else level(y - par) if y_share > _PRESENT_SHARE * x_share else 0
+    sex, has_y, doubts = _decide(level(x - par), y_level, stated, normal_sex)
 
     x_par, y_par = par - y, par - x
-    x_par_level, y_par_level = level(x_par), level(y_par)
-    is_unmasked = (y_par_level or 0) > _PRESENT_LEVEL or (x_par_level or 0) < _PRESENT_LEVEL
+    is_unmasked = level(y_par) > _PRESENT_LEVEL or not level(x_par) >= _PRESENT_LEVEL
     absent = y if sex == "female" and not has_y else y - y
+    lost = y - par if sex == "male" and not has_y else y - y
     tiles = normal_copies(regions.contigs, sex)
     starts = regions.axis.positions(tiles)[0]
     order = np.argsort(starts)
@@ -82,4 +102,27 @@ def find_karyotype(blocks: Blocks, regions: CallableRegions, typical: float, sex
         shared |= beside.where(
             (beside.lengths <= _TELOMERE) & par.holds(np.array([beside.start - 1, beside.end])).any(0)
         )
-    return Karyotype(sex, absent, shared, level(x - par), starts[order], tiles["copies"].to_numpy()[order])
+    return Karyotype(sex, absent, shared, lost, starts[order], tiles["copies"].to_numpy()[order], doubts)
+
+
+def _decide(
+    x: float, y: float, stated: str | None, normal: str | None
+) -> tuple[str | None, bool, tuple[str, ...]]:
+    """The sex, whether Y has reads, and any doubts. A tumour may lose X or Y, so then its normal decides."""
+    has_y, is_doubtful = (bool(flags[0]) for flags in infer_sex(np.array([x]), np.array([y])))
+    if stated is not None or np.isnan(x):
+        return stated or normal, has_y, ()
+    if is_doubtful:
+        if normal is not None:
+            return normal, has_y, ()
+        if np.isnan(y):
+            return None, has_y, ("X is low, and the input has no Y to tell a male from a loss. Give --sex.",)
+        text = "there is one X and no Y, which is taken as a female's loss of X. If a male lost Y, give --sex male."
+        return "female", has_y, (text,)
+    own = "male" if has_y else normal if np.isnan(y) else "female"
+    if normal in (None, own):
+        return own, has_y, ()
+    text = (
+        f"the sample looks {own}, but its normal is {normal}. If they are of one person, give --sex {normal}."
+    )
+    return own, has_y, (text,)

@@ -33,7 +33,7 @@ def _refined(model: Model, draft: Segments, options: Options) -> Model:
     if options.depth_per_copy is None and options.ploidy_range is None:
         mean, weight = draft.means(blocks)
         precision = model.sample.is_ordinary(draft.start) * (weight > 0) / model.noise.variance(mean, weight)
-        scale = scale.refitted(mean, precision, copies, is_purity_known=options.purity is not None)
+        scale = scale.refitted(mean, precision, copies)
     levels = np.repeat(scale.level(copies).astype(np.float32), lengths)
     return replace(
         model,

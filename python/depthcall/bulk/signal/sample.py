@@ -35,6 +35,18 @@ class Sample:
         """The depth of each base, if the input has it."""
         return self.depth.track if isinstance(self.depth, BaseDepth) else None
 
+    def sexed(self, stated: str | None = None, normal_sex: str | None = None) -> Self:
+        """Return the sample with its karyotype, and without the blocks of X and Y that tell nothing."""
+        blocks = self.blocks
+        karyotype = find_karyotype(blocks, self.regions, self.first_pass.depth, stated, normal_sex)
+        if karyotype.sex == "male":
+            # A bin across the end of a pseudoautosomal region blends two normal levels.
+            bounds = self.regions.parts.start
+            holder = np.searchsorted(blocks.start, bounds) - 1
+            blocks = blocks.masked(holder[(holder >= 0) & (blocks.end[holder] > bounds)])
+        masked = replace(self, blocks=blocks.masked_in(karyotype.absent), karyotype=karyotype)
+        return masked.without(karyotype.shared)
+
     def without(self, stretches: Stretches) -> Self:
         """Return the sample with no call in `stretches`."""
         if len(stretches) == 0:
@@ -68,7 +80,7 @@ class Sample:
         return np.asarray(names.is_in(list(self.regions.genome_names)).to_numpy() | is_mapped)
 
     def levels(self, path: Path, noise: Noise) -> pl.DataFrame:
-        """Return ``depth variance length`` of the segments that tell the scale."""
+        """Return ``depth variance length`` of the segments that the published table is fitted to."""
         depth, length = path.means(self.blocks)
         start = self.blocks.start[path.bounds[:-1]]
         # Without a reference, a stretch with no reads may be a gap.
@@ -94,17 +106,9 @@ def prepare_sample(
     genome: Genome | None = None,
     *,
     exclude: TableSource | None = None,
-    sex: str | None = None,
     min_length: int | None = None,
 ) -> Sample:
-    """Return the sample, whose first pass holds the user's `min_length` if there is one."""
+    """Return the sample, not yet `sexed`, whose first pass holds the user's `min_length` if there is one."""
     regions = find_callable_regions(depth, genome, exclude)
     first_pass, blocks = first_pass_over(depth, regions, min_length)
-    karyotype = find_karyotype(blocks, regions, first_pass.depth, sex)
-    if karyotype.sex == "male":
-        # A bin across the end of a pseudoautosomal region blends two normal levels.
-        bounds = regions.parts.start
-        holder = np.searchsorted(blocks.start, bounds) - 1
-        blocks = blocks.masked(holder[(holder >= 0) & (blocks.end[holder] > bounds)])
-    sample = Sample(depth, regions, first_pass, blocks.masked_in(karyotype.absent), karyotype)
-    return sample.without(karyotype.shared)
+    return Sample(depth, regions, first_pass, blocks, Karyotype.sexless())

@@ -68,3 +68,18 @@ pub fn sum(values: &[f32]) -> f64 {
     }
     sum
 }
+
+/// The natural logarithm of a positive normal number, to about 10⁻⁵, with no division.
+#[inline(always)]
+pub fn ln_single(value: f32) -> f32 {
+    /// Least-squares polynomial for `ln(1 + x) / x` where `1 + x` is between √½ and √2, highest power first.
+    const SERIES: [f32; 6] = [-0.141709, 0.218190, -0.253650, 0.332759, -0.499923, 1.000003];
+    let shifted = value.to_bits().wrapping_add(1f32.to_bits() - std::f32::consts::FRAC_1_SQRT_2.to_bits());
+    let exponent = ((shifted >> 23) as i32 - 127) as f32;
+    let x = f32::from_bits((shifted & 0x7f_ffff) + std::f32::consts::FRAC_1_SQRT_2.to_bits()) - 1.0;
+    let mut series = SERIES[0];
+    for coefficient in &SERIES[1..] {
+        series = series * x + coefficient;
+    }
+    exponent * std::f32::consts::LN_2 + x * series
+}

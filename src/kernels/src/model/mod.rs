@@ -9,6 +9,7 @@
 //! A level is observed reads or depth over their expected value, in any one unit.
 
 mod likelihood;
+pub mod alleles;
 mod noise;
 mod rescoring;
 pub mod scale;

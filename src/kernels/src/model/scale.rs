@@ -6,9 +6,8 @@
 //! doubled lattice pays for its wider choice, and an even segment is no evidence against it.
 
 use std::array::from_fn;
-use std::f32::consts::{FRAC_1_SQRT_2, LN_2};
 
-use crate::cells::math::{exp, round};
+use crate::cells::math::{exp, ln_single, round};
 use crate::simd::vectorised;
 use crate::{Error, require};
 
@@ -245,7 +244,7 @@ impl Neighbours {
                 let clonal = self.priors[0][class][at] * densities[0][at]
                     + self.priors[1][class][at] * densities[1][at];
                 let other = straying.subclonal * self.between[class][at] + ARTEFACT_DENSITY;
-                sums[class][at] += vote * ln(clonal + other);
+                sums[class][at] += vote * ln_single(clonal + other);
             }
         }
     }
@@ -268,7 +267,7 @@ fn log_means(sums: &[[Row; CLASSES]]) -> [Row; CLASSES] {
             }
         }
         for at in 0..CHUNK {
-            top[at] += ln(total[at] / sums.len() as f32);
+            top[at] += ln_single(total[at] / sums.len() as f32);
         }
     }
     means
@@ -287,19 +286,4 @@ fn rarity(distance: f32) -> [f32; CLASSES] {
 fn floor(value: f32) -> f32 {
     let nearest = round(value);
     if nearest > value { nearest - 1.0 } else { nearest }
-}
-
-/// The natural logarithm of a positive normal number, to about 10⁻⁵, with no division.
-#[inline(always)]
-fn ln(value: f32) -> f32 {
-    /// Least-squares polynomial for `ln(1 + x) / x` where `1 + x` is between √½ and √2, highest power first.
-    const SERIES: [f32; 6] = [-0.141709, 0.218190, -0.253650, 0.332759, -0.499923, 1.000003];
-    let shifted = value.to_bits().wrapping_add(1f32.to_bits() - FRAC_1_SQRT_2.to_bits());
-    let exponent = ((shifted >> 23) as i32 - 127) as f32;
-    let x = f32::from_bits((shifted & 0x7f_ffff) + FRAC_1_SQRT_2.to_bits()) - 1.0;
-    let mut series = SERIES[0];
-    for coefficient in &SERIES[1..] {
-        series = series * x + coefficient;
-    }
-    exponent * LN_2 + x * series
 }
