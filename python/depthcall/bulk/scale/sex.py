@@ -74,19 +74,17 @@ def find_karyotype(
     if len(y) and not weight[on_y := y.holds(start)].any():
         depth[on_y], weight[on_y] = raw.means(bounds[:-1][on_y], bounds[1:][on_y])
 
-    def level(region: Stretches) -> float:
-        """Windows with no read at all may be gaps, so they are left out."""
+    def level(region: Stretches, *, has_gaps: bool = False) -> float:
         inside = depth[region.holds(start) & (weight > 0)]
-        return float(
-            np.median(inside[inside > 0]) / typical if inside.any() else 0 if len(inside) else np.nan
-        )
+        inside = inside[inside > 0] if has_gaps and inside.any() else inside
+        return float(np.median(inside) / typical) if len(inside) else np.nan
 
     def present_share(region: Stretches) -> float:
         return float(bases[(depth > 0) & region.holds(start)].sum() / max(region.lengths.sum(), 1))
 
     # Y is compared with X, so that windows cut from both still tell.
     x_share, y_share = (present_share(whole - par - regions.uncallable) for whole in (x, y))
-    y_level = np.nan if len(y) == 0 else level(y - par) if y_share > _PRESENT_SHARE * x_share else 0
+    y_level = level(y - par, has_gaps=True) if y_share > _PRESENT_SHARE * x_share else 0 if len(y) else np.nan
     sex, has_y, doubts = _decide(level(x - par), y_level, stated, normal_sex)
 
     x_par, y_par = par - y, par - x

@@ -18,6 +18,8 @@ _WHOLE_DISTANCE = 0.2
 _NEARLY_PURE = 0.97
 # Ratio of ploidies, and difference of purities, within which two solutions say the same.
 _SAME_PLOIDY, _SAME_PURITY = 1.08, 0.04
+# Votes for change that a tumour needs. Less is one mosaic chromosome, or a few artefacts.
+_FEWEST_EVENTS = 1.5
 # Solutions that are listed.
 _MOST_SOLUTIONS = 8
 
@@ -159,9 +161,9 @@ def _is_same(peak: Peak, other: Peak) -> bool:
 
 
 def _is_altered(peak: Peak, levels: Levels) -> bool:
-    """Whether at least half a vote is off the main copy number, or has unequal alleles."""
+    """Whether several long segments are off the main copy number, or have unequal alleles."""
     copies = np.rint(Scale.at(peak.ploidy, peak.purity, levels.mean).copies(levels.depth))
     is_odd = copies != weighted_median(copies, levels.shares)
     if levels.alleles is not None:
         is_odd |= levels.alleles[:, -1] < 0.5
-    return bool(levels.votes @ (is_odd & (levels.normal == 2)) >= 0.5)
+    return bool(levels.votes**2 @ (is_odd & (levels.normal == 2)) > _FEWEST_EVENTS)
