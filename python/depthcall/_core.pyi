@@ -107,24 +107,42 @@ class Intervals:
 def peek_stdin() -> bytes:
     """Return the first bytes of standard input, which only the readers in Rust will see again."""
 
-def read_intervals(path: str) -> tuple[Intervals, list[tuple[str, int]] | None]:
-    """Return the rows of a bedGraph, WIG or bigWig, and the contig lengths if it has them."""
+@final
+class Text:
+    """Plain or gzipped text from a file or a pipe, which is read once."""
 
-def read_depth_track(
-    path: str, input_format: str | None, sample: str | None, advance: Callable[[int], None]
-) -> tuple[Track | Intervals, list[tuple[str, int]] | None]:
-    """Return depth for each base or in bins, and the contig lengths if the file has them."""
+    def __new__(cls, path: str) -> Text: ...
+    def read_lines(self, bytes: int) -> bytes:
+        """Return so many bytes and the rest of the line that they end in. There are none only at the end."""
+    def read_track(
+        self,
+        first: bytes,
+        lines_above: int,
+        columns: tuple[int, int, int, int, int | None, int, int] | None,
+        kind: str,
+        advance: Callable[[int], None],
+    ) -> Track | Intervals:
+        """Return the rows in the lines `first` and in the rest. `kind` is ``depth``, ``bins`` or ``any``.
+
+        `columns` has the separator, the number of fields, the places of the contig, start, end and value, and
+        the number of a contig's first base. It is None for a WIG.
+        """
+
+def read_bigwig(
+    path: str, kind: str, advance: Callable[[int], None]
+) -> tuple[Track | Intervals, list[tuple[str, int]]]:
+    """Return the rows of a bigWig, and the contigs' lengths."""
 
 def depth_from_rows(
     source: str,
-    input_format: str | None,
+    kind: str,
     names: Sequence[str],
     contigs: NDArray[np.uint32],
     starts: NDArray[np.uint64],
     ends: NDArray[np.uint64],
     depths: NDArray[np.float64],
 ) -> Track | Intervals:
-    """Like `read_depth_track`, for rows in memory."""
+    """Like `Text.read_track`, for rows in memory."""
 
 # Alignments
 

@@ -84,7 +84,9 @@ FORMS = {
 @pytest.mark.parametrize("form", FORMS)
 @pytest.mark.parametrize("batch", [1 << 24, 120])
 def test_text_as_people_save_it_gives_the_clean_counts(load, monkeypatch, form, batch):
-    monkeypatch.setattr(text_tables, "_BATCH_CHARACTERS", batch)
+    monkeypatch.setattr(text_tables, "_BATCH_BYTES", batch)
+    monkeypatch.setattr(text_tables, "_HEAD_BYTES", batch)
+    monkeypatch.setattr(text_tables, "_FEWEST_HEAD_ROWS", 4)
     assert_clean(load(FORMS[form]))
 
 

@@ -15,7 +15,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from depthcall import InputError, UsageError, load_depth
-from depthcall.inputs.depth.tracks import read_track
+from depthcall.inputs.depth.reading import read_track
 from support.bigwig import bigwig_bytes
 
 

@@ -1,4 +1,4 @@
 """The formats that a user may name. This module imports nothing, so that ``--help`` stays quick."""
 
 COUNTS_FORMATS = ("alignments", "bed", "table", "wig")
-DEPTH_FORMATS = ("alignments", "samtools-depth", "genomecov-dz", "bedgraph", "binned")
+DEPTH_FORMATS = ("alignments", "samtools-depth", "genomecov-dz", "bedgraph", "binned", "counts")

@@ -6,7 +6,6 @@ import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import pairwise
 from pathlib import Path
 from typing import IO, cast
 
@@ -29,17 +28,18 @@ _MAGIC = {
     b"##fileformat=VCF": "vcf",
 }
 _SAM = re.compile(rb"@(HD|SQ|RG|PG|CO)\t|\S+\t\d+\t\S+\t\d+\t\d+\t(\*|(\d+[MIDNSHP=X])+)\t")
-_WIG = re.compile(rb"^(fixed|variable)Step\s", re.MULTILINE)
-_BED_ROW = re.compile(rb"^ *\S+[ \t]+(\d+)[ \t]+(\d+)\b", re.MULTILINE)
-_HEADER = re.compile(rb"^.*start\W+\w*end\b(.*)", re.MULTILINE | re.IGNORECASE)
-_BED_FIELDS = {b"name", b"score", b"mapq", b"strand"}
+WIG_DECLARATION = r"(?m)^ *(fixed|variable)Step\s"
+# GATK's tables and Picard's interval lists stand under a SAM header.
+_TABLE_ROW = re.compile(rb'(?i)"?contig\W|\S+\t\d+\t\d+\t[-+]')
+_FIRST_ROW = re.compile(rb"(?m)^[^@\s].*\n")
+_MOST_HEADER_BYTES = 1 << 26
 
 
 def detect_format(path: PathLike, input_format: str | None = None) -> str:
     """Return `input_format` if it is given, or else what the file's first bytes say.
 
-    That is ``alignments`` (BAM, CRAM or SAM), ``bed`` (one read a row), ``parquet``, ``hdf5``, ``bigwig``,
-    ``wig``, ``fasta``, ``vcf``, or ``table`` for any other text. A pipe reads only once, so it is a table.
+    That is ``alignments`` (BAM, CRAM or SAM), ``parquet``, ``hdf5``, ``bigwig``, ``wig``,
+    ``fasta``, ``vcf``, or ``table`` for any other text. A pipe reads only once, so it is a table.
     """
     if input_format is not None:
         if input_format not in (*COUNTS_FORMATS, *DEPTH_FORMATS):
@@ -50,7 +50,11 @@ def detect_format(path: PathLike, input_format: str | None = None) -> str:
         return "table"
     with reading(path), open_inflated(path) as file:
         head = file.read(_HEAD_BYTES)
-    return "bed" if not head and ".bed" in Path(path).suffixes else _format_of(head)
+        while head.startswith(b"@") and not _FIRST_ROW.search(head) and len(head) < _MOST_HEADER_BYTES:
+            if not (more := file.read(len(head))):
+                break
+            head += more
+    return _format_of(head)
 
 
 def stdin_holds_alignments() -> bool:
@@ -106,17 +110,6 @@ def _format_of(head: bytes) -> str:
         if head.startswith(magic):
             return name
     if _SAM.match(head):
-        return "alignments"
-    if _WIG.search(head):
-        return "wig"
-    return "bed" if _holds_reads(head) else "table"
-
-
-def _holds_reads(head: bytes) -> bool:
-    """Whether text is a BED of reads, and not a table with named cells or with bins that tile."""
-    header = _HEADER.search(head[:4096])
-    if header and not set(header[1].lower().split()) <= _BED_FIELDS:
-        return False
-    rows = [(int(start[:20]), int(end[:20])) for start, end in _BED_ROW.findall(head)]
-    touching = sum(0 <= start - end <= 1 for (_, end), (start, _) in pairwise(rows))
-    return 2 * touching < len(rows)
+        row = _FIRST_ROW.search(head)
+        return "table" if row and _TABLE_ROW.match(row[0]) else "alignments"
+    return "wig" if re.search(WIG_DECLARATION.encode(), head) else "table"

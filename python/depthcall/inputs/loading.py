@@ -1,61 +1,44 @@
 """Reads whatever the user gives as counts or as depth, by handing it to the reader of its format."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from depthcall.errors import InputError, UsageError
-from depthcall.inputs.alignments.barcodes import file_cell_names
 from depthcall.inputs.alignments.counting import count_cells
 from depthcall.inputs.alignments.depth import alignment_depth
 from depthcall.inputs.counts.checks import checked_counts
 from depthcall.inputs.counts.matrix import Counts, make_counts
 from depthcall.inputs.counts.merging import merge_counts, select_cells
-from depthcall.inputs.counts.tables import frame_counts, parquet_counts, text_counts
-from depthcall.inputs.depth.tracks import counts_depth, frame_depth, holds_counts, read_track, track_depth
-from depthcall.inputs.depth.values import BaseDepth, BinnedDepth, Depth, with_reads
+from depthcall.inputs.counts.tables import COUNTS, table_counts
+from depthcall.inputs.counts.transformed import refuse_logarithms
+from depthcall.inputs.depth.reading import counts_depth, read_depth, read_track
+from depthcall.inputs.depth.values import BaseDepth, BinnedDepth, Depth
 from depthcall.inputs.formats import detect_format, is_stream, stdin_holds_alignments
+from depthcall.inputs.naming import file_cell_names, file_name
 from depthcall.inputs.reference.annotation import annotated, annotated_depth
 from depthcall.inputs.reference.bins import as_fasta
 from depthcall.inputs.sizes import Size, optional_size
+from depthcall.inputs.tables.layouts import Holds
 from depthcall.inputs.tables.lists import read_barcodes
-from depthcall.inputs.tables.text import TableSource, source_name
+from depthcall.inputs.tables.text import OpenTable, TableSource, open_table
 from depthcall.staging import PathLike, guards_inputs
 
 CountsSource = Counts | TableSource
 
-_READS = ("alignments", "bed")
-
 
 @guards_inputs()
 def read_counts(source: CountsSource, *, input_format: str | None = None) -> Counts:
-    """Return the counts in a frame, a Parquet or text table, a ``cnv_data.h5``, an h5ad or a read-count WIG.
+    """Return the counts in a frame, a Parquet or text table, HDF5 or a read-count WIG.
 
     The cells of a frame or a Parquet file are read and checked when they are needed.
     """
-    if isinstance(source, Counts):
-        return source
-    if isinstance(source, pl.DataFrame | pl.LazyFrame):
-        return frame_counts(source)
-    match detect_format(source, input_format):
-        case "parquet":
-            return parquet_counts(source)
-        case "table":
-            return text_counts(source)
-        case "wig":
-            return _wig_counts(source)
-        case "hdf5":
-            from depthcall.inputs.counts.hdf5 import hdf5_counts
-
-            return hdf5_counts(source)
-        case other:
-            raise InputError(
-                f"{source} is in the {other} format, not a table of counts.",
-                "give counts with a header, or reads; to use both together, count the reads first.",
-            )
+    return _read_counts(_open_counts(source, input_format), source)
 
 
 @guards_inputs()
@@ -91,7 +74,9 @@ def load_counts(
     if not parts:
         raise UsageError("no input was given.")
     paths = [os.fspath(part) for part in parts if isinstance(part, str | os.PathLike)]
-    if len(paths) == len(parts) and all(_holds_reads(path, input_format) for path in paths):
+    opened = (_open_counts(part, input_format, pipes_hold_reads=True) for part in parts)
+    first = next(opened)
+    if first is None and all(part is None for part in opened):
         return count_cells(
             paths,
             reference=reference,
@@ -100,15 +85,19 @@ def load_counts(
             bin_size=bin_size,
             mappability=mappability,
         )
-    tables = (read_counts(part, input_format=input_format) for part in parts)
+    tables = map(_read_counts, chain([first], opened), parts)
     if len(parts) == 1:
         counts = next(tables)
+    elif len(paths) < len(parts):
+        counts = merge_counts(tables)
     else:
-        counts = merge_counts(tables, names=file_cell_names(paths) if len(paths) == len(parts) else None)
+        names = file_cell_names(paths)
+        counts = merge_counts(_named_apart(tables, paths, names), names=names)
     source = paths[0] if paths else "the counts"
     if barcodes is not None:
         listed = read_barcodes(barcodes) if isinstance(barcodes, str | os.PathLike) else barcodes
         counts = select_cells(counts, listed, source=source)
+    refuse_logarithms(counts, source)
     return annotated(counts, reference, bin_size=bin_size, mappability=mappability, source=source).loaded()
 
 
@@ -129,8 +118,8 @@ def load_depth(
         The FASTA, which a CRAM needs; or a table of bins, or a WIG of their GC. Counts of reads get its GC
         and mappability.
     input_format
-        ``alignments``, ``samtools-depth``, ``genomecov-dz``, ``bedgraph`` or ``binned``, where the
-        content does not tell.
+        ``alignments``, ``samtools-depth``, ``genomecov-dz``, ``bedgraph``, ``binned`` or ``counts``,
+        where the content does not tell.
     sample
         Which of several depth columns to read: its name, or its number from 1.
     mappability
@@ -150,12 +139,12 @@ def _read_depth(
     column = None if sample is None else str(sample)
     if isinstance(source, Counts):
         return counts_depth(source, "the counts", column)
-    if isinstance(source, pl.DataFrame | pl.LazyFrame) or detect_format(source) == "parquet":
-        if holds_counts(source):
-            return counts_depth(read_counts(source), source_name(source), column)
-        return frame_depth(source, input_format=input_format, sample=column)
+    if isinstance(source, pl.DataFrame | pl.LazyFrame):
+        return read_depth(source, input_format=input_format, sample=column)
     if str(source) == "-" and input_format is None and stdin_holds_alignments():
         input_format = "alignments"
+    if input_format != "alignments" and detect_format(source) == "hdf5":
+        return counts_depth(read_counts(source), str(source), column)
     match detect_format(source, input_format):
         case "alignments" if sample is not None:
             raise UsageError(
@@ -163,21 +152,72 @@ def _read_depth(
             )
         case "alignments":
             return alignment_depth(source, reference=as_fasta(reference))
-        case "fasta" | "hdf5" | "vcf" as other:
+        case "fasta" | "vcf" as other:
             raise InputError(
                 f"{source} is in the {other} format, which holds no depth.", "give alignments or depth."
             )
-        case "wig" if input_format is None:
-            depth = track_depth(source, input_format=None, sample=column)
-            if isinstance(depth, BinnedDepth) and (depth.bins["depth"] % 1 == 0).all():
-                return replace(depth, bins=with_reads(depth.bins, depth.bins["depth"]))
-            return depth
         case _:
-            return track_depth(source, input_format=input_format, sample=column)
+            return read_depth(source, input_format=input_format, sample=column)
 
 
-def _holds_reads(path: PathLike, input_format: str | None) -> bool:
-    return detect_format(path, input_format) in _READS or (input_format is None and is_stream(path))
+def _open_counts(
+    source: CountsSource, input_format: str | None, *, pipes_hold_reads: bool = False
+) -> Counts | OpenTable | None:
+    """Return counts, or a table of them whose rows are still unread, or None for reads."""
+    if isinstance(source, Counts):
+        return source
+    if isinstance(source, pl.DataFrame | pl.LazyFrame):
+        return open_table(source, COUNTS)
+    match detect_format(source, input_format):
+        case "alignments" | "bed":
+            return None
+        case "table" if input_format is None and pipes_hold_reads and is_stream(source):
+            return None
+        case "table" if input_format is None:
+            return _unless_reads(open_table(source, COUNTS | Holds.READS | Holds.FRAGMENTS))
+        case "table" | "parquet":
+            return open_table(source, COUNTS, input_format=input_format)
+        case "wig":
+            return _wig_counts(source)
+        case "hdf5":
+            from depthcall.inputs.counts.hdf5 import hdf5_counts
+
+            return hdf5_counts(source)
+        case other:
+            raise InputError(
+                f"{source} is in the {other} format, not a table of counts.", "give counts or reads."
+            )
+
+
+def _unless_reads(table: OpenTable) -> OpenTable | None:
+    head = table.head
+    if head.layout.holds & Holds.FRAGMENTS and len({row[3] for row in head.rows if len(row) > 3}) > 1:
+        raise InputError(
+            f"{table.source} holds fragments of many barcodes, and a BED of reads is one cell.",
+            "give the barcoded alignments, or split it with `awk '!/^#/ {print > $4 \".bed\"}'`.",
+        )
+    if not head.rows and not head.headings and ".bed" not in Path(table.source).suffixes:
+        raise InputError(
+            f"{table.source} has no rows of data.", "check that the command that made it ran well."
+        )
+    return None if head.layout.holds & (Holds.READS | Holds.FRAGMENTS) else table
+
+
+def _read_counts(opened: Counts | OpenTable | None, source: CountsSource) -> Counts:
+    if opened is None:
+        raise InputError(
+            f"{source} holds reads, not a table of counts.",
+            "give only counts or only reads; to use both together, count the reads first.",
+        )
+    return opened if isinstance(opened, Counts) else table_counts(opened)
+
+
+def _named_apart(parts: Iterable[Counts], paths: list[str], names: list[str]) -> Iterator[Counts]:
+    """Give each cell that is named after its file the name that tells that file from the others."""
+    for part, path, name in zip(parts, paths, names, strict=True):
+        yield (
+            replace(part, cells=[name]) if part.cells == [file_name(path)] and part.tallies is None else part
+        )
 
 
 def _wig_counts(path: PathLike) -> Counts:

@@ -1,8 +1,10 @@
-"""The one rule that names a sample."""
+"""The one rule that names a sample, and the names of cells that come from files."""
 
 import os
 import re
-from pathlib import PurePath
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
 
 from depthcall.errors import UsageError
 
@@ -25,4 +27,31 @@ def sample_name(name: str | None, found: str | None, source: object, *, unnamed:
 
 def file_name(path: str | os.PathLike[str]) -> str:
     """Return a file's name without its folder and the suffixes of its format. Other dots stay."""
-    return _FORMAT_SUFFIXES.sub("", PurePath(path).name)
+    return _FORMAT_SUFFIXES.sub("", Path(path).name)
+
+
+def file_cell_names(paths: Sequence[str]) -> list[str]:
+    """Return each file's name without its extensions. Files named alike also get the folders that differ."""
+    resolved = Counter(Path(path).resolve() for path in paths)
+    if twice := next((path for path in paths if resolved[Path(path).resolve()] > 1), None):
+        raise UsageError(f"{twice} is given twice.", "list each file once.")
+    parts = [Path(path).absolute().parts for path in paths]
+    names = ["stdin" if path == "-" else file_name(path) for path in paths]
+    # Files of one folder can differ only in their extensions.
+    places = Counter((part[:-1], name) for part, name in zip(parts, names, strict=True))
+    names = [
+        part[-1] if places[part[:-1], name] > 1 else name for part, name in zip(parts, names, strict=True)
+    ]
+    for depth in range(2, max(map(len, parts))):
+        uses = Counter(names)
+        names = [
+            f"{part[-depth]}/{name}" if uses[name] > 1 and depth < len(part) else name
+            for part, name in zip(parts, names, strict=True)
+        ]
+    return names
+
+
+def distinct_names(names: Sequence[str], files: Sequence[str]) -> list[str]:
+    """Return the cells' names, with its file's name before each one that several files share."""
+    uses = Counter(names)
+    return [name if uses[name] == 1 else f"{file}:{name}" for name, file in zip(names, files, strict=True)]

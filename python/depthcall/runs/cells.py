@@ -10,7 +10,7 @@ import polars as pl
 from depthcall.errors import UsageError
 from depthcall.genes.table import gene_table, with_cell_shares
 from depthcall.inputs.counts.matrix import Counts
-from depthcall.inputs.loading import read_counts
+from depthcall.inputs.counts.tables import stored_counts
 from depthcall.inputs.tables.metadata import MetadataSource, read_metadata
 from depthcall.runs.folder import Run
 from depthcall.runs.relative import relative_to_ploidy
@@ -141,4 +141,4 @@ class CellRun(Run):
     @classmethod
     def _read_tables(cls, folder: Path, names: Collection[str]) -> dict[str, Any]:
         frames = super()._read_tables(folder, [name for name in names if name != "counts"])
-        return frames | {"counts": read_counts(folder / "counts.parquet")}
+        return frames | {"counts": stored_counts(folder / "counts.parquet", frames["cells"]["cell"])}

@@ -1,14 +1,17 @@
 //! Depth and other tracks, from files or from rows in memory.
 
+use std::fs::File;
 use std::io::{self, BufRead};
 use std::mem;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
-use depthcall_kernels::require;
-use depthcall_readers::tracks::{self, Format, Options, Values};
+use depthcall_readers::Error;
+use depthcall_readers::tracks::{self, Columns, Kind, Layout, Values};
 use numpy::{PyArray1, PyReadonlyArray1};
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+use pyo3::types::PyBytes;
 
 use crate::error::Result;
 use crate::job;
@@ -16,14 +19,15 @@ use crate::track::Track;
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Intervals>()?;
+    module.add_class::<Text>()?;
     module.add_function(wrap_pyfunction!(peek_stdin, module)?)?;
-    module.add_function(wrap_pyfunction!(read_intervals, module)?)?;
-    module.add_function(wrap_pyfunction!(read_depth_track, module)?)?;
+    module.add_function(wrap_pyfunction!(read_bigwig, module)?)?;
     module.add_function(wrap_pyfunction!(depth_from_rows, module)?)
 }
 
 type Column<'py, T> = Bound<'py, PyArray1<T>>;
-type Content = (Stored, Option<Vec<(String, u64)>>);
+/// The fields of [`Columns`], in their order.
+type Places = (u8, usize, usize, usize, Option<usize>, usize, u64);
 
 #[pyclass(module = "depthcall._core")]
 struct Intervals(tracks::Intervals);
@@ -69,57 +73,82 @@ fn peek_stdin(py: Python<'_>) -> Result<Vec<u8>> {
     job::run(py, None, |_| Ok(io::stdin().lock().fill_buf().map(<[u8]>::to_vec).unwrap_or_default()))
 }
 
-#[pyfunction]
-fn read_intervals(py: Python<'_>, path: PathBuf) -> Result<Content> {
-    read(py, path, Options { format: Some(Format::AnyValues), sample: None }, None)
+/// Empty once it is read to the end, and while a job has it.
+#[pyclass(module = "depthcall._core", frozen)]
+struct Text(Mutex<Option<tracks::Text>>);
+
+#[pymethods]
+impl Text {
+    #[new]
+    fn new(py: Python<'_>, path: PathBuf) -> Result<Self> {
+        job::run(py, None, move |_| Ok(Self(Mutex::new(Some(tracks::Text::open(&path)?)))))
+    }
+
+    fn read_lines<'py>(&self, py: Python<'py>, bytes: u64) -> Result<Bound<'py, PyBytes>> {
+        let mut text = self.take()?;
+        let (lines, text) = job::run(py, None, move |_| Ok((text.read_lines(bytes)?, text)))?;
+        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = Some(text);
+        Ok(PyBytes::new(py, &lines))
+    }
+
+    fn read_track(
+        &self,
+        first: &[u8],
+        lines_above: u64,
+        columns: Option<Places>,
+        kind: &str,
+        advance: &Bound<'_, PyAny>,
+    ) -> Result<Stored> {
+        let layout = columns.map_or(Layout::Wig, |(separator, fields, contig, start, end, value, origin)| {
+            Layout::Columns(Columns { separator, fields, contig, start, end, value, origin })
+        });
+        let (text, first, kind) = (self.take()?, first.to_vec(), kind_of(kind)?);
+        job::run(advance.py(), Some(advance), move |watch| {
+            Ok(text.read_track(&first, lines_above, &layout, kind, watch)?.into())
+        })
+    }
+}
+
+impl Text {
+    fn take(&self) -> Result<tracks::Text> {
+        let text = self.0.lock().unwrap_or_else(PoisonError::into_inner).take();
+        Ok(text.ok_or_else(|| PyValueError::new_err("the text has been read"))?)
+    }
 }
 
 #[pyfunction]
-fn read_depth_track(
-    path: PathBuf,
-    input_format: Option<&str>,
-    sample: Option<String>,
-    advance: &Bound<'_, PyAny>,
-) -> Result<Content> {
-    read(advance.py(), path, Options { format: format(input_format)?, sample }, Some(advance))
+fn read_bigwig(path: PathBuf, kind: &str, advance: &Bound<'_, PyAny>) -> Result<(Stored, Vec<(String, u64)>)> {
+    let kind = kind_of(kind)?;
+    job::run(advance.py(), Some(advance), move |watch| {
+        let file = File::open(&path).map_err(|error| Error::io(&path, &error))?;
+        let (values, lengths) = tracks::read_bigwig(file, &path, kind, watch)?;
+        Ok((values.into(), lengths))
+    })
 }
 
 #[pyfunction]
 fn depth_from_rows(
     source: PathBuf,
-    input_format: Option<&str>,
+    kind: &str,
     names: Vec<String>,
     contigs: PyReadonlyArray1<'_, u32>,
     starts: PyReadonlyArray1<'_, u64>,
     ends: PyReadonlyArray1<'_, u64>,
     depths: PyReadonlyArray1<'_, f64>,
 ) -> Result<Stored> {
-    let (py, format) = (contigs.py(), format(input_format)?);
+    let (py, kind) = (contigs.py(), kind_of(kind)?);
     let name = |contig: &u32| names.get(*contig as usize).map_or("", String::as_str);
     let rows =
         (contigs.as_slice()?.iter().zip(starts.as_slice()?).zip(ends.as_slice()?).zip(depths.as_slice()?))
             .map(|(((contig, &start), &end), &depth)| (name(contig), start, end, depth));
-    Ok(py.detach(|| tracks::collect_rows(rows, &source, format))?.into())
+    Ok(py.detach(|| tracks::collect_rows(rows, &source, kind))?.into())
 }
 
-fn read(
-    py: Python<'_>,
-    path: PathBuf,
-    options: Options,
-    advance: Option<&Bound<'_, PyAny>>,
-) -> Result<Content> {
-    let content = job::run(py, advance, move |watch| Ok(tracks::read_track(&path, &options, watch)?))?;
-    Ok((content.values.into(), content.lengths))
-}
-
-fn format(name: Option<&str>) -> Result<Option<Format>> {
-    let format = match name {
-        Some("samtools-depth") => Some(Format::SamtoolsDepth),
-        Some("genomecov-dz") => Some(Format::GenomecovDz),
-        Some("bedgraph") => Some(Format::BedGraph),
-        Some("binned") => Some(Format::Binned),
-        _ => None,
-    };
-    require(format.is_some() == name.is_some(), "the input format is not one of depth text")?;
-    Ok(format)
+fn kind_of(name: &str) -> Result<Kind> {
+    match name {
+        "depth" => Ok(Kind::Depth),
+        "bins" => Ok(Kind::Bins),
+        "any" => Ok(Kind::AnyValues),
+        _ => Err(PyValueError::new_err("the kind is not depth, bins or any").into()),
+    }
 }

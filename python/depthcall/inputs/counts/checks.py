@@ -9,18 +9,14 @@ import polars as pl
 from numpy.typing import NDArray
 
 from depthcall.errors import InputError
+from depthcall.genome.bins import usual_width
 from depthcall.inputs.counts.matrix import MAX_COUNT, Fetch
 from depthcall.inputs.counts.spool import Values
-from depthcall.inputs.tables.table import INTERVAL_COLUMNS, Aliases, Table
-
-BIN_ALIASES: Aliases = {
-    **INTERVAL_COLUMNS,
-    "gc": ("gc_content", "gc_fraction"),
-    "mappability": ("map",),
-    "n_fraction": (),
-}
+from depthcall.inputs.tables.layouts import HEADINGS
+from depthcall.inputs.tables.table import Aliases, Table
 
 _SHARES = ("gc", "mappability", "n_fraction")
+BIN_ALIASES: Aliases = {name: HEADINGS.get(name, ()) for name in ("chrom", "start", "end", *_SHARES)}
 # Under this share of the bins, impossible values are strays and not another unit.
 _STRAY_SHARE = 0.01
 
@@ -45,6 +41,7 @@ class SortedBins:
 
 def sorted_bins(table: Table, *, one_based: bool = False) -> SortedBins:
     """Return a table's bins. `one_based` is the format's convention, which holds unless the bins belie it."""
+    table = table if "end" in table.frame else _with_ends(bin_columns(table))
     bins = bin_columns(table).frame
     runs = bins["chrom"].rle().struct.field("value")
     if len(totals := runs.filter(runs.str.to_lowercase() == "total")):
@@ -70,7 +67,7 @@ def sorted_bins(table: Table, *, one_based: bool = False) -> SortedBins:
         bins = bins.sort(pl.col("row").min().over("chrom"), "start", maintain_order=True)
         gaps = _gaps(bins)
     if not (gaps == 0).any():
-        bins = _half_open(table.source, bins, gaps.drop_nulls(), one_based)
+        bins = half_open(table.source, bins, one_based=one_based)
         gaps = _gaps(bins)
     order = bins.drop_in_place("row")
     for is_bad, cause in (
@@ -89,7 +86,8 @@ def sorted_bins(table: Table, *, one_based: bool = False) -> SortedBins:
 
 def bin_columns(table: Table) -> Table:
     """Return only the bins' columns, as numbers, which is all that need be kept of a batch of text."""
-    edges = [table.text("chrom"), table.integers("start"), table.integers("end")]
+    places = ("start", "end") if "end" in table.frame else ("start", "abspos")
+    edges = [table.text("chrom"), *(table.integers(name) for name in places if name in table.frame)]
     shares = [table.numbers(name, optional=True) for name in _SHARES if name in table.frame]
     return replace(table, frame=pl.DataFrame([*edges, *shares]).rechunk())
 
@@ -124,14 +122,48 @@ def _gaps(bins: pl.DataFrame) -> pl.Series:
     return bins.select(pl.when(is_same_contig).then(pl.col("start") - pl.col("end").shift())).to_series()
 
 
-def _half_open(source: str, bins: pl.DataFrame, gaps: pl.Series, one_based: bool) -> pl.DataFrame:
-    """Shift bins of which none touches the next, if they are closed intervals."""
-    if not (one_based or 2 * (gaps == 1).sum() > len(gaps)):
-        return bins
+def half_open(source: str, bins: pl.DataFrame, *, one_based: bool = False) -> pl.DataFrame:
+    """Return sorted bins as 0-based and half-open, if they are closed intervals."""
+    column = closed_edge(source, bins, one_based=one_based)
+    return bins.with_columns(pl.col(column) + (1 if column == "end" else -1)) if column else bins
+
+
+def closed_edge(source: str, bins: pl.DataFrame, *, one_based: bool = False) -> str | None:
+    """Return the column that is off by one in closed bins: ``start`` if they count from 1, or ``end`` if from 0.
+
+    Closed bins never touch, and most start one base after the last. Where many are left out, the starts of
+    even bins still show it.
+    """
+    gaps, width = _gaps(bins).drop_nulls(), bins["end"] - bins["start"] + 1
+    if bins.is_empty() or (gaps == 0).any():
+        return None
+    size = max(usual_width(bins) + 1, 1)
+    is_on_grid = (
+        (gaps == 1).any() and size > 2 and (width <= size).all() and (bins["start"] % size <= 1).all()
+    )
+    if not (one_based or is_on_grid or 2 * (gaps == 1).sum() > len(gaps)):
+        return None
     if (bins["start"] == 0).any():
-        return bins.with_columns(pl.col("end") + 1) if (gaps == 1).any() else bins
+        return "end" if (gaps == 1).any() else None
     if not one_based:
         _logger.info(
             "%s: each bin starts one base after the last, so its positions are taken as 1-based.", source
         )
-    return bins.with_columns(pl.col("start") - 1)
+    return "start"
+
+
+def _with_ends(table: Table) -> Table:
+    """End each bin where the next starts. A contig's last has the usual width, unless varbin's ``abspos`` tells."""
+    bins = table.frame
+    # Starts that count from 1 are one past a round number.
+    start = bins["start"] - (bins["start"].min() == 1)
+    is_inner = (bins["chrom"] == bins["chrom"].shift(-1)).fill_null(False)
+    width = start.diff().shift(-1).set(~is_inner, None)
+    table.require(width > 0, "start", "is not before the next", "sort the bins by contig and start.")
+    if "abspos" in bins:
+        rest = bins["abspos"].diff().shift(-1)
+        width = width.fill_null(rest.set(rest <= 0, None))
+    # Where bins are left out of a grid, the others do not grow.
+    usual = int(width.median() or 1)  # type: ignore[arg-type]
+    width = width.clip(upper_bound=usual) if (start % usual == 0).all() else width
+    return replace(table, frame=bins.with_columns(start, end=start + width.fill_null(usual)))

@@ -1,6 +1,7 @@
-"""Counts from HDF5: Cell Ranger DNA's ``cnv_data.h5``, and AnnData."""
+"""Counts from HDF5: Cell Ranger DNA's ``cnv_data.h5``, GATK's read counts, and AnnData."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,8 +15,9 @@ from depthcall.genome.bins import MAX_BINS
 from depthcall.inputs.counts.checks import BIN_ALIASES, checked_counts, sorted_bins, unusable_rows
 from depthcall.inputs.counts.matrix import Counts, check_size, make_counts
 from depthcall.inputs.counts.spool import Spool, Values
+from depthcall.inputs.counts.tables import with_sam_header
 from depthcall.inputs.formats import reading
-from depthcall.inputs.tables.table import Table, standard_names
+from depthcall.inputs.tables.table import REGION, Table, standard_names
 from depthcall.staging import PathLike
 
 Block = tuple[int, int, Values]
@@ -27,11 +29,12 @@ _COUNT_LAYERS = ("layers/reads", "layers/counts", "X")
 
 
 def hdf5_counts(path: PathLike) -> Counts:
-    """Return the counts in a ``cnv_data.h5`` or an h5ad file."""
+    """Return the counts in a ``cnv_data.h5``, an h5ad file or the output of CollectReadCounts."""
     try:
         # Given a path, HDF5 needs locks that network disks may lack, or that clash with another open handle.
         with reading(path), Path(path).open("rb") as stream, h5py.File(stream, "r") as file:
-            return _tenx(str(path), file) if "cell_barcodes" in file else _anndata(str(path), file)
+            read = _tenx if "cell_barcodes" in file else _gatk if "intervals" in file else _anndata
+            return read(str(path), file)
     except DepthcallError:
         raise
     except (
@@ -44,7 +47,7 @@ def hdf5_counts(path: PathLike) -> Counts:
         OverflowError,
     ) as error:
         raise InputError(
-            f"{path} is not laid out as a cnv_data.h5 or an h5ad file: {error}",
+            f"{path} is not laid out as a cnv_data.h5, GATK's read counts or an h5ad file: {error}",
             "give Cell Ranger DNA's cnv_data.h5, or AnnData of cells × bins written by anndata 0.8 or later.",
         ) from error
 
@@ -71,6 +74,20 @@ def _tenx(source: str, file: Any) -> Counts:
     return _assemble(Table(source, bins), cells, blocks, one_based=False)
 
 
+def _gatk(source: str, file: Any) -> Counts:
+    places, name = file["intervals/transposed_index_start_end"], _column(file["sample_metadata/sample_name"])
+    check_size(source, 1, places.shape[1])
+    contig, start, end = map(pl.Series, places[:3])
+    chrom = _column(file["intervals/indexed_contig_names"]).gather(contig.cast(pl.UInt32))
+    if file["counts/values"].shape != (1, len(chrom)):
+        raise ValueError("there is not one count for each interval.")
+    table = Table(source, pl.DataFrame({"chrom": chrom, "start": start, "end": end}))
+    counts = _assemble(table, name[:1], _dense_blocks(file["counts/values"], 1, 0), one_based=True)
+    header = file.get("locatable_metadata/sequence_dictionary")
+    counts = with_sam_header(counts, "" if header is None else "\n".join(_column(header)), source)
+    return replace(counts, sample=counts.cells[0])
+
+
 def _anndata(source: str, file: Any) -> Counts:
     obs, var = file["obs"], file["var"]
     cells = _column(obs[obs.attrs["_index"]])
@@ -79,7 +96,7 @@ def _anndata(source: str, file: Any) -> Counts:
     )
     if not {"chrom", "start", "end"} <= set(bins.columns):
         labels = _column(var[var.attrs["_index"]]).cast(pl.String)
-        places = labels.str.extract_groups(r"^(?<chrom>.+)[:_-](?<start>\d+)[_-](?<end>\d+)$").struct.unnest()
+        places = labels.str.extract_groups(f"^{REGION}$").struct.unnest()
         if places["chrom"].has_nulls():
             raise InputError(
                 f"{source}: its variables are not bins.",

@@ -10,9 +10,7 @@ from depthcall.errors import InputError
 from depthcall.inputs.counts.checks import bin_columns, sorted_bins, unusable_rows
 from depthcall.inputs.counts.matrix import MAX_COUNT, Counts, check_size, make_counts
 from depthcall.inputs.counts.spool import narrowed
-from depthcall.inputs.tables.table import Aliases, Table, joined, standard_names
-
-LONG_ALIASES: Aliases = {"cell_id": ("cell", "barcode"), "reads": ("count", "counts")}
+from depthcall.inputs.tables.table import Table, joined
 
 _EDGES = ["chrom", "start", "end"]
 
@@ -23,14 +21,13 @@ def long_counts(batches: Iterable[Table]) -> Counts:
     known_cells = pl.Series(dtype=pl.String)
     parts = []
     for batch in batches:
-        batch = replace(batch, frame=batch.frame.rename(standard_names(batch.frame.columns, LONG_ALIASES)))
         edges = bin_columns(replace(batch, frame=batch.frame[_EDGES])).frame
         index = _bin_index(edges, known_bins)
         if index.has_nulls():
             is_first = edges.select(pl.struct(_EDGES).is_first_distinct()).to_series()
             known_bins = [joined([*known_bins, bin_columns(batch.filter(index.is_null() & is_first))])]
             index = _bin_index(edges, known_bins)
-        names = batch.text("cell_id")
+        names = batch.text("cell")
         known_cells = pl.concat([known_cells, names.unique(maintain_order=True)]).unique(maintain_order=True)
         cell = names.cast(pl.Enum(known_cells)).to_physical().cast(pl.UInt32)
         parts.append((cell.to_numpy(), index.to_numpy(), narrowed(_reads(batch).to_numpy())))

@@ -9,10 +9,10 @@ import polars as pl
 
 from depthcall.errors import InputError, UsageError
 from depthcall.genome.contigs import list_names, match_names
-from depthcall.inputs.alignments.barcodes import distinct_names
 from depthcall.inputs.counts.checks import SortedBins, checked_counts
 from depthcall.inputs.counts.matrix import Counts, make_counts
 from depthcall.inputs.counts.spool import Spool, Values
+from depthcall.inputs.naming import distinct_names
 from depthcall.inputs.sizes import Size, parse_size
 from depthcall.staging import guards_inputs
 
@@ -65,7 +65,7 @@ def rebin(counts: Counts, bin_size: Size) -> Counts:
             sums = np.add.reduceat(values * is_kept, firsts, dtype=np.float64)
             yield checked_counts(sums, counts.cells[cell], np.False_, place)
 
-    return replace(counts, bins=merged, _fetch=fetch, _origin=None)
+    return replace(counts, bins=merged.drop("group"), _fetch=fetch, _origin=None)
 
 
 @guards_inputs()

@@ -56,6 +56,11 @@ class ParquetFile:
                 pl.scan_parquet(self._rewound()).select(pl.nth([indices[name] for name in columns])).collect()
             )
 
+    @property
+    def is_ours(self) -> bool:
+        """Whether `write_counts` wrote it."""
+        return self._metadata is not None
+
     def contigs_and_tallies(self) -> tuple[pl.DataFrame | None, pl.DataFrame | None]:
         """Return what `write_counts` put in the metadata."""
         if self._metadata is None:

@@ -1,8 +1,6 @@
 """Counts from tables: wide, with a column for each cell, or long as HMMcopy writes them."""
 
-import logging
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
 
@@ -10,105 +8,144 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from depthcall.genome.contigs import list_names
-from depthcall.inputs.counts.checks import (
-    BIN_ALIASES,
-    bin_columns,
-    checked_counts,
-    sorted_bins,
-    unusable_rows,
-)
-from depthcall.inputs.counts.long import LONG_ALIASES, long_counts
-from depthcall.inputs.counts.matrix import Counts, check_size, make_counts
+from depthcall.genome.contigs import match_contigs
+from depthcall.inputs.counts.checks import SortedBins, bin_columns, checked_counts, sorted_bins, unusable_rows
+from depthcall.inputs.counts.long import long_counts
+from depthcall.inputs.counts.matrix import Counts, Fetch, check_size, make_counts
 from depthcall.inputs.counts.parquet import ParquetFile
 from depthcall.inputs.counts.spool import Spool, Values
-from depthcall.inputs.tables.table import Table, holds_labels, joined, missing_columns, standard_names
-from depthcall.inputs.tables.text import read_batches, read_table
+from depthcall.inputs.naming import sample_name
+from depthcall.inputs.tables.layouts import Holds, layouts_of
+from depthcall.inputs.tables.sam_header import header_contigs, header_sample
+from depthcall.inputs.tables.samples import edge_columns, named_samples, sample_columns
+from depthcall.inputs.tables.table import Table, joined
+from depthcall.inputs.tables.text import FrameTable, OpenTable, TextTable
 from depthcall.staging import PathLike
 
-_logger = logging.getLogger(__name__)
+COUNTS = Holds.COUNTS | Holds.LONG_COUNTS | Holds.VALUES
+"""What a table may hold to be read as counts."""
 
-_REQUIRED = ("chrom", "start", "end")
-# Row labels from pandas, R and readr, and what a GRanges adds.
-_NOT_A_CELL = re.compile(r"Unnamed: \d+|__index_level_\d+__|\.\.\.\d+|index|width|strand")
+# Among bins sized for even reads, the narrowest of this share are taken as wholly mappable.
+_MAPPABLE_SHARE = 0.1
 
 
-def frame_counts(frame: pl.DataFrame | pl.LazyFrame) -> Counts:
-    """Return the counts in a frame."""
-    table = read_table(frame, BIN_ALIASES, required=_REQUIRED)
-    if _is_long(table.frame.columns):
-        return long_counts([table])
-    cells = _cell_names(table.frame.columns, table)
-    bins, is_unusable = sorted_bins(table), unusable_rows(table)
+def table_counts(table: OpenTable) -> Counts:
+    """Return the counts in a table. The cells of a frame or a Parquet file are read when they are needed."""
+    if table.head.layout.holds == Holds.LONG_COUNTS:
+        return long_counts(table.batches(["reads"]))
+    if isinstance(table, TextTable):
+        return _text_counts(table)
+    return _frame_counts(table) if table.path is None else _parquet_counts(table, table.path)
+
+
+def stored_counts(path: PathLike, cells: Collection[str]) -> Counts:
+    """Return the counts of a run, which says what its `cells` are."""
+    table = FrameTable(path, layouts_of(Holds.COUNTS | Holds.VALUES), ("chrom", "start", "end"))
+    return _parquet_counts(table, path, set(cells))
+
+
+def with_sam_header(counts: Counts, header: str, source: str) -> Counts:
+    """Return the counts with the contigs' lengths that a SAM header gives."""
+    if (contigs := header_contigs(header)) is None:
+        return counts
+    own = counts.contigs.select("chrom", length=pl.lit(None, pl.Int64), reach="length")
+    match_contigs(own, contigs, source=source, other_source="its header")
+    return replace(counts, contigs=counts.contigs.update(contigs, on="chrom"))
+
+
+def _frame_counts(frame: FrameTable) -> Counts:
+    table = frame.read()
+    columns = sample_columns(table, named_samples(frame.head))
+    bins, is_unusable = _bins(table, frame), unusable_rows(table)
 
     def fetch(batch: Sequence[int]) -> Iterator[Values]:
-        return (bins.arrange(_cell_counts(table, cells[cell], is_unusable)) for cell in batch)
+        return (bins.arrange(_cell_counts(table, columns[cell], is_unusable)) for cell in batch)
 
-    return make_counts(bins.frame, cells, fetch, source=table.source)
+    return _named(frame, bins, columns, fetch)
 
 
-def parquet_counts(path: PathLike) -> Counts:
-    """Return the counts in a Parquet file, whose cells are read when they are needed."""
-    file = ParquetFile(path)
-    names = list(file.schema)
-    renamed = standard_names(names, BIN_ALIASES)
-    if not set(_REQUIRED) <= set(renamed.values()):
-        raise missing_columns(file.name, names, _REQUIRED)
-    if _is_long(names):
-        columns = [*renamed, *standard_names(names, LONG_ALIASES)]
-        return long_counts([Table(file.name, file.read(columns).rename(renamed))])
-    annotations = [name for name, kind in file.schema.items() if name in renamed or not kind.is_numeric()]
-    table = Table(file.name, file.read(annotations).rename(renamed))
-    cells = _cell_names([renamed.get(name, name) for name in names], table)
-    bins, is_unusable = sorted_bins(table), unusable_rows(table)
+def _parquet_counts(frame: FrameTable, path: PathLike, cells: set[str] | None = None) -> Counts:
+    file, names = ParquetFile(path), named_samples(frame.head)
+    headings = dict(zip(frame.head.names, file.schema, strict=True))
 
-    def fetch(batch: Sequence[int]) -> Iterator[Values]:
-        columns = Table(file.name, file.read([cells[cell] for cell in sorted(set(batch))]))
-        return (bins.arrange(_cell_counts(columns, cells[cell], is_unusable)) for cell in batch)
+    def read(columns: Sequence[str]) -> pl.DataFrame:
+        found = file.read([headings[name] for name in columns])
+        found.columns = list(columns)
+        return found
 
     contigs, tallies = file.contigs_and_tallies()
-    counts = make_counts(bins.frame, cells, fetch, source=file.name)
+    kinds = {name: file.schema[heading] for name, heading in headings.items()}
+    is_known = cells is not None or file.is_ours
+    looked_at = {*frame.head.layout.aliases, *([] if is_known else edge_columns(names))}
+    table = Table(
+        file.name, read([name for name, kind in kinds.items() if name in looked_at or not kind.is_numeric()])
+    )
+    table = table.with_regions_split() if frame.head.names[0] == "region" and "chrom" not in kinds else table
+    if cells is not None:
+        columns = [name for name, heading in headings.items() if heading in cells]
+    else:
+        columns = (
+            [name for name in names if kinds[name].is_numeric()]
+            if is_known
+            else sample_columns(table, names, read)
+        )
+    bins, is_unusable = _bins(table, frame), unusable_rows(table)
+
+    def fetch(batch: Sequence[int]) -> Iterator[Values]:
+        values = Table(file.name, read([columns[cell] for cell in sorted(set(batch))]))
+        return (bins.arrange(_cell_counts(values, columns[cell], is_unusable)) for cell in batch)
+
+    stored = [headings[name] for name in columns]
+    counts = (
+        make_counts(bins.frame, stored, fetch, source=file.name)
+        if is_known
+        else _named(frame, bins, columns, fetch)
+    )
     # Another program may have changed the table and kept its metadata.
     if contigs is not None and counts.contigs["chrom"].is_in(contigs["chrom"].implode()).all():
         counts = replace(counts, contigs=contigs)
-    if tallies is not None and tallies["cell"].to_list() == cells:
+    if tallies is not None and tallies["cell"].to_list() == counts.cells:
         counts = replace(counts, tallies=tallies)
-    return counts.stored_in(file)
+    return counts.stored_in(file) if counts.cells == stored else counts
 
 
-def text_counts(path: PathLike) -> Counts:
-    """Return the counts in a delimited text file."""
-    batches = read_batches(path, {**BIN_ALIASES, **LONG_ALIASES}, required=_REQUIRED, others_are_numbers=True)
+def _text_counts(text: TextTable) -> Counts:
+    names = named_samples(text.head)
+    batches = text.batches(set(names))
     first = next(batches)
-    if _is_long(first.frame.columns):
-        return long_counts(chain([first], batches))
-    cells = _cell_names(first.frame.columns, first)
-    check_size(first.source, len(cells), len(first.frame))
+    columns = sample_columns(first, names)
+    check_size(first.source, len(columns), len(first.frame))
     spool, bin_batches = Spool(), []
     for batch in chain([first], batches):
         is_unusable = unusable_rows(batch)
-        spool.append(0, np.stack([_cell_counts(batch, cell, is_unusable) for cell in cells]))
+        spool.append(0, np.stack([_cell_counts(batch, column, is_unusable) for column in columns]))
         bin_batches.append(bin_columns(batch))
-        check_size(first.source, len(cells), sum(len(part.frame) for part in bin_batches))
-    bins = sorted_bins(joined(bin_batches))
-    return make_counts(bins.frame, cells, bins.arranging(spool), source=first.source)
+        check_size(first.source, len(columns), sum(len(part.frame) for part in bin_batches))
+    bins = _bins(joined(bin_batches), text)
+    return with_sam_header(_named(text, bins, columns, bins.arranging(spool)), text.above, text.source)
 
 
-def _is_long(names: Sequence[str]) -> bool:
-    return len(standard_names(names, LONG_ALIASES)) == len(LONG_ALIASES)
+def _bins(rows: Table, table: OpenTable) -> SortedBins:
+    layout = table.head.layout
+    bins = sorted_bins(rows, one_based=layout.origin == 1)
+    if layout.has_even_reads:
+        width = pl.col("end") - pl.col("start")
+        mappable = (width.quantile(_MAPPABLE_SHARE) / width).clip(0, 1)
+        return replace(bins, frame=bins.frame.with_columns(mappability=mappable))
+    return bins
 
 
-def _cell_names(names: Sequence[str], table: Table) -> list[str]:
-    """Return the `names` that are cells. `table` has at least those columns that are not numeric."""
-    # read.csv in R names a first column of row labels X.
-    names = names[1:] if names[0] == "X" else names
-    cells = [name for name in names if name not in BIN_ALIASES and not _NOT_A_CELL.fullmatch(name)]
-    labels = {
-        column.name for column in table.frame if column.name not in BIN_ALIASES and holds_labels(column)
-    }
-    if dropped := [name for name in cells if name in labels]:
-        _logger.warning("%s: %s left out, as it has no numbers.", table.source, list_names(dropped))
-    return [name for name in cells if name not in labels]
+def _named(table: OpenTable, bins: SortedBins, columns: list[str], fetch: Fetch) -> Counts:
+    """Name the cells by their headings, or by number. A lone column of reads takes the name of its sample."""
+    head, sample = table.head, header_sample(table.above)
+    if columns == ["reads"] or (head.headings is None and len(columns) == 1):
+        cells = [sample_name(None, sample, table.source)]
+    elif head.headings is None:
+        cells = [str(number + 1) for number in range(len(columns))]
+    else:
+        headings = dict(zip(head.names, head.headings, strict=True))
+        cells = [headings[column] for column in columns]
+    return replace(make_counts(bins.frame, cells, fetch, source=table.source), sample=sample)
 
 
 def _cell_counts(table: Table, cell: str, is_unusable: NDArray[np.bool_]) -> Values:

@@ -10,7 +10,7 @@ from depthcall.genome.bins import implied_contigs, measure_sequence, merge_measu
 from depthcall.genome.contigs import list_names, match_contigs
 from depthcall.genome.sequence import open_genome
 from depthcall.inputs.counts.checks import BIN_ALIASES, sorted_bins
-from depthcall.inputs.depth.tracks import read_track
+from depthcall.inputs.depth.reading import read_track
 from depthcall.inputs.formats import detect_format, is_stream
 from depthcall.inputs.reference.mappability import track_mappability
 from depthcall.inputs.sizes import Size, parse_size

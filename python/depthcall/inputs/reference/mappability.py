@@ -7,7 +7,7 @@ import polars as pl
 from depthcall.errors import InputError
 from depthcall.genome.bins import implied_contigs, sum_over_bins
 from depthcall.genome.contigs import list_names, mark_baseline, match_contigs
-from depthcall.inputs.depth.tracks import read_track
+from depthcall.inputs.depth.reading import read_track
 from depthcall.staging import PathLike
 
 _logger = logging.getLogger(__name__)

@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 
 import polars as pl
 
@@ -17,9 +17,13 @@ INTERVAL_COLUMNS: Aliases = {
     "start": ("chrom_start", "start_pos"),
     "end": ("chrom_end", "end_pos", "stop"),
 }
+_POSITION = r"\d{1,3}(?:,\d{3})+|\d(?:\.\d+)?e\+\d+|\d+"
+REGION = rf'(?P<chrom>[^\s,;|"]+)[:_.-](?P<start>{_POSITION})(?:[:_.-]|\.\.)(?P<end>{_POSITION})'
+"""A region as a name, such as ``chr1:1-500000`` or ``chr1_1_500000``."""
 MAX_ROWS = 500_000_000
 MISSING_VALUES = ("", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", "<NA>", ".")
 
+_INTEGERS = (pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.UInt8, pl.UInt16, pl.UInt32)
 _GROUPED_DIGITS = r"^[1-9]\d{0,2}([,' \u00a0\u202f]\d{3})+$"
 _DECIMAL_COMMA = r"^-?(0,\d+|\d+,(\d{1,2}|\d{4,}))([eE][-+]?\d+)?$"
 # 20.000 may be twenty thousand, and a spreadsheet's 1.23E+08 has lost digits.
@@ -36,20 +40,31 @@ class Table:
         The file's name, for messages.
     lines
         Each row's line in the file. None if the rows did not come from text.
+    rows_above
+        The rows of a frame that came before this batch.
     """
 
     source: str
     frame: pl.DataFrame
     lines: pl.Series | None = None
+    rows_above: int = 0
 
     def place(self, row: int) -> str:
         """Say where a row is, for a message."""
-        return f"{self.source}, " + (f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}")
+        return f"{self.source}, " + (
+            f"row {self.rows_above + row + 1}" if self.lines is None else f"line {self.lines[row]}"
+        )
 
     def filter(self, is_kept: pl.Series) -> "Table":
         """Return some of the rows, each with its line."""
         lines = None if self.lines is None else self.lines.filter(is_kept)
         return Table(self.source, self.frame.filter(is_kept), lines)
+
+    def with_regions_split(self) -> "Table":
+        """Return the rows with their ``region`` as ``chrom start end``."""
+        parts = self.text("region").str.extract_groups(f"^{REGION}$").struct.unnest()
+        self.require(parts["chrom"].is_not_null(), "region", "is not a region", "write it as chr1:1-500000.")
+        return replace(self, frame=parts.hstack(self.frame.drop("region", *parts.columns, strict=False)))
 
     def require(self, is_fine: pl.Series, column: str, cause: str, hint: str) -> None:
         """Raise at the first row that is not fine, showing its value in `column` followed by `cause`."""
@@ -94,10 +109,12 @@ class Table:
                 column, self._parse(column, text.str.replace_all(r"\D", "").zip_with(is_grouped, text))
             )
         else:
-            values = self._complete(column, values) if values.dtype == pl.Int64 else self.numbers(column)
+            values = self._complete(column, values) if values.dtype in _INTEGERS else self.numbers(column)
+            values = values.cast(pl.Int64) if values.dtype in _INTEGERS else values
         self.require(values >= 0, column, "is negative", "correct or remove that row.")
         self.require(values <= 2**53, column, "is too large", "correct or remove that row.")
-        self.require(values == values.floor(), column, "is not a whole number", hint)
+        if values.dtype.is_float():
+            self.require(values == values.floor(), column, "is not a whole number", hint)
         return values.cast(pl.Int64).alias(column)
 
     def _parse(self, column: str, text: pl.Series) -> pl.Series:
@@ -176,6 +193,7 @@ def missing_columns(source: str, names: Sequence[str], required: Sequence[str]) 
     )
 
 
+@lru_cache(maxsize=1 << 18)
 def _key(name: str) -> str:
     return re.sub(r"[\s#_.-]", "", name).casefold()
 

@@ -4,9 +4,7 @@
 //! or the stack. Here everything read is charged against the file's size, which bounds both time and memory.
 
 use std::collections::HashMap;
-use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
-use std::path::Path;
 
 use flate2::bufread::ZlibDecoder;
 use rayon::prelude::*;
@@ -15,18 +13,9 @@ use super::collector::Collector;
 use crate::Watch;
 use crate::stream::fault::{Decoded, Fault};
 
-const MAGIC: [u8; 4] = [0x26, 0xfc, 0x8f, 0x88];
 const BLOCK_HEADER_BYTES: usize = 24;
 const MAX_BLOCK_BYTES: u64 = BLOCK_HEADER_BYTES as u64 + 12 * u16::MAX as u64;
 const BLOCKS_AT_ONCE: usize = 128;
-
-/// Opens `path` if it is a bigWig. A pipe is left untouched, as a bigWig has its index at its end.
-pub(super) fn open(path: &Path) -> Option<File> {
-    let mut file = File::open(Some(path).filter(|path| *path != Path::new("-") && path.is_file())?).ok()?;
-    let mut magic = [0; 4];
-    file.read_exact(&mut magic).ok()?;
-    (magic == MAGIC).then_some(file)
-}
 
 /// Gives every row to `collector`, and returns each contig's length.
 pub(super) fn read(

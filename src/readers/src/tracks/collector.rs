@@ -7,7 +7,7 @@ use depthcall_track::{Contig, PackedDepth, Packer, Track};
 
 use super::fields::shown;
 use super::intervals::{Intervals, Shape};
-use super::{Checked, Format, Values, flaw};
+use super::{Checked, Kind, Values, flaw};
 use crate::limits::{MAX_CONTIGS, MAX_DEPTH_BASES};
 
 const MAX_NAME_BYTES: usize = 1000;
@@ -17,6 +17,8 @@ const MAX_ROWS: usize = 400_000_000;
 const SAMPLE_ROWS: usize = if cfg!(fuzzing) { 2 } else { 10_000 };
 /// Scaled depth cannot be packed, so it is averaged over about a short read, within which it hardly changes.
 const SCALED_BIN_BASES: u64 = 100;
+/// The bases that are unpacked at once.
+const UNPACKED_BASES: usize = 1 << 16;
 
 const SORT_HINT: &str =
     "each contig's rows must be together, sorted and apart; `sort -k1,1 -k2,2n` sorts them";
@@ -36,6 +38,8 @@ pub(super) struct Collector {
 #[derive(Default)]
 struct Store {
     shape: Option<Shape>,
+    /// Whether the first rows were too narrow to be bins.
+    is_narrow: bool,
     rows: Intervals,
     /// The first position and the depth of each contig. Only the last is still open.
     packed: Vec<(u64, PackedDepth)>,
@@ -43,20 +47,20 @@ struct Store {
 }
 
 impl Collector {
-    pub fn new(format: Option<Format>) -> Self {
-        let shape = matches!(format, Some(Format::Binned | Format::AnyValues)).then_some(Shape::Bins);
+    pub fn new(kind: Kind) -> Self {
+        let shape = (kind != Kind::Depth).then_some(Shape::Bins);
         Self {
             names: Vec::new(),
             known: HashSet::new(),
             current: Vec::new(),
             end: None,
             bases: 0,
-            is_depth: format != Some(Format::AnyValues),
+            is_depth: kind != Kind::AnyValues,
             store: Store { shape, ..Store::default() },
         }
     }
 
-    /// Whether [`Self::extend`] may be called from now on.
+    /// Whether [`Self::extend`] is quick.
     pub fn packs(&self) -> bool {
         self.store.shape == Some(Shape::Runs)
     }
@@ -118,7 +122,10 @@ impl Collector {
     pub fn extend(&mut self, depths: &[u32]) -> Checked<()> {
         let start = self.end.unwrap_or(0);
         self.advance(start, start + depths.len() as u64)?;
-        self.store.open.iter_mut().for_each(|(_, _, packer)| packer.extend(depths));
+        let Some((_, _, packer)) = &mut self.store.open else {
+            return self.store.push_bases(self.names.len() as u32 - 1, start, depths);
+        };
+        packer.extend(depths);
         Ok(())
     }
 
@@ -182,7 +189,7 @@ impl Store {
     /// Decides the shape, and stores anew the rows that waited.
     fn settle(&mut self) -> Checked<()> {
         let rows = mem::take(&mut self.rows);
-        self.shape = Some(rows.shape());
+        (self.shape, self.is_narrow) = (Some(rows.shape()), rows.is_narrow());
         (0..rows.len()).try_for_each(|row| {
             self.push(rows.contigs[row], rows.starts[row], rows.ends[row], rows.values[row])
         })
@@ -190,6 +197,10 @@ impl Store {
 
     fn pack(&mut self, contig: u32, start: u64, end: u64, value: f64) -> Checked<()> {
         if f64::from(value as u32) != value {
+            if self.is_narrow {
+                self.unpack()?;
+                return self.push(contig, start, end, value);
+            }
             let cause =
                 format!("the depth {value} is fractional, though the first rows were depth for each base");
             return flaw(cause, "if the rows are means over bins, give --input-format binned");
@@ -201,6 +212,26 @@ impl Store {
         packer.push_run(0, (start - *first) as usize - packer.len());
         packer.push_run(value as u32, (end - start) as usize);
         Ok(())
+    }
+
+    /// Turns the packed depth into scaled runs, whose first values may all have been whole, as zeros are.
+    fn unpack(&mut self) -> Checked<()> {
+        self.close_contig();
+        self.shape = Some(Shape::ScaledRuns);
+        for (contig, (first, depth)) in (0..).zip(mem::take(&mut self.packed)) {
+            self.make_room(depth.len() as u64 / SCALED_BIN_BASES)?;
+            for start in (0..depth.len()).step_by(UNPACKED_BASES) {
+                self.push_bases(contig, first + start as u64, &depth.unpack(start..start + UNPACKED_BASES))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn push_bases(&mut self, contig: u32, mut start: u64, depths: &[u32]) -> Checked<()> {
+        depths.chunk_by(u32::eq).try_for_each(|run| {
+            start += run.len() as u64;
+            self.push(contig, start - run.len() as u64, start, run[0].into())
+        })
     }
 
     fn close_contig(&mut self) {

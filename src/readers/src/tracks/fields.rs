@@ -1,4 +1,4 @@
-//! Splits a line into fields, and reads numbers as R, pandas and spreadsheets write them.
+//! Splits a line into fields, and reads numbers as programs write them.
 
 use super::{Checked, flaw};
 
@@ -26,9 +26,12 @@ pub(super) fn is_ignored(line: &[u8]) -> bool {
         || is_word(b"browser")
 }
 
-/// A whole number that is not negative, such as `100000`, `100,000`, `100000.0` or R's `1e+05`.
+/// A whole number that is not negative, such as `100000`, `100000.0` or R's `1e+05`.
 pub(super) fn position(field: &[u8]) -> Checked<u64> {
-    match digits(field).or_else(|| spelled_position(field)) {
+    // 20.000 may be twenty thousand, and a spreadsheet's 1.23E+08 has lost digits.
+    let is_spelled = || field.ends_with(b".0") || field.contains(&b'e');
+    let is_whole = |number: &f64| (0.0..1e18).contains(number) && number.fract() == 0.0 && is_spelled();
+    match digits(field).or_else(|| float(field).filter(is_whole).map(|number| number as u64)) {
         Some(position) => Ok(position),
         None => {
             flaw(format!("{} is not a position", shown(field)), "write it as plain digits, such as 20000")
@@ -36,26 +39,9 @@ pub(super) fn position(field: &[u8]) -> Checked<u64> {
     }
 }
 
-fn spelled_position(field: &[u8]) -> Option<u64> {
-    let groups = || field.split(|&byte| byte == b',');
-    if field.contains(&b',') && groups().skip(1).all(|group| group.len() == 3) {
-        return digits(&groups().collect::<Vec<_>>().concat());
-    }
-    // 20.000 may be twenty thousand, and a spreadsheet's 1.23E+08 has lost digits.
-    let is_doubtful = is_grouped(field, b'.') || matches!(field, [_, b'.' | b',', _, _, b'E', b'+', ..]);
-    let is_whole = |number: &f64| (0.0..1e18).contains(number) && number.fract() == 0.0;
-    float(field).filter(|number| is_whole(number) && !is_doubtful).map(|number| number as u64)
-}
-
-/// A number. `1,234` is one only in a file that plainly has decimal commas.
-pub(super) fn number(field: &[u8], has_decimal_commas: bool) -> Checked<f64> {
-    let parsed = match digits(field) {
-        Some(whole) => Some(whole as f64),
-        None if !has_decimal_commas && is_grouped(field, b',') => None,
-        None if has_decimal_commas && is_grouped(field, b'.') => None,
-        None => float(field),
-    };
-    match parsed {
+/// A finite number.
+pub(super) fn number(field: &[u8]) -> Checked<f64> {
+    match digits(field).map(|whole| whole as f64).or_else(|| float(field)) {
         Some(number) => Ok(number),
         None => flaw(
             format!("{} is not a plain number", shown(field)),
@@ -64,15 +50,8 @@ pub(super) fn number(field: &[u8], has_decimal_commas: bool) -> Checked<f64> {
     }
 }
 
-/// Whether a field is a number whose comma can only be a decimal one.
-pub(super) fn has_decimal_comma(field: &[u8]) -> bool {
-    field.contains(&b',') && !is_grouped(field, b',') && float(field).is_some()
-}
-
-/// A finite number, with a decimal point or comma.
-pub(super) fn float(field: &[u8]) -> Option<f64> {
-    let text = str::from_utf8(field).ok()?;
-    text.parse().or_else(|_| text.replace(',', ".").parse()).ok().filter(|number: &f64| number.is_finite())
+fn float(field: &[u8]) -> Option<f64> {
+    str::from_utf8(field).ok()?.parse().ok().filter(|number: &f64| number.is_finite())
 }
 
 /// A field in quotes, cut short, for a message.
@@ -83,10 +62,4 @@ pub(super) fn shown(field: &[u8]) -> String {
 fn digits(field: &[u8]) -> Option<u64> {
     let append = |number: u64, byte: &u8| byte.is_ascii_digit().then(|| number * 10 + u64::from(byte - b'0'));
     (1..=18).contains(&field.len()).then(|| field.iter().try_fold(0, append))?
-}
-
-/// Whether `mark` stands where a thousands separator would.
-fn is_grouped(field: &[u8], mark: u8) -> bool {
-    let Some((whole, [found, group @ ..])) = field.split_last_chunk::<4>() else { return false };
-    *found == mark && matches!(digits(whole), Some(1..1000)) && digits(group).is_some()
 }

@@ -54,22 +54,43 @@ impl Intervals {
     }
 
     pub(super) fn shape(&self) -> Shape {
-        let pairs: Vec<usize> =
-            (1..self.len()).filter(|&row| self.contigs[row - 1] == self.contigs[row]).collect();
-        let share = |holds: &dyn Fn(usize) -> bool| {
-            pairs.iter().filter(|&&row| holds(row)).count() as f64 / pairs.len().max(1) as f64
-        };
-        let width = |row: usize| self.ends[row - 1] - self.starts[row - 1];
-        let grid = pairs.iter().fold(0, |grid, &row| gcd(grid, self.starts[row] - self.starts[row - 1]));
         let is_whole = self.values.iter().all(|value| value.fract() == 0.0);
-        let is_wide = share(&|row| width(row) >= WIDE_BASES) > 0.9
-            && share(&|row| (self.values[row] - self.values[row - 1]).abs() == 1.0) < 0.5;
-        match (is_whole, pairs.len() >= MIN_EVIDENCE) {
-            (true, true) if grid > 1 || is_wide => Shape::Bins,
-            (true, _) => Shape::Runs,
-            (false, true) if grid == 1 && share(&|row| width(row) < NARROW_BASES) > 0.5 => Shape::ScaledRuns,
-            (false, _) => Shape::Bins,
+        let has_evidence = self.pairs().count() >= MIN_EVIDENCE;
+        let step = |row: usize| (self.values[row] - self.values[row - 1]).abs();
+        let is_wide =
+            self.share(|row| self.width(row - 1) >= WIDE_BASES) > 0.9 && self.share(|row| step(row) == 1.0) < 0.5;
+        // After a gap, a run has the one or two reads that start it. A target has any depth.
+        let is_apart = self.share(|row| self.starts[row] > self.ends[row - 1] && self.values[row] > 2.0) > 0.5
+            && !self.is_narrow();
+        match is_whole {
+            true if has_evidence && (self.grid() > 1 || is_wide || is_apart) => Shape::Bins,
+            true => Shape::Runs,
+            false if has_evidence && self.is_narrow() => Shape::ScaledRuns,
+            false => Shape::Bins,
         }
+    }
+
+    /// Whether the rows are too narrow to be bins.
+    pub(super) fn is_narrow(&self) -> bool {
+        self.grid() == 1 && self.share(|row| self.width(row - 1) < NARROW_BASES) > 0.5
+    }
+
+    /// The rows that follow another on their contig.
+    fn pairs(&self) -> impl Iterator<Item = usize> {
+        (1..self.len()).filter(|&row| self.contigs[row - 1] == self.contigs[row])
+    }
+
+    fn share(&self, holds: impl Fn(usize) -> bool) -> f64 {
+        self.pairs().filter(|&row| holds(row)).count() as f64 / self.pairs().count().max(1) as f64
+    }
+
+    fn width(&self, row: usize) -> u64 {
+        self.ends[row] - self.starts[row]
+    }
+
+    /// The largest step that divides every distance between starts.
+    fn grid(&self) -> u64 {
+        self.pairs().fold(0, |grid, row| gcd(grid, self.starts[row] - self.starts[row - 1]))
     }
 }
 

@@ -7,11 +7,34 @@ use memchr::memchr;
 
 use super::collector::Collector;
 use super::fields::{is_ignored, number, position, split};
-use super::layout::{Columns, Layout};
 use super::predictable::{self, Depths};
 use super::wig::{self, Declaration};
 use super::{Checked, Flaw, flaw};
 use crate::Result;
+
+/// How to read the lines from the first row on.
+#[derive(Debug)]
+#[expect(missing_docs)]
+pub enum Layout {
+    Wig,
+    Columns(Columns),
+}
+
+/// Where the parts of a row are, counted in fields from 0.
+#[derive(Debug)]
+#[expect(missing_docs)]
+pub struct Columns {
+    /// A space stands for any run of spaces and tabs.
+    pub separator: u8,
+    pub fields: usize,
+    pub contig: usize,
+    pub start: usize,
+    /// Without an end, each row is one base.
+    pub end: Option<usize>,
+    pub value: usize,
+    /// What the file calls a contig's first base.
+    pub origin: u64,
+}
 
 /// What some lines hold, each part with the number of its line within the batch.
 #[derive(Default)]
@@ -140,7 +163,7 @@ impl Batch {
             return flaw("position 0 is before the first base", hint);
         };
         let end = if columns.end.is_some() { position(end)? } else { start + 1 };
-        let value = number(value, columns.has_decimal_commas)?;
+        let value = number(value)?;
         if self.last_name.clone().is_none_or(|name| self.names[name] != *contig) {
             let name = self.names.len()..self.names.len() + contig.len();
             self.names.extend_from_slice(contig);

@@ -1,13 +1,13 @@
 //! Values along the genome, from depth text, bedGraph, WIG and bigWig, parsed on all cores.
 //!
 //! Each format yields rows of contig, start, end and value. A `Collector` checks their order, and keeps them as
-//! packed depth or as [`Intervals`].
+//! packed depth or as [`Intervals`]. Nothing here guesses at columns: the caller reads the first lines of a
+//! [`Text`], and gives its [`Layout`].
 
 mod bigwig;
 mod collector;
 mod fields;
 mod intervals;
-mod layout;
 mod lines;
 mod predictable;
 mod scanning;
@@ -19,13 +19,12 @@ use std::path::Path;
 
 use depthcall_track::Track;
 
-use crate::source::open_unwatched;
-use crate::stream::chunks::Chunks;
 use crate::stream::fault::Fault;
 use crate::{Error, Result, Watch};
 use collector::Collector;
 pub use intervals::Intervals;
-pub use layout::Format;
+pub use lines::{Columns, Layout};
+pub use text::Text;
 
 /// Depth for each base, or a value for each bin.
 #[derive(Debug)]
@@ -35,71 +34,42 @@ pub enum Values {
     Bins(Intervals),
 }
 
-/// What a file holds.
-#[derive(Debug)]
-pub struct Content {
-    /// The rows.
-    pub values: Values,
-    /// Each contig's length, if the format has a header.
-    pub lengths: Option<Vec<(String, u64)>>,
+/// What the caller knows about the values.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Kind {
+    /// Depth, for each base or in bins as the rows show.
+    Depth,
+    /// Depth in bins.
+    Bins,
+    /// Values that need not be depths. The rows are kept as they are.
+    AnyValues,
 }
 
-/// What the caller knows about a file.
-#[derive(Clone, Debug, Default)]
-pub struct Options {
-    /// The format, where the content does not tell.
-    pub format: Option<Format>,
-    /// Which of several depth columns to read: a name, or a number from 1.
-    pub sample: Option<String>,
-}
-
-/// Reads a file, or standard input for `-`.
+/// Returns the rows of a bigWig that goes by the name of `path`, and each contig's length.
 ///
 /// # Errors
 /// If it cannot be read, has no rows, or has a row that is malformed or out of order.
-pub fn read_track(path: &Path, options: &Options, watch: &Watch) -> Result<Content> {
-    if let Some(file) = bigwig::open(path) {
-        return read_bigwig(file, path, options, watch);
-    }
-    read_text(open_unwatched(path)?, path, options, watch)
-}
-
-/// Like [`read_track`], for plain or gzipped text that goes by the name of `path`.
-///
-/// # Errors
-/// As for [`read_track`].
-pub fn read_text(
-    stream: Box<dyn Read + Send>,
+pub fn read_bigwig(
+    file: impl Read + Seek,
     path: &Path,
-    options: &Options,
+    kind: Kind,
     watch: &Watch,
-) -> Result<Content> {
-    let chunks = Chunks::new(stream).map_err(|error| Error::io(path, &error))?;
-    let mut collector = Collector::new(options.format);
-    text::read(chunks, path, options, watch, &mut collector)?;
-    Ok(Content { values: collector.finish().map_err(|flaw| flaw.in_file(path))?, lengths: None })
-}
-
-/// Like [`read_track`], for a bigWig that goes by the name of `path`.
-///
-/// # Errors
-/// As for [`read_track`].
-pub fn read_bigwig(file: impl Read + Seek, path: &Path, options: &Options, watch: &Watch) -> Result<Content> {
-    let mut collector = Collector::new(options.format);
+) -> Result<(Values, Vec<(String, u64)>)> {
+    let mut collector = Collector::new(kind);
     let lengths = bigwig::read(file, watch, &mut collector).map_err(|fault| fault.locate(path, None))?;
-    Ok(Content { values: collector.finish().map_err(|flaw| flaw.in_file(path))?, lengths: Some(lengths) })
+    Ok((collector.finish().map_err(|flaw| flaw.in_file(path))?, lengths))
 }
 
 /// Collects rows of contig, start, end and value that are already in memory.
 ///
 /// # Errors
-/// As for [`read_track`].
+/// As for [`read_bigwig`].
 pub fn collect_rows<'a>(
     rows: impl IntoIterator<Item = (&'a str, u64, u64, f64)>,
     source: &Path,
-    format: Option<Format>,
+    kind: Kind,
 ) -> Result<Values> {
-    let mut collector = Collector::new(format);
+    let mut collector = Collector::new(kind);
     (rows.into_iter())
         .try_for_each(|(name, start, end, value)| {
             collector.enter_contig(name.as_bytes())?;

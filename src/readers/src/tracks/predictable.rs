@@ -5,7 +5,7 @@
 
 use std::io::Write;
 
-use super::layout::Columns;
+use super::lines::Columns;
 use super::scanning::{Pattern, Tail, decimal};
 
 const MAX_PATTERN_BYTES: usize = 64;
@@ -44,7 +44,9 @@ pub(super) fn read(
     depths: &mut Depths,
 ) -> (usize, u64) {
     let first_value = if columns.end.is_some() { 3 } else { 2 };
-    let is_usual = (columns.contig, columns.start) == (0, 1) && columns.end.is_none_or(|end| end == 2);
+    let is_usual = (columns.contig, columns.start) == (0, 1)
+        && columns.end.is_none_or(|end| end == 2 && columns.origin == 0)
+        && (first_value..columns.fields).contains(&columns.value);
     let mut known = [0; MAX_PATTERN_BYTES];
     let mut unwritten = &mut known[..];
     let mut written = unwritten.write_all(contig).and_then(|()| unwritten.write_all(&[columns.separator]));

@@ -2,55 +2,82 @@
 
 use std::io::{BufRead, Read};
 use std::mem;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use memchr::{memchr, memchr_iter, memrchr};
+use memchr::{memchr, memrchr};
 
-use super::Options;
 use super::collector::Collector;
-use super::layout::{self, Layout};
-use super::lines::{Batch, Cursor};
+use super::lines::{Batch, Cursor, Layout};
+use super::{Kind, Values};
+use crate::source::open_unwatched;
 use crate::stream::chunks::Chunks;
 use crate::stream::fault::{Decoded, Fault};
 use crate::stream::sharing::share_out;
 use crate::{Error, Result, Watch};
 
-/// Room for the depth of 100,000 samples.
-const MAX_LINE_BYTES: usize = 1 << 20;
-/// The text in which the first row must be. The fuzzer's short inputs have to reach past it.
-const HEAD_BYTES: u64 = if cfg!(fuzzing) { 64 } else { 1 << 18 };
+/// Room for the names of 100,000 cells.
+const MAX_LINE_BYTES: usize = 1 << 24;
 
-pub(super) fn read(
-    mut chunks: Chunks,
-    path: &Path,
-    options: &Options,
-    watch: &Watch,
-    collector: &mut Collector,
-) -> Result<()> {
-    let head = read_head(&mut chunks).map_err(|fault| fault.locate(path, None))?;
-    let head = head.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&head);
-    let (layout, skipped) = layout::detect(head, options).map_err(|flaw| flaw.in_file(path))?;
-    let rows = &head[memchr_iter(b'\n', head).take(skipped).last().map_or(0, |last| last + 1)..];
-    let (mut batch, mut cursor) = (Batch::default(), Cursor::new(collector, skipped as u64));
-    batch.parse(rows, &layout, false);
-    batch.collect(&mut cursor, path)?;
-    if chunks.fill_buf().map_err(|error| Error::io(path, &error))?.is_empty() {
-        return Ok(());
-    }
-    read_rest(chunks, &layout, cursor, path, watch)
+/// Plain or gzipped text, which is read once, as a pipe must be.
+pub struct Text {
+    chunks: Chunks,
+    path: PathBuf,
 }
 
-/// Reads the first whole lines.
-fn read_head(chunks: &mut Chunks) -> Decoded<Vec<u8>> {
-    let mut head = Vec::new();
-    chunks.by_ref().take(HEAD_BYTES).read_to_end(&mut head)?;
-    let last_line = chunks.by_ref().take(MAX_LINE_BYTES as u64).read_until(b'\n', &mut head)?;
-    // Binary files and lone carriage returns get their own message later.
-    if last_line == MAX_LINE_BYTES && !head.iter().any(|byte| b"\0\r".contains(byte)) {
-        return Err(long_line());
+impl Text {
+    /// Opens a file, or standard input for `-`.
+    ///
+    /// # Errors
+    /// If it cannot be read.
+    pub fn open(path: &Path) -> Result<Self> {
+        Self::new(open_unwatched(path)?, path)
     }
-    Ok(head)
+
+    /// Like [`Self::open`], for a stream that goes by the name of `path`.
+    ///
+    /// # Errors
+    /// If it cannot be read.
+    pub fn new(stream: Box<dyn Read + Send>, path: &Path) -> Result<Self> {
+        let chunks = Chunks::new(stream).map_err(|error| Error::io(path, &error))?;
+        Ok(Self { chunks, path: path.to_owned() })
+    }
+
+    /// Returns the next `bytes` bytes, and the rest of the line that they end in. There are none only at the end.
+    ///
+    /// # Errors
+    /// If they cannot be read, or that line is too long.
+    pub fn read_lines(&mut self, bytes: u64) -> Result<Vec<u8>> {
+        let mut read = || {
+            let mut lines = Vec::new();
+            self.chunks.by_ref().take(bytes).read_to_end(&mut lines)?;
+            let rest = self.chunks.by_ref().take(MAX_LINE_BYTES as u64).read_until(b'\n', &mut lines)?;
+            if rest == MAX_LINE_BYTES { Err(long_line()) } else { Ok(lines) }
+        };
+        read().map_err(|fault| fault.locate(&self.path, None))
+    }
+
+    /// Returns the rows in `first`, which are whole lines already read, and in the rest of the text.
+    ///
+    /// # Errors
+    /// If it cannot be read, has no rows, or has a row that is malformed or out of order.
+    pub fn read_track(
+        mut self,
+        first: &[u8],
+        lines_above: u64,
+        layout: &Layout,
+        kind: Kind,
+        watch: &Watch,
+    ) -> Result<Values> {
+        let (path, mut collector) = (&self.path, Collector::new(kind));
+        let (mut batch, mut cursor) = (Batch::default(), Cursor::new(&mut collector, lines_above));
+        batch.parse(first, layout, false);
+        batch.collect(&mut cursor, path)?;
+        if !self.chunks.fill_buf().map_err(|error| Error::io(path, &error))?.is_empty() {
+            read_rest(self.chunks, layout, cursor, path, watch)?;
+        }
+        collector.finish().map_err(|flaw| flaw.in_file(path))
+    }
 }
 
 fn read_rest(

@@ -24,8 +24,8 @@ pub(super) fn is_declaration(line: &[u8]) -> bool {
 pub(super) fn parse_value(line: &[u8]) -> Checked<(Option<u64>, f64)> {
     let mut fields = split(line, BLANKS);
     match (fields.next(), fields.next(), fields.next()) {
-        (Some(value), None, _) => Ok((None, number(value, false)?)),
-        (Some(start), Some(value), None) => Ok((Some(position(start)?), number(value, false)?)),
+        (Some(value), None, _) => Ok((None, number(value)?)),
+        (Some(start), Some(value), None) => Ok((Some(position(start)?), number(value)?)),
         _ => flaw(format!("{} is not a line of WIG", shown(line.trim_ascii())), HINT),
     }
 }

@@ -1,0 +1,1 @@
+"""Ready-made counts of alleles, by site or by bin."""

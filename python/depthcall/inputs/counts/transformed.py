@@ -1,0 +1,49 @@
+"""Tells logarithms of counts from counts."""
+
+import numpy as np
+
+from depthcall.errors import InputError
+from depthcall.inputs.counts.matrix import Counts
+from depthcall.inputs.counts.spool import Values
+
+_CHECKED_CELLS = 9
+_FEWEST_BINS = 50
+# log2 of the highest count.
+_HIGHEST_LOG = 32
+# Counts vary as much as their mean, or more. Their logarithms vary by under this share of theirs, from 10 reads up.
+_STEADIEST_COUNTS = 0.1
+# Ratios, which are as steady, lie about 1. Logarithms of 10 reads or more lie above this, but for those to base 10.
+_HIGHEST_RATIO = 1.5
+
+
+def refuse_logarithms(counts: Counts, source: str, cells: list[int] | None = None) -> None:
+    """Raise if most of `cells`, or of a few of all the cells, hold logarithms. Those flatten every event."""
+    cells = cells or np.unique(np.linspace(0, len(counts.cells) - 1, _CHECKED_CELLS, dtype=int)).tolist()
+    found = [cell for cell, values in zip(cells, counts.arrays(cells), strict=True) if _is_logarithm(values)]
+    if 2 * len(found) > len(cells):
+        raise InputError(
+            f'{source}: the values of "{counts.cells[found[0]]}" are not counts of reads, but logarithms or '
+            "otherwise transformed.",
+            "give the raw counts. Counts that are only scaled, such as counts per million, also do.",
+        )
+
+
+def spread(values: Values) -> float:
+    """Return the variance between neighbouring bins with reads, as a share of their level. Counts have 1 or more."""
+    left, right = values[:-1].astype(np.float64), values[1:].astype(np.float64)
+    is_pair = (left > 0) & (right > 0)
+    scaled = (left - right)[is_pair] ** 2 / (left + right)[is_pair]
+    # A mean, since steps are whole at low counts, and of clipped values, since events are not noise.
+    return float(scaled.clip(max=9).mean()) if len(scaled) else 1.0
+
+
+def _is_logarithm(values: Values) -> bool:
+    positive = values[values > 0].astype(np.float64)
+    if len(positive) < _FEWEST_BINS or positive.max() > _HIGHEST_LOG or (2 * positive % 1 == 0).all():
+        return False
+    if spread(values) < _STEADIEST_COUNTS and np.median(positive) > _HIGHEST_RATIO:
+        return True
+    # Scaled counts take evenly spaced values, and their logarithms ever closer ones.
+    levels, uses = np.unique(positive, return_counts=True)
+    gaps = np.diff(levels[uses > 1][:6])
+    return bool(len(gaps) >= 3 and len(levels) < len(positive) / 4 and (gaps[1:] < 0.98 * gaps[:-1]).all())

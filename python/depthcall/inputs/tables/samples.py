@@ -1,0 +1,144 @@
+"""Tells the columns that are samples or cells from those that describe the bins, and picks one."""
+
+import logging
+import re
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from depthcall.errors import DepthcallError, UsageError
+from depthcall.genome.contigs import list_names
+from depthcall.inputs.tables.head import Head
+from depthcall.inputs.tables.table import Table, holds_labels, unnamed
+
+_logger = logging.getLogger(__name__)
+
+# Row labels from pandas, R and readr, and what a GRanges adds.
+ROW_LABELS = re.compile(r"Unnamed: \d+|__index_level_\d+__|\.\.\.\d+|index|width|strand")
+_ANNOTATIONS = re.compile(
+    r"(?i)(bin|row|gene|window|region|feature)?[ _.]?(id|idx|index|name|number|length|size|width)|bin|row|window"
+    r"|abs[ _.]?(pos|start|end)|(chrom|start|end|mid)[ _.]?(abs|pos|point|arm)|arm|strand|score"
+    r"|(row|grand)?[ _.]?(total|sum|mean|median|average|sd|variance)s?([ _.]?(reads|counts?))?"
+    r"|(pct|percent|frac|bin)[ _.]?(gc|at|n)|gc[ _.]?(pct|percent)|bases|blacklist|residual"
+    r"|cor[ _.](gc|map)|copy|state|multiplier|ratio|log2|lowratio"
+)
+# In fewer rows than this, reads may rise, or match another column, by chance.
+_FEWEST_ROWS = 20
+# Annotations stand beside the bins or at the far end. Only so many columns at each side are looked at.
+_EDGE_COLUMNS = 8
+
+Numbers = NDArray[np.float64]
+
+
+def named_samples(head: Head) -> list[str]:
+    """Return the columns whose names leave them free to be samples."""
+    if "*" not in head.layout.columns:
+        return [name for name in ("depth", "log2", "reads") if name in head.names][:1]
+    known = set(head.layout.aliases) - {"depth", "reads"}
+    # read.csv in R names a first column of row labels X.
+    names = head.names[1:] if head.names[0] == "X" else head.names
+    return [name for name in names if name not in known and not ROW_LABELS.fullmatch(name)]
+
+
+def edge_columns(names: Sequence[str]) -> list[str]:
+    """Return those of `named_samples` whose values `sample_columns` looks at."""
+    return list(dict.fromkeys([*names[:_EDGE_COLUMNS], *names[-_EDGE_COLUMNS:]]))
+
+
+def sample_columns(
+    table: Table, names: Sequence[str], read: Callable[[list[str]], pl.DataFrame] | None = None
+) -> list[str]:
+    """Return the `names` that hold a sample's values, and say which are left out.
+
+    `table` has the first rows of the `edge_columns`, and of any that are not numeric. `read` gives others.
+    """
+    frame = table.frame
+    present = set(frame.columns)
+    words = [name for name in names if name in present and holds_labels(frame.get_column(name))]
+    if labels := set(words):
+        _logger.warning("%s: %s left out, as it has no numbers.", table.source, list_names(words))
+    numeric = [name for name in names if name not in labels]
+    kept = [name for name in numeric if not _ANNOTATIONS.fullmatch(name)] or numeric
+    if len(kept) > 1 and len(frame) >= _FEWEST_ROWS:
+        values = {name: _numbers(frame.get_column(name)) for name in edge_columns(kept) if name in present}
+        described = _describing_bins(frame, values)
+        kept = [name for name in kept if name not in described] or kept
+
+        def others(name: str) -> list[Numbers]:
+            rest = [other for other in kept if other != name]
+            columns = read(rest) if read else frame
+            return [_numbers(columns.get_column(other)[: _FEWEST_ROWS * 50]) for other in rest]
+
+        values = {name: column for name, column in values.items() if name in kept}
+        total = max(values, key=lambda name: values[name].sum(), default=None)
+        if total and len(kept) > 2 and _is_total(values[total], list(values.values()), lambda: others(total)):
+            kept.remove(total)
+    if len(kept) < len(numeric):
+        dropped = list_names(sorted(set(numeric) - set(kept), key=numeric.index))
+        _logger.info("%s: %s left out, as it describes the bins and is no sample.", table.source, dropped)
+    return kept
+
+
+def pick_sample(
+    source: str, names: Sequence[str], sample: str | None, error: type[DepthcallError] = UsageError
+) -> int:
+    """Return the index of the column that `sample` names or numbers from 1. One column needs no choice."""
+    choices = {str(index + 1): index for index in range(len(names))}
+    choices |= {name: index for index, name in enumerate(names)}
+    if sample is None and len(names) == 1:
+        return 0
+    if sample not in choices:
+        listed = ", ".join(names[:10]) + (f" and {len(names) - 10:,} more" if len(names) > 10 else "")
+        raise error(
+            f"{source} has "
+            + ("" if sample is None else f'no sample "{sample}", only ')
+            + f"the columns {listed}.",
+            "choose one with --sample, by its name or its number from 1.",
+        )
+    return choices[sample]
+
+
+def _numbers(column: pl.Series) -> Numbers:
+    """A flawed value counts as 0 here. It is refused later, by its line."""
+    if not (column.dtype.is_numeric() or column.dtype == pl.String):
+        return np.zeros(len(column))
+    column = unnamed(column)
+    column = column.str.strip_chars().str.replace(",", ".") if column.dtype == pl.String else column
+    return np.nan_to_num(column.cast(pl.Float64, strict=False).to_numpy(), posinf=0, neginf=0).clip(
+        -1e18, 1e18
+    )
+
+
+def _describing_bins(frame: pl.DataFrame, columns: dict[str, Numbers]) -> set[str]:
+    """Return the columns that number or place the rows, give their widths, or give a share of each."""
+    contig = frame["chrom"].rle_id().to_numpy() if frame["chrom"].dtype != pl.Object else np.zeros(len(frame))
+    is_inner = np.diff(contig) == 0
+    start = _numbers(frame["start" if "start" in frame else "pos"])
+    width = _numbers(frame["end"]) - start if "end" in frame else None
+    has_counts = any(values.max() > 1 and (values % 1 == 0).all() for values in columns.values())
+    has_reads = "reads" in columns and (columns["reads"] % 1 == 0).all()
+
+    def describes(values: Numbers) -> bool:
+        steps = np.diff(values)
+        return bool(
+            (is_inner.sum() >= _FEWEST_ROWS - 1 and (steps[is_inner] > 0).all())
+            or (steps > 0).all()
+            or (contig[-1] > 1 and not steps[is_inner].any() and (steps[~is_inner] == 1).all())
+            or (width is not None and width.max() > 1 and (np.abs(values - width) <= 1).all())
+            # Beside counts, fractions under 1 are shares. Beside the reads, any fractions are made from them.
+            or ((2 * values % 1 != 0).any() and (has_reads or (has_counts and values.max() <= 1)))
+        )
+
+    return {name for name, values in columns.items() if describes(values)}
+
+
+def _is_total(total: Numbers, edges: list[Numbers], others: Callable[[], list[Numbers]]) -> bool:
+    """Whether a column is the sum of the others. It cannot be less than those at the `edges`, itself apart."""
+    if not total.any() or (2.001 * total < np.sum(edges, axis=0)).any():
+        return False
+    rest = others()
+    first = total[: len(rest[0])]
+    is_shared = sum(values.any() for values in rest) > 1 and len(np.unique(first)) > 1
+    return bool(is_shared and np.allclose(first, np.sum(rest, axis=0), rtol=1e-3))
