@@ -132,12 +132,11 @@ def test_a_bad_table_is_refused_with_its_line(load, old, new, cause):
     ("content", "cause"),
     [
         (TABLE.write_csv().encode("utf-16"), "not UTF-8"),
-        (TABLE.write_csv(separator="\t", include_header=False), "expected columns"),
         (TABLE.clear().write_csv(), "no bins"),
         (TABLE[:, :6].write_csv(), "no cells"),
         (LONG[:-1].write_csv(), 'cell "7" has 5 rows for 6 bins'),
         (pl.concat([LONG[1:], LONG[1]]).write_csv(), 'cell "a b" has one bin twice'),
-        (gzip.compress(TABLE.write_csv().encode())[:-9], "cannot be read"),
+        (gzip.compress(TABLE.write_csv().encode())[:-9], "truncated"),
         (b"PAR1 and no more", "cannot be read"),
     ],
     ids=lambda value: value if len(value) < 40 and isinstance(value, str) else "",

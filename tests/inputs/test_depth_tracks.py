@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import re
 import struct
 import subprocess
 import sys
@@ -92,6 +93,8 @@ FORMS = {
     "gzip": lambda: gzip.compress(text(BASES).encode(), 1),
     "no last newline": lambda: text(RUNS).rstrip(),
     "windows": lambda: "\ufeff" + text(BASES, line_terminator="\r\n") + "\r\n",
+    "old mac": lambda: text(RUNS, line_terminator="\r"),
+    "thousands": lambda: re.sub(r"(\d)(\d{3})\b", r"\1'\2", text(RUNS)),
     "spaces": lambda: text(RUNS, separator=" "),
     "title and blank rows": lambda: "Depth of run 12\n;;\n" + text(BASES, separator=";", include_header=True),
     "pandas": lambda: text(RUNS.with_row_index(""), separator=",", include_header=True),
@@ -214,17 +217,29 @@ def test_bins_stay_bins(load, edges, values):
     named = bins.select("chrom", "start", "end", name=pl.lit("a region"), depth="depth")
     for depth in (
         load(text(bins)),
+        load(text(bins.with_columns(pl.col("start") + 1))),
+        load(text(bins.with_columns(pl.col("end") - int(edges[0] == 0)))),
+        load_depth(bins.with_columns(pl.col("start") + 1)),
         load(text(named)),
         load(text(bins, separator=";", decimal_comma=True)),
         load_depth(bins),
     ):
-        assert depth.bins.equals(bins)
+        assert depth.bins[:, :3].equals(bins[:, :3])
+        assert depth.bins["reads" if "reads" in depth.bins else "depth"].equals(bins["depth"])
 
 
 def test_scaled_depth_is_averaged_with_its_gaps_as_zero(load):
     depth = DEPTHS["chr2"] * 0.37
     depth[20_050:21_000] = 0
     bins = load(text(as_runs(per_base({"1": depth})).filter(pl.col("value") > 0))).bins
+    np.testing.assert_allclose(bins["depth"], depth.reshape(-1, 100).mean(axis=1), atol=1e-9)
+
+
+@pytest.mark.parametrize("whole", [10_100, 129_000, 140_000])
+def test_scaled_depth_may_start_with_whole_numbers(load, whole):
+    depth = BASES["depth"].to_numpy() * 0.37
+    depth[:whole] = np.arange(whole) // 7000
+    bins = load(text(BASES.with_columns(depth=depth)).replace(".0\n", "\n")).bins
     np.testing.assert_allclose(bins["depth"], depth.reshape(-1, 100).mean(axis=1), atol=1e-9)
 
 
@@ -260,14 +275,16 @@ def test_a_bad_row_is_named_by_its_line(load, line, row, cause):
         ("a\t1\t1\nb\t1\t1\na\t2\t1\n", 'line 3: contig "a" comes again'),
         ("a\t0\t10\t1\na\t5\t20\t1\n", "line 2: rows are unsorted or overlap"),
         ("a\t0\t10\tread\t60\t+\n", "reads, not depth"),
-        ("a\t1\t1\n".encode("utf-16"), "not plain text"),
-        ("a\t1\t1\ra\t2\t1\r", "carriage return"),
+        ("a\t1\t1\n".encode("utf-16"), "not UTF-8"),
         ("fixedStep chrom=a step=1\n1\n", "line 1: .*no start"),
         ("variableStep chrom=a\n1\n", "line 2: .*does not fit"),
         (">a\nACGT\n", "holds no depth"),
-        ("a\t1\t1\n" + "x" * 3_000_000, "limit"),
-        (text(BASES) + "x" * 3_000_000, "limit"),
-        (text(BASES) + "chr3\t1\t0.5\n", "line 170001: .*fractional"),
+        ("a\t1\t1\n" + "x" * 18_000_000, "limit"),
+        (text(BASES) + "x" * 18_000_000, "limit"),
+        (
+            "".join(f"a\t{n * 41 + n % 3}\t{n * 41 + 20}\t{1 + (n > 10_000) / 2}\n" for n in range(10_002)),
+            "fractional",
+        ),
     ],
     ids=lambda value: value if len(value) < 40 and isinstance(value, str) else "",
 )

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from depthcall import InputError
 from depthcall.inputs.tables.lists import read_barcodes, read_ploidies
 from depthcall.inputs.tables.regions import read_regions
+from depthcall.inputs.tables.targets import read_targets
 
 CONTIGS = pl.DataFrame({"chrom": ["chr2", "chr1"], "length": 10**6})
 
@@ -60,6 +61,8 @@ def test_ploidy_tables(saved, text):
         'browser hide all\ntrack name="a 1 2"\n# note\n1 5 100000 a\n2   0\t9 b\nUn 1 2 c\n',
         'chr1\t5\t100000\tsaid "no"\t0\t+\r\nchr2\t0\t9\t5" end\r\n',
         '"","chrom","start","end"\n"1","chr1",5,1e+05\n"2","chr2",0,9\n',
+        "Regions to skip\nchr1:6-100,000\nchr2:1-9\n",
+        "@HD\tVN:1.6\n@SQ\tSN:chr1\tLN:1000000\nchr1\t6\t100000\t+\ta\nchr2\t1\t9\t-\t.\n",
         "Chromosome;Start;Stop\nchr1;5;100,000\nchr2;0;9\n",
     ],
 )
@@ -88,7 +91,12 @@ def test_bad_lists_are_refused(saved, read, text, cause):
         ("chr1\t1O\t20\nchr1\t30\t40\n", 'line 1: start "1O"'),
         ("chr1\t10\t20\nchr1\t30\n", "line 2: end has no value"),
         ("chr1\t20\t10\n", "line 1: .*before the start"),
-        ("chr1:10-20\n", "expected columns"),
+        ("chr1\t1Mb\t2Mb\nchr2\t0\t9\n", 'line 1: start "1Mb"'),
+        ("scaffold_3 1Mb 2Mb\nchr2 0 9\n", 'line 1: start "1Mb"'),
+        ("chr1:10-20\nchr2\t0\t9\n", "line 1: start has no value"),
+        ("Blacklist\nchr1\nchr2\t0\t9\n", "line 2: start has no value"),
+        ("X\tfrom\tto\nchr2\t0\t9\n", 'line 1: start "from"'),
+        ("chr2\t0\t9\nchr1:1-5\nchr1:10-20\n", "line 1: region .* is not a region"),
     ],
 )
 def test_bad_beds_are_refused(saved, text, cause):
@@ -99,6 +107,33 @@ def test_bad_beds_are_refused(saved, text, cause):
 def test_an_exclusion_bed_matching_no_contig_is_an_error(saved):
     with pytest.raises(InputError, match=r'"LG01".*"chr2"'):
         read_regions(saved("LG01\t1\t2\n"), CONTIGS)
+
+
+def test_regions_past_a_chromosome_are_of_another_build(saved, caplog):
+    assert len(read_regions(saved("chr1\t0\t999999999\n"), CONTIGS, has_true_lengths=True)) == 1
+    beyond = saved("chr1\t5\t9\nchr2\t1000000\t1000009\n")
+    with pytest.raises(InputError, match=r'list.txt has base 1,000,001 of "chr2".*another build'):
+        read_regions(beyond, CONTIGS, has_true_lengths=True)
+    read_regions(beyond, CONTIGS)
+    assert "same build" in caplog.text
+    with pytest.raises(InputError, match="different builds"):
+        read_regions(saved("@SQ\tSN:1\tLN:999\n1\t1\t9\t+\ta\n"), CONTIGS, has_true_lengths=True)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'browser position chr1:1-9\ntrack name="Covered" description="v7, hg38"\n'
+        "1\t20\t30\tB\n1\t0\t9\tA\t0\t+\n1\t5\t20\tA\n1\t25\t40\tC\n2\t0\t9\t.\n",
+        "@HD\tVN:1.6\nchr1\t1\t20\t+\tA\nchr1\t21\t30\t+\tB\nchr1\t26\t40\t-\tC\nchr2\t1\t9\t+\t.\n",
+        "chromosome\tstart\tend\tgene\tlog2\nchr1\t0\t20\tA\t5\nchr1\t20\t40\tB,C\t5\n"
+        "chr1\t500\t900\tAntitarget\t0\nchr2\t0\t9\t-\t4\n",
+    ],
+    ids=["vendor", "Picard", "CNVkit"],
+)
+def test_targets_that_overlap_merge_and_those_that_touch_do_not(saved, text):
+    expected = [("chr2", 0, 9, None), ("chr1", 0, 20, "A"), ("chr1", 20, 40, "B,C")]
+    assert read_targets(saved(text), CONTIGS).rows() == expected
 
 
 @given(

@@ -9,7 +9,7 @@ import polars as pl
 from depthcall.errors import InputError
 from depthcall.inputs.formats import is_parquet, is_stream, open_inflated, reading
 from depthcall.inputs.tables.table import INTERVAL_COLUMNS, Aliases, Table
-from depthcall.inputs.tables.text import MAX_LINE_BYTES, TableSource, read_table, source_name
+from depthcall.inputs.tables.text import TableSource, read_table, source_name
 from depthcall.staging import PathLike, note_inputs
 
 # Genes in a file. GENCODE has 80,000, and wheat 270,000.
@@ -103,7 +103,7 @@ def _chunks(path: PathLike) -> Iterator[tuple[bytes, int]]:
     """Yield whole lines, and the number of the first."""
     with reading(path), open_inflated(path) as file:
         line = 1
-        while text := file.read(_CHUNK_BYTES) + file.readline(MAX_LINE_BYTES):
+        while text := file.read(_CHUNK_BYTES) + file.readline(_CHUNK_BYTES):
             yield text, line
             line += text.count(b"\n")
 

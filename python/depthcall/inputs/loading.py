@@ -10,15 +10,18 @@ import numpy as np
 import polars as pl
 
 from depthcall.errors import InputError, UsageError
+from depthcall.genome.sequence import Genome, open_genome
 from depthcall.inputs.alignments.counting import count_cells
 from depthcall.inputs.alignments.depth import alignment_depth
+from depthcall.inputs.alleles.reading import read_alleles
+from depthcall.inputs.alleles.vcf import vcf_samples
 from depthcall.inputs.counts.checks import checked_counts
 from depthcall.inputs.counts.matrix import Counts, make_counts
 from depthcall.inputs.counts.merging import merge_counts, select_cells
 from depthcall.inputs.counts.tables import COUNTS, table_counts
 from depthcall.inputs.counts.transformed import refuse_logarithms
 from depthcall.inputs.depth.reading import counts_depth, read_depth, read_track
-from depthcall.inputs.depth.values import BaseDepth, BinnedDepth, Depth
+from depthcall.inputs.depth.values import BaseDepth, BinnedDepth, Depth, data_contigs
 from depthcall.inputs.formats import detect_format, is_stream, stdin_holds_alignments
 from depthcall.inputs.naming import file_cell_names, file_name
 from depthcall.inputs.reference.annotation import annotated, annotated_depth
@@ -26,6 +29,7 @@ from depthcall.inputs.reference.bins import as_fasta
 from depthcall.inputs.sizes import Size, optional_size
 from depthcall.inputs.tables.layouts import Holds
 from depthcall.inputs.tables.lists import read_barcodes
+from depthcall.inputs.tables.samples import Choice
 from depthcall.inputs.tables.text import OpenTable, TableSource, open_table
 from depthcall.staging import PathLike, guards_inputs
 
@@ -51,6 +55,7 @@ def load_counts(
     bin_size: Size | None = None,
     input_format: str | None = None,
     mappability: PathLike | None = None,
+    snps: TableSource | None = None,
 ) -> Counts:
     """Return the checked counts of one source or several: reads to count, or what `read_counts` takes.
 
@@ -68,6 +73,8 @@ def load_counts(
         ``alignments``, ``bed``, ``table`` or ``wig``, where the content does not tell.
     mappability
         A track to use in place of the reference's mappability.
+    snps
+        The cells' allele counts.
     """
     bin_size = optional_size(bin_size, "the bin size")
     parts = [sources] if isinstance(sources, str) or not isinstance(sources, Sequence) else list(sources)
@@ -98,7 +105,12 @@ def load_counts(
         listed = read_barcodes(barcodes) if isinstance(barcodes, str | os.PathLike) else barcodes
         counts = select_cells(counts, listed, source=source)
     refuse_logarithms(counts, source)
-    return annotated(counts, reference, bin_size=bin_size, mappability=mappability, source=source).loaded()
+    counts = annotated(counts, reference, bin_size=bin_size, mappability=mappability, source=source).loaded()
+    if snps is None:
+        return counts
+    return replace(
+        counts, alleles=read_alleles(snps, counts.contigs, cells=counts.cells, genome=_genome(reference))
+    )
 
 
 @guards_inputs()
@@ -109,6 +121,8 @@ def load_depth(
     input_format: str | None = None,
     sample: str | int | None = None,
     mappability: PathLike | None = None,
+    snps: TableSource | None = None,
+    normal_name: str | None = None,
 ) -> Depth:
     """Return the depth in alignments, text, WIG, bigWig, Parquet or a frame. ``-`` is standard input.
 
@@ -124,19 +138,41 @@ def load_depth(
         Which of several depth columns to read: its name, or its number from 1.
     mappability
         A track to use in place of the reference's mappability.
+    snps
+        The sample's allele counts. Of a VCF's samples, `sample` picks one, or else the input's name does.
+    normal_name
+        The normal's name among a VCF's samples, if the VCF does not tell.
     """
-    return annotated_depth(_read_depth(source, reference, input_format, sample), reference, mappability)
+    column = None if sample is None else str(sample)
+    is_in_snps = snps is not None and column in vcf_samples(snps)
+    depth = _read_depth(source, reference, input_format, Choice(column, may_be_absent=is_in_snps))
+    depth = annotated_depth(depth, reference, mappability)
+    if snps is None or depth.alleles is not None:
+        return depth
+    depth = replace(depth, sample=column) if is_in_snps else depth
+    names = [depth.sample] if depth.sample else []
+    alleles = read_alleles(
+        snps,
+        data_contigs(depth),
+        samples=[*names, *map(file_name, [*names, depth.source])],
+        normals=[normal_name, file_name(normal_name)] if normal_name else [],
+        genome=_genome(reference),
+    )
+    return replace(depth, alleles=alleles)
+
+
+def _genome(reference: TableSource | None) -> Genome | None:
+    return open_genome(fasta) if (fasta := as_fasta(reference)) else None
 
 
 def _read_depth(
     source: Depth | CountsSource,
     reference: TableSource | None,
     input_format: str | None,
-    sample: str | int | None,
+    column: Choice,
 ) -> Depth:
     if isinstance(source, BaseDepth | BinnedDepth):
         return source
-    column = None if sample is None else str(sample)
     if isinstance(source, Counts):
         return counts_depth(source, "the counts", column)
     if isinstance(source, pl.DataFrame | pl.LazyFrame):
@@ -146,7 +182,7 @@ def _read_depth(
     if input_format != "alignments" and detect_format(source) == "hdf5":
         return counts_depth(read_counts(source), str(source), column)
     match detect_format(source, input_format):
-        case "alignments" if sample is not None:
+        case "alignments" if column.name is not None:
             raise UsageError(
                 f"{source} holds alignments, which have no columns to choose.", "leave out --sample."
             )

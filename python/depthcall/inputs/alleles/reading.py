@@ -1,6 +1,7 @@
 """Reads allele counts in any form, and fits them to a sample's contigs and cells."""
 
 import logging
+import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -12,12 +13,10 @@ from depthcall.genome.contigs import list_names, match_names
 from depthcall.genome.sequence import Genome
 from depthcall.inputs.alleles.cellsnp import cellsnp_batches
 from depthcall.inputs.alleles.tables import table_batches
-from depthcall.inputs.alleles.vcf import vcf_batches
-from depthcall.inputs.formats import is_stream
+from depthcall.inputs.alleles.vcf import as_vcf, vcf_batches
 from depthcall.inputs.tables.regions import check_build, own_names
 from depthcall.inputs.tables.table import Table
 from depthcall.inputs.tables.text import TableSource, source_name
-from depthcall.inputs.variants import is_variant_file
 
 _logger = logging.getLogger(__name__)
 
@@ -60,12 +59,10 @@ def read_alleles(
         The reference, to check the sites' REF against.
     """
     name = source_name(source)
-    if isinstance(source, pl.DataFrame | pl.LazyFrame) or is_stream(source):
-        batches = table_batches(source, genome)
-    elif Path(source).is_dir():
+    if vcf := as_vcf(source):
+        batches = vcf_batches(vcf, contigs, cells=cells, samples=samples, normals=normals)
+    elif isinstance(source, str | os.PathLike) and Path(source).is_dir():
         batches = cellsnp_batches(Path(source))
-    elif is_variant_file(source):
-        batches = vcf_batches(source, contigs, cells=cells, samples=samples, normals=normals)
     else:
         batches = table_batches(source, genome)
     alleles = _collected(name, batches, contigs["chrom"].cast(pl.String).to_list(), cells, samples, genome)

@@ -3,14 +3,16 @@
 import logging
 import re
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import polars as pl
 
 from depthcall.errors import InputError
 from depthcall.genome.contigs import list_names, match_contigs
-from depthcall.inputs.formats import open_inflated, reading
+from depthcall.inputs.formats import is_stream, open_inflated, reading
 from depthcall.inputs.tables.table import Table
-from depthcall.inputs.variants import VariantFile
+from depthcall.inputs.tables.text import TableSource
+from depthcall.inputs.variants import VariantFile, is_variant_file
 from depthcall.staging import PathLike
 
 _logger = logging.getLogger(__name__)
@@ -20,6 +22,18 @@ _HEADER_BYTES = 1 << 22
 _NORMAL_NAME = re.compile(r"(?i)(^|[^a-z])(normal|germline)([^a-z]|$)")
 # Every site is held for each cell that is read, so they are read so many at a time.
 _CELLS_AT_ONCE = 50
+
+
+def vcf_samples(source: TableSource) -> list[str]:
+    """Return the samples of a file that is a VCF or BCF, and none for any other source."""
+    return VariantFile(path).samples if (path := as_vcf(source)) else []
+
+
+def as_vcf(source: TableSource) -> Path | None:
+    """Return the path of a source that is a VCF or BCF in a file."""
+    if isinstance(source, pl.DataFrame | pl.LazyFrame) or is_stream(source) or Path(source).is_dir():
+        return None
+    return Path(source) if is_variant_file(source) else None
 
 
 def vcf_batches(

@@ -17,7 +17,7 @@ from depthcall.inputs.depth.tracks import Kind, Values
 from depthcall.inputs.depth.values import BaseDepth, BinnedDepth, Depth, with_depth, with_reads
 from depthcall.inputs.formats import detect_format
 from depthcall.inputs.tables.layouts import Holds
-from depthcall.inputs.tables.samples import named_samples, pick_sample, sample_columns
+from depthcall.inputs.tables.samples import Choice, named_samples, sample_columns
 from depthcall.inputs.tables.table import Table, joined
 from depthcall.inputs.tables.text import OpenTable, TableSource, Text, TextTable, open_table, source_name
 from depthcall.staging import PathLike
@@ -33,7 +33,7 @@ _TELLING_WIDTHS = 1.5
 _NO_DEPTH_LOG2 = -20
 
 
-def read_depth(source: TableSource, *, input_format: str | None, sample: str | None) -> Depth:
+def read_depth(source: TableSource, *, input_format: str | None, sample: Choice) -> Depth:
     """Return the depth in text, WIG, bigWig, Parquet or a frame."""
     name, kind = source_name(source), _kind(input_format)
     opened = _opened(source, kind)
@@ -58,7 +58,7 @@ def read_depth(source: TableSource, *, input_format: str | None, sample: str | N
         return depth
     values, column = _table_values(table, kind, sample, input_format)
     depth = BinnedDepth(name, values) if isinstance(values, pl.DataFrame) else _depth(name, values, None)
-    if sample is not None and table.head.headings:
+    if sample.name is not None and table.head.headings:
         depth = replace(depth, sample=table.head.headings[table.head.names.index(column)])
     return (
         _told_from_counts(depth, input_format) if holds & Holds.VALUES or input_format == "counts" else depth
@@ -72,7 +72,7 @@ def read_track(path: PathLike) -> tuple[pl.DataFrame, pl.DataFrame | None]:
         rows, contigs = _depth(str(path), *opened), opened[1]
     else:
         values, contigs = (
-            _table_values(open_table(opened, Holds.DEPTH | Holds.VALUES), "any", None, None)[0],
+            _table_values(open_table(opened, Holds.DEPTH | Holds.VALUES), "any", Choice(), None)[0],
             None,
         )
         rows = (
@@ -84,13 +84,13 @@ def read_track(path: PathLike) -> tuple[pl.DataFrame, pl.DataFrame | None]:
     return rows.bins.select("chrom", "start", "end", value="depth"), contigs
 
 
-def counts_depth(counts: Counts, source: str, sample: str | None) -> BinnedDepth:
+def counts_depth(counts: Counts, source: str, sample: Choice) -> BinnedDepth:
     """Return one column of `counts` as a bulk sample."""
-    index = pick_sample(source, counts.cells, sample)
+    index = sample.index(source, counts.cells)
     refuse_logarithms(counts, source, [index])
     bins = with_reads(counts.bins, pl.Series(next(counts.arrays([index]))))
     # A column with no heading goes by its number, which is no name.
-    is_named = sample is not None and counts.cells[index] != str(index + 1)
+    is_named = sample.name is not None and counts.cells[index] != str(index + 1)
     return BinnedDepth(source, bins, None, counts.cells[index] if is_named else counts.sample)
 
 
@@ -115,7 +115,7 @@ def _depth(source: str, values: Values, contigs: pl.DataFrame | None) -> Depth:
 
 
 def _table_values(
-    table: OpenTable, kind: Kind, sample: str | None, input_format: str | None
+    table: OpenTable, kind: Kind, sample: Choice, input_format: str | None
 ) -> tuple[Values | pl.DataFrame, str]:
     """Return the values in a sample's column, or its finished bins, and that column's name."""
     head = table.head
@@ -158,18 +158,18 @@ def _table_values(
     return tracks.collect_rows(table.source, half_open(table.source, frame), kind), column
 
 
-def _pick(rows: Table, table: OpenTable, sample: str | None) -> str:
+def _pick(rows: Table, table: OpenTable, sample: Choice) -> str:
     names = named_samples(table.head)
-    if sample is None and "depth" in names:
+    if (sample.name is None or (sample.may_be_absent and sample.name not in names)) and "depth" in names:
         return "depth"
     headings = dict(zip(table.head.names, table.head.headings or [], strict=False))
-    chosen = [name for name in names if sample is not None and headings.get(name) == sample]
+    chosen = [name for name in names if sample.name is not None and headings.get(name) == sample.name]
     names = chosen or sample_columns(rows, names)
     if not names:
         raise InputError(f"{table.source} has no column of depth.", 'add one named "depth".')
     shown = [headings.get(name, str(number)) for number, name in enumerate(names, 1)]
     return names[
-        pick_sample(table.source, shown, sample, InputError if isinstance(table, TextTable) else UsageError)
+        sample.index(table.source, shown, InputError if isinstance(table, TextTable) else UsageError)
     ]
 
 

@@ -60,6 +60,15 @@ class BinnedDepth(Sourced):
 Depth = BaseDepth | BinnedDepth
 
 
+def data_contigs(depth: Depth) -> pl.DataFrame:
+    """Return ``chrom length`` as the header gives it, or else as far as the data reach."""
+    if depth.contigs is not None:
+        return depth.contigs
+    if isinstance(depth, BinnedDepth):
+        return depth.bins.group_by("chrom", maintain_order=True).agg(length=pl.col("end").max())
+    return pl.DataFrame(depth.track.spans(), ["chrom", "start", "length"], orient="row").drop("start")
+
+
 def with_reads(bins: pl.DataFrame, reads: pl.Series) -> pl.DataFrame:
     """Return the bins of a `BinnedDepth` for counts of reads, with whichever annotation `bins` really has."""
     width, reads = bins["end"] - bins["start"], reads.cast(pl.Float64)

@@ -19,12 +19,13 @@ HEAD_ROWS = 1000
 _NARROWEST_BIN = 100
 _SEPARATORS = "\t,;| "
 _NUMBER = re.compile(r"-?\d[\d.,'_]*([eE][-+]?\d+)?( ?[kKmMgG]?[bB]?p?)")
+# Each kind of field, and the share of a column that must be of it.
 _KINDS = {
-    "i": re.compile(r"\d+"),
-    "h": re.compile(r"\d+\.\d\d"),
-    "f": _NUMBER,
-    "s": re.compile(r"[-+.*]"),
-    "b": re.compile(r"([^:]*[#_:])?[ACGT]{8}[ACGT+_]*(-\d+)?"),
+    "i": (re.compile(r"\d+"), 1),
+    "h": (re.compile(r"\d+\.\d\d"), 1),
+    "f": (_NUMBER, 0.5),
+    "s": (re.compile(r"[-+.*]"), 0.5),
+    "b": (re.compile(r"([^:]*[#_:])?[ACGT]{8}[ACGT+_]*(-\d+)?"), 0.5),
 }
 # The start of a row of regions, however badly the rest is written.
 _PLACE = re.compile(r'"?(chr[\dXYMIVUZW]\w*"?([:\s,;|]|$)|(\d\d?|[XY]|MT)"?([:\t;|]|[ ,]+\d|$)|\S+:\d\S*-\d)')
@@ -75,7 +76,8 @@ def match_headings(
             and re.search(layout.marker, above)
         ):
             renamed = standard_names(headings, layout.aliases)
-            if set(layout.required) <= set(renamed.values()):
+            own = standard_names(headings, dict.fromkeys(layout.own_headings, ()))
+            if set(layout.required) <= set(renamed.values()) and len(own) == len(layout.own_headings):
                 names = [renamed.get(heading, heading) for heading in headings]
                 if not layout.spacing or _spacing(rows(), names) in layout.spacing.split():
                     return layout, names
@@ -236,17 +238,16 @@ def _kinds(rows: list[list[str]], width: int) -> str:
     """Return a letter for each column. Most of its values decide, so that a flawed one is refused by its line."""
     sample = [row[:width] for row in rows if len(row) >= width][: max(5, 5000 // width)]
     kinds = "r" if _has_regions(sample) else "c"
-    for column in list(zip(*sample, strict=True))[1:]:
-        shares = {
-            kind: sum(map(bool, map(pattern.fullmatch, column))) / len(column)
-            for kind, pattern in _KINDS.items()
-        }
-        is_number = shares["f"] >= 0.5
-        kinds += next(
-            (kind for kind, share in shares.items() if share == 1 or (share > 0.5 and kind in "sb")),
-            "f" if is_number else "w",
-        )
-    return kinds
+    return kinds + "".join(map(_kind, list(zip(*sample, strict=True))[1:]))
+
+
+def _kind(column: Sequence[str]) -> str:
+    for kind, (pattern, least) in _KINDS.items():
+        if sum(map(bool, map(pattern.fullmatch, column))) >= least * len(column):
+            return kind
+    # The names of cells come again and again in any order. Those of genes come in runs, and of reads once or twice.
+    changes = sum(name != following for name, following in pairwise(column))
+    return "b" if 4 * len(set(column)) < changes else "w"
 
 
 def _has_regions(rows: list[list[str]]) -> bool:

@@ -86,6 +86,11 @@ class Layout:
         return {name: (heading,) if heading else self.headings.get(name, ()) for name, _, heading in parts}
 
     @property
+    def own_headings(self) -> list[str]:
+        """The headings that only this layout gives its columns."""
+        return [column.partition("=")[2] for column in self.columns.split() if "=" in column]
+
+    @property
     def required(self) -> list[str]:
         """The columns that tell this layout from others."""
         return [column.partition("=")[0] for column in self.columns.split() if column[-1] not in "?*"]

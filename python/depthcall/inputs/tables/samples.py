@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 
 from depthcall.errors import DepthcallError, UsageError
 from depthcall.genome.contigs import list_names
+from depthcall.inputs.naming import file_name
 from depthcall.inputs.tables.head import Head
 from depthcall.inputs.tables.table import Table, holds_labels, unnamed
 
@@ -81,23 +83,31 @@ def sample_columns(
     return kept
 
 
-def pick_sample(
-    source: str, names: Sequence[str], sample: str | None, error: type[DepthcallError] = UsageError
-) -> int:
-    """Return the index of the column that `sample` names or numbers from 1. One column needs no choice."""
-    choices = {str(index + 1): index for index in range(len(names))}
-    choices |= {name: index for index, name in enumerate(names)}
-    if sample is None and len(names) == 1:
-        return 0
-    if sample not in choices:
-        listed = ", ".join(names[:10]) + (f" and {len(names) - 10:,} more" if len(names) > 10 else "")
-        raise error(
-            f"{source} has "
-            + ("" if sample is None else f'no sample "{sample}", only ')
-            + f"the columns {listed}.",
-            "choose one with --sample, by its name or its number from 1.",
-        )
-    return choices[sample]
+@dataclass(frozen=True)
+class Choice:
+    """The user's choice of a column, by its name or its number from 1.
+
+    With `may_be_absent`, the name is that of a sample in another file, and a lone column need not have it.
+    """
+
+    name: str | None = None
+    may_be_absent: bool = False
+
+    def index(self, source: str, names: Sequence[str], error: type[DepthcallError] = UsageError) -> int:
+        """Return the index of the chosen column. One column needs no choice."""
+        if len(names) == 1 and (self.name is None or self.may_be_absent):
+            return 0
+        choices = {str(index + 1): index for index in range(len(names))}
+        choices |= {file_name(name): index for index, name in enumerate(names) if self.may_be_absent}
+        choices |= {name: index for index, name in enumerate(names)}
+        if self.name not in choices:
+            listed = ", ".join(names[:10]) + (f" and {len(names) - 10:,} more" if len(names) > 10 else "")
+            absent = "" if self.name is None else f'no sample "{self.name}", only '
+            raise error(
+                f"{source} has {absent}the columns {listed}.",
+                "choose one with --sample, by its name or its number from 1.",
+            )
+        return choices[self.name]
 
 
 def _numbers(column: pl.Series) -> Numbers:

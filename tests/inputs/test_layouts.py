@@ -1,0 +1,293 @@
+"""Other tools' tables give both callers the same counts, and nothing else becomes a sample."""
+
+import gzip
+import os
+import threading
+from pathlib import Path
+
+import h5py
+import numpy as np
+import polars as pl
+import pytest
+
+from depthcall import InputError, UsageError, load_counts, load_depth
+from depthcall.inputs.naming import sample_name
+from depthcall.inputs.sizes import parse_region, parse_size
+
+SIZE = 10_000
+EDGES = ["chrom", "start", "end"]
+RNG = np.random.default_rng(5)
+BINS = pl.DataFrame(
+    {"chrom": np.repeat(["chr1", "chr2", "chr3"], 30), "start": np.tile(np.arange(30), 3) * SIZE}
+)
+BINS = BINS.with_columns(end=pl.col("start") + SIZE)
+TABLE = BINS.with_columns(**{cell: RNG.poisson(200, len(BINS)) for cell in "abc"})
+CLOSED = TABLE.with_columns(pl.col("start") + 1)
+ROW = pl.int_range(pl.len())
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def saved(frame, above="", header=False, name="T1.rep2.txt", **options):
+    Path(name).write_text(above + frame.write_csv(**{"separator": "\t"} | options, include_header=header))
+    return name
+
+
+def matrix(pattern, heading, **options):
+    regions = CLOSED.select(pl.format(pattern, *EDGES).alias("region"), "a", "b", "c")
+    return saved(regions, heading + "\n", **options)
+
+
+def gatk_hdf5():
+    with h5py.File("T1.hdf5", "w") as file:
+        file["counts/values"] = [TABLE["a"].to_numpy() * 1.0]
+        places = [np.repeat([0, 1, 2], 30), CLOSED["start"], CLOSED["end"]]
+        file["intervals/transposed_index_start_end"] = np.array(places, float)
+        file["intervals/indexed_contig_names"] = ["chr1", "chr2", "chr3"]
+        file["sample_metadata/sample_name"] = ["one"]
+    return "T1.hdf5"
+
+
+SAM_HEADER = "@HD\tVN:1.6\n" + "".join(f"@SQ\tSN:chr{n}\tLN:300000\tUR:{'x' * 99}\n" for n in range(1, 3000))
+VARBIN = TABLE.select("chrom", chrompos="start", abspos=ROW * SIZE, bincount="a", ratio=pl.col("a") / 199)
+FORMS = {
+    "GATK": (
+        lambda: saved(CLOSED[:, :4], SAM_HEADER + "@RG\tID:G\tSM:one\nCONTIG\tSTART\tEND\tCOUNT\n"),
+        ["one"],
+    ),
+    "GATK HDF5": (gatk_hdf5, ["one"]),
+    "multicov": (lambda: saved(TABLE), "123"),
+    "multicov of one": (lambda: saved(TABLE[:, :4]), ["T1.rep2"]),
+    "multicov on a BED6": (
+        lambda: saved(TABLE.select(*EDGES, ROW.alias("n"), pl.lit(0), pl.lit("+").alias("s"), *"abc")),
+        "123",
+    ),
+    "multicov on numbered windows": (
+        lambda: saved(TABLE.select(*EDGES, ROW.over("chrom").alias("n"), *"abc")),
+        "123",
+    ),
+    "bedtools coverage": (lambda: saved(TABLE[:, :4].with_columns(x=7000, y=SIZE, z=0.7)), ["T1.rep2"]),
+    "deepTools": (
+        lambda: saved(
+            TABLE[[0, 30, 60, *range(61, 90), *range(1, 30), *range(31, 60)]].cast({"a": float}),
+            "#'chr'\t'start'\t'end'\t'a'\t'b'\t'c'\n",
+        ),
+        "abc",
+    ),
+    "featureCounts": (
+        lambda: saved(
+            CLOSED.select(
+                Geneid=ROW, Chr="chrom", Start="start", End="end", Strand=pl.lit("+"), Length=SIZE
+            ).hstack(TABLE[:, 3:]),
+            '# Program:featureCounts v2.0.6; Command:"featureCounts" "-F" "SAF"\n',
+            header=True,
+        ),
+        "abc",
+    ),
+    "varbin": (lambda: saved(VARBIN, header=True), ["T1.rep2"]),
+    "varbin with no header": (lambda: saved(VARBIN), ["T1.rep2"]),
+    "Control-FREEC": (lambda: saved(TABLE["chrom", "start", "a"]), ["T1.rep2"]),
+    "R matrix": (lambda: matrix("{}:{}-{}", "a\tb\tc"), "abc"),
+    "R matrix as CSV": (
+        lambda: matrix("{}_{}_{}", '"","a","b","c"', separator=",", quote_style="non_numeric"),
+        "abc",
+    ),
+    "matrix of numbered cells": (lambda: matrix("{}-{}-{}", "bin 1 2 3", separator=" "), "123"),
+    "frame with regions": (
+        lambda: CLOSED.select(pl.format("{}:{}-{}", *EDGES), *"abc").rename({"chrom": ""}),
+        "abc",
+    ),
+    "with GC": (lambda: saved(TABLE.with_columns(gc=0.4, mappability=1), header=True), "abc"),
+    "HMMcopy's corrected bins": (
+        lambda: saved(
+            CLOSED[:, :3].with_columns(reads=TABLE["a"], gc=0.4, ideal=True, fitted=TABLE["a"] / 7),
+            header=True,
+        ),
+        ["T1.rep2"],
+    ),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_both_callers_read_the_same_counts(form):
+    write, cells = FORMS[form]
+    source = write()
+    counts = load_counts(source)
+    assert counts.cells == list(cells)
+    assert counts.table.select(*EDGES, *cells).rows() == TABLE[:, : 3 + len(cells)].rows()
+    depth = load_depth(source, sample=len(cells) if len(cells) > 1 else None)
+    assert depth.bins.select(*EDGES, "reads").rows() == TABLE.select(*EDGES, "abc"[len(cells) - 1]).rows()
+    assert depth.sample == {"one": "one", "c": "c"}.get(cells[-1])
+
+
+def test_counts_may_come_through_a_pipe():
+    os.mkfifo("pipe")
+    content = gzip.compress(TABLE.with_columns(gc=0.4).write_csv().encode())
+    threading.Thread(target=Path("pipe").write_bytes, args=[content], daemon=True).start()
+    assert load_depth("pipe", sample="b").bins["reads"].to_list() == TABLE["b"].to_list()
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        pl.lit(7).alias("Length"),
+        ROW.alias("k"),
+        (ROW * 3).over("chrom").alias("within"),
+        (pl.col("end") - pl.col("start")).alias("bp"),
+        pl.col("chrom").rle_id().alias("chromosome number"),
+        pl.sum_horizontal(*"abc").alias("all"),
+        pl.mean_horizontal(*"abc").alias("rowMeans"),
+        (ROW % 7 / 9).alias("repeats"),
+    ],
+    ids=lambda column: column.meta.output_name(),
+)
+def test_what_describes_the_bins_is_no_cell(column):
+    table = TABLE.with_columns(column)
+    table.write_parquet("counts.parquet")
+    for source in (table, "counts.parquet", saved(table, header=True)):
+        assert load_counts(source).cells == list("abc")
+        with pytest.raises((InputError, UsageError), match=r"columns a, b, c\."):
+            load_depth(source)
+
+
+def test_counts_that_we_wrote_keep_every_cell():
+    counts = load_counts(TABLE)
+    type(counts)(counts.bins, ["total", "count", "copy"], counts.contigs, None, counts._fetch).write(
+        "a.parquet"
+    )
+    assert load_counts("a.parquet").cells == ["total", "count", "copy"]
+
+
+def test_an_unknown_header_is_not_taken_for_a_title_above_several_samples():
+    with pytest.raises(InputError, match="expected columns named chrom, start, end"):
+        load_counts(saved(TABLE, "sequence\tfrom\tto\tpct\tb\tc\n"))
+
+
+def test_counts_grow_with_their_bins_and_depth_does_not():
+    width = np.where(np.arange(90) % 30 == 29, 2500, SIZE)
+    bins = BINS.with_columns(end=pl.col("start") + width)
+    counts = load_depth(saved(bins.with_columns(value=RNG.poisson(width / 10)))).bins
+    assert counts["depth"].min() > 800
+    assert "reads" not in load_depth(saved(bins.with_columns(value=TABLE["a"]))).bins
+    steady = saved(BINS.with_columns(value=RNG.integers(29, 32, 90)))
+    assert "reads" not in load_depth(steady).bins
+    assert "reads" in load_depth(steady, input_format="counts").bins
+    assert "reads" not in load_depth(saved(TABLE[:, :4]), input_format="binned").bins
+
+
+def test_varbin_expects_the_same_reads_in_a_wider_bin():
+    start = np.cumsum(np.arange(40) % 3 * 1013 + 5000) - 5000
+    table = pl.DataFrame({"chrom": "chr1", "chrompos": start, "bincount": 100})
+    bins = load_depth(saved(table, header=True)).bins
+    assert (bins["depth"] / bins["mappability"]).std() < 1e-9
+
+
+@pytest.mark.parametrize("reads", [2, 20, 2000])
+@pytest.mark.parametrize(
+    "logarithm", [np.log1p, lambda x: np.log2(x + 1).round(2), lambda x: np.log10(x + 1)]
+)
+def test_logarithms_are_refused_and_scaled_counts_are_not(reads, logarithm):
+    counts = np.random.default_rng(reads).poisson(reads, 3000)
+    bins = pl.DataFrame({"chrom": "1", "start": np.arange(3000) * SIZE}).with_columns(
+        end=pl.col("start") + SIZE, gc=0.4
+    )
+    for load in (load_counts, load_depth):
+        with pytest.raises(InputError, match="logarithms"):
+            load(bins.with_columns(a=logarithm(counts)))
+        for scaled in (counts / counts.sum() * 1e6, (counts / counts.mean()).round(3), counts / 2):
+            load(bins.with_columns(a=scaled))
+
+
+@pytest.mark.parametrize("barcode", ["{}-1", "lib_2#{}-1"])
+def test_fragments_of_many_barcodes_are_not_one_cell(barcode):
+    start = np.sort(RNG.integers(10**6, size=50))
+    names = [barcode.format("".join(RNG.choice(list("ACGT"), 16))) for _ in start]
+    rows = pl.DataFrame({"chrom": "chr1", "start": start, "end": start + 150, "barcode": names, "reads": 2})
+    for load in (load_counts, load_depth):
+        with pytest.raises(InputError, match="fragments"):
+            load(saved(rows, "# id=run\n"))
+
+
+def test_fragments_may_have_any_names_for_their_cells():
+    start = np.sort(RNG.integers(10**6, size=200))
+    names = RNG.choice(["well A", "well B", "well C"], len(start))
+    with pytest.raises(InputError, match="fragments"):
+        load_counts(
+            saved(
+                pl.DataFrame({"chrom": "chr1", "start": start, "end": start + 150, "cell": names, "reads": 1})
+            )
+        )
+
+
+TARGETS = pl.DataFrame(
+    {
+        "chromosome": "1",
+        "start": [100, 180, 5000, 900],
+        "end": [200, 300, 5100, 4000],
+        "gene": ["A", "A", "B", "Antitarget"],
+        "depth": [64.0, 32, 0, 0.25],
+    }
+)
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda: saved(
+            TARGETS[3:].with_columns(log2=0),
+            TARGETS[:3].with_columns(log2=0).write_csv(separator="\t"),
+            header=True,
+        ),
+        lambda: saved(
+            TARGETS.with_columns(pl.col("depth").log(2).clip(-20)).rename({"depth": "log2"}), header=True
+        ),
+        lambda: saved(TARGETS.sort("start"), float_precision=2),
+        lambda: saved(TARGETS.sort("start").drop("gene"), float_precision=2),
+    ],
+    ids=["CNVkit's two files joined", "old CNVkit", "mosdepth", "mosdepth with no names"],
+)
+def test_the_depth_of_targets_may_overlap(write):
+    rows = [("1", 100, 200, 64), ("1", 200, 300, 32), ("1", 900, 4000, 0.25), ("1", 5000, 5100, 0)]
+    assert load_depth(write()).bins.rows() == rows
+
+
+def test_wigs_of_gc_and_mappability_annotate_a_wig_of_counts():
+    for name, values in {"reads": TABLE["a"][:30], "gc": [-1] + [0.5] * 29, "map": [0.875] * 30}.items():
+        Path(name).write_text(
+            f"fixedStep chrom=1 start=1 step={SIZE} span={SIZE}\n" + "\n".join(map(str, values))
+        )
+    bins = load_depth("reads", reference="gc", mappability="map").bins
+    assert bins["reads", "gc", "mappability"][:2].rows() == [
+        (TABLE["a"][0], None, 0.875),
+        (TABLE["a"][1], 0.5, 0.875),
+    ]
+    with pytest.raises(InputError, match="--mappability"):
+        load_depth("reads", reference="map")
+
+
+def test_a_sample_is_named_by_the_user_then_its_input_then_its_file():
+    path = "runs/T1.rep2.bedGraph.gz"
+    assert [sample_name(*names, path) for names in [("x", "y"), (None, "y"), (None, None)]] == [
+        "x",
+        "y",
+        "T1.rep2",
+    ]
+    assert sample_name(None, None, "-") == sample_name(None, None, TABLE) == "sample"
+    with pytest.raises(UsageError, match="one line"):
+        sample_name("a\tb", None, path)
+
+
+def test_sizes_and_regions_may_have_units():
+    assert {
+        parse_size(size) for size in (1_500_000, 1.5e6, "1.5Mb", "1500 kb", "1,500,000", "15e5", "1.5m")
+    } == {1_500_000}
+    assert parse_region("HLA-A*01:01:500kb-2Mb") == ("HLA-A*01:01", 500_000, 2_000_000)
+    assert parse_region("chr1") is None
+    for size in ("1.5", "20.000", "1,5Mb", "-5kb", "5 kg", "", float("nan")):
+        with pytest.raises(UsageError, match="whole number"):
+            parse_size(size)
+    with pytest.raises(UsageError, match="10Mb or 10bp"):
+        parse_region("chr1:10-20Mb")
