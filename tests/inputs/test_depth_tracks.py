@@ -282,7 +282,9 @@ def test_a_bad_row_is_named_by_its_line(load, line, row, cause):
         ("a\t1\t1\n" + "x" * 18_000_000, "limit"),
         (text(BASES) + "x" * 18_000_000, "limit"),
         (
-            "".join(f"a\t{n * 41 + n % 3}\t{n * 41 + 20}\t{1 + (n > 10_000) / 2}\n" for n in range(10_002)),
+            "".join(
+                f"a\t{n * 41 + n % 4 // 3}\t{n * 41 + 20}\t{1 + (n > 10_000) / 2}\n" for n in range(10_002)
+            ),
             "fractional",
         ),
     ],

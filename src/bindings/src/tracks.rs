@@ -117,7 +117,11 @@ impl Text {
 }
 
 #[pyfunction]
-fn read_bigwig(path: PathBuf, kind: &str, advance: &Bound<'_, PyAny>) -> Result<(Stored, Vec<(String, u64)>)> {
+fn read_bigwig(
+    path: PathBuf,
+    kind: &str,
+    advance: &Bound<'_, PyAny>,
+) -> Result<(Stored, Vec<(String, u64)>)> {
     let kind = kind_of(kind)?;
     job::run(advance.py(), Some(advance), move |watch| {
         let file = File::open(&path).map_err(|error| Error::io(&path, &error))?;

@@ -57,10 +57,11 @@ impl Intervals {
         let is_whole = self.values.iter().all(|value| value.fract() == 0.0);
         let has_evidence = self.pairs().count() >= MIN_EVIDENCE;
         let step = |row: usize| (self.values[row] - self.values[row - 1]).abs();
-        let is_wide =
-            self.share(|row| self.width(row - 1) >= WIDE_BASES) > 0.9 && self.share(|row| step(row) == 1.0) < 0.5;
+        let is_wide = self.share(|row| self.width(row - 1) >= WIDE_BASES) > 0.9
+            && self.share(|row| step(row) == 1.0) < 0.5;
         // After a gap, a run has the one or two reads that start it. A target has any depth.
-        let is_apart = self.share(|row| self.starts[row] > self.ends[row - 1] && self.values[row] > 2.0) > 0.5
+        let is_apart = self.share(|row| self.starts[row] > self.ends[row - 1] && self.values[row] > 2.0)
+            > 0.5
             && !self.is_narrow();
         match is_whole {
             true if has_evidence && (self.grid() > 1 || is_wide || is_apart) => Shape::Bins,
