@@ -96,7 +96,7 @@ def find_levels(sample: Sample, sites: Sites | None = None) -> Levels:
         If no stretch has reads.
     """
     windows = Windows.of(sample.blocks)
-    typical = weighted_median(windows.depth, windows.weight * windows.depth)
+    typical = sample.first_pass.depth
     # Without a reference, a stretch with no reads may be a gap.
     is_gap = (windows.depth <= _EMPTY_LEVEL * typical) & ~sample.has_known_gaps(windows.start)
     windows = windows.where(~is_gap)
