@@ -23,7 +23,7 @@ def places(events):
 def with_short_levels(levels, rng):
     short = [(int(rng.integers(6, 40)) * 3000, level) for level in levels]
     profile = {"a": [(9 * MB, 2), *short, (9 * MB, 2)], "b": [(9 * MB, 2), (3 * MB, 3), (30 * MB, 2)]}
-    return call_bulk(binned(profile, size=3000, reads=500), purity=1)
+    return call_bulk(binned(profile, size=3000, reads=500), purity=1, ploidy=2)
 
 
 @pytest.mark.parametrize("copies", [9, 25, 80, 400])
@@ -76,7 +76,9 @@ def test_an_event_runs_across_short_no_calls_but_not_long_ones():
 
 
 def test_a_subclone_is_an_event_though_it_rounds_to_the_baseline():
-    run = call_bulk(binned({"a": [(60 * MB, 2), (30 * MB, 1.7), (90 * MB, 2), (20 * MB, 3)]}), purity=1)
+    run = call_bulk(
+        binned({"a": [(60 * MB, 2), (30 * MB, 1.7), (90 * MB, 2), (20 * MB, 3)]}), purity=1, ploidy=2
+    )
     subclone = trusted(run).row(0, named=True)
     assert (subclone["start"], subclone["copy_number"]) == (pytest.approx(60 * MB, abs=MB), 2)
     assert subclone["subclonal_fraction"] == pytest.approx(0.3, abs=0.05)

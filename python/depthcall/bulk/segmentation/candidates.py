@@ -1,5 +1,7 @@
 """Candidate breakpoints: the layered network proposes them generously, for rescoring to choose from."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from depthcall.bulk.segmentation.breakpoints import place_breakpoints
@@ -35,7 +37,8 @@ def mask_spikes(model: Model) -> Model:
     # Spikes may cut a contig that could hold a segment into stretches that cannot. The longest is its level.
     longest = np.lexsort((found.start - found.end, run))[found.is_first]
     is_spike[longest[np.bincount(run, lengths) >= min_length]] = False
-    return model.with_blocks(model.blocks.masked(expand(first[is_spike], (last - first)[is_spike])[1]))
+    blocks = model.blocks.masked(expand(first[is_spike], (last - first)[is_spike])[1])
+    return replace(model, sample=replace(model.sample, blocks=blocks), with_spikes=model.blocks)
 
 
 def propose(model: Model, others: Ints, *, is_scan: bool = False) -> Segments:

@@ -92,19 +92,20 @@ def _pieces(model: Model, candidates: Segments) -> Pieces:
         length=length,
         jump=np.where(candidates.is_first, _CONTIG_PRIOR, jump),
         reversal=np.maximum(np.minimum(ending, _LIKELIEST_BREAKPOINT) - jump, 0),
-        artefact=_DIFFICULT_ODDS * is_difficult + _rough_odds(model, candidates, mean),
+        artefact=_DIFFICULT_ODDS * is_difficult + _rough_odds(model, candidates),
         usual=sample.normal_copies(start, model.main_copies),
         baseline=sample.normal_copies(start, model.baseline),
         **model.noise.terms(weight),
     )
 
 
-def _rough_odds(model: Model, candidates: Segments, mean: Floats) -> Floats:
+def _rough_odds(model: Model, candidates: Segments) -> Floats:
     """The log-odds, from 0, that a piece is an artefact by how much its depth jumps about. Events are flat."""
-    squares, pairs = roughness(model.blocks, model.noise, candidates.start, candidates.end)
-    # At worst all of the noise is bias, which grows with the level.
-    ratio = np.log(squares / np.maximum(mean / model.sample.first_pass.depth, 1) + 1e-9).clip(0)
-    variance = _ROUGHNESS_SPREAD**2 + 2 / np.maximum(pairs, 1e-9)
+    blocks = model.blocks if model.with_spikes is None else model.with_spikes
+    ratio, pairs = roughness(blocks, model.noise, candidates.start, candidates.end)
+    ratio = np.log(np.maximum(ratio, 1))
+    # The log of the median of n squared deviates has a variance of about 5.4 / n.
+    variance = _ROUGHNESS_SPREAD**2 + 5.4 / np.maximum(pairs, 1e-9)
     rough_variance = variance + _ARTEFACT_ROUGHNESS_SPREAD**2
     odds = ratio**2 / 2 * (1 / variance - 1 / rough_variance) + np.log(variance / rough_variance) / 2
     return np.asarray(odds.clip(0, 2 * _DIFFICULT_ODDS))

@@ -109,6 +109,8 @@ class Model:
         The other purities and ploidies that may be true, each with its probability.
     jump_prior
         The user's log-prior for a breakpoint with no step, if any.
+    with_spikes
+        The blocks before spikes were masked, which show how rough a stretch is.
     """
 
     sample: Sample
@@ -120,6 +122,7 @@ class Model:
     baseline: int
     alternatives: list[tuple[float, CopyScale]]
     jump_prior: float | None = None
+    with_spikes: Blocks | None = None
 
     @property
     def blocks(self) -> Blocks:
@@ -145,6 +148,3 @@ class Model:
             if self.jump_prior is None
             else self.jump_prior
         )
-
-    def with_blocks(self, blocks: Blocks) -> Self:
-        return replace(self, sample=replace(self.sample, blocks=blocks))

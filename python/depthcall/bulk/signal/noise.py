@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import polars as pl
 
 from depthcall import _core
 from depthcall.bulk.signal.blocks import Blocks, running_total
@@ -18,8 +19,10 @@ _LEAST_DISPERSION = 1e-5
 _SHORT_DOUBLINGS = 2
 # Pairs of windows that measure a stretch's roughness well enough.
 _MOST_PAIRS = 100
-# A squared difference counts up to this, in variances, so that one spike makes no stretch rough.
-_HIGHEST_SQUARE = 36
+# The fewest that do. A shorter stretch is measured with its flanks.
+_FEWEST_PAIRS = 24
+# The median of a squared normal deviate.
+_CHI2_MEDIAN = 0.455
 
 
 def rough_noise(blocks: Blocks, first_pass: FirstPass) -> Noise:
@@ -33,19 +36,32 @@ def residual_noise(blocks: Blocks, levels: Floats, first_pass: FirstPass) -> Noi
 
 
 def roughness(blocks: Blocks, noise: Noise, start: Ints, end: Ints) -> tuple[Floats, Ints]:
-    """Return how much neighbouring windows differ within each stretch, over the usual, and how many do."""
+    """Return how much neighbouring windows differ in and about each stretch, over the usual, and how many do.
+
+    It is the median difference, which a few breakpoints or spikes do not move.
+    """
     first, last = blocks.within(start, end)
     window = _window(blocks, noise.read_length)
-    # The outer windows may hold the breakpoints.
-    room = ((last - first) // window - 3).clip(0)
+    margin = (_FEWEST_PAIRS * window - (last - first)).clip(0) // 2
+    first, last = (first - margin).clip(0), (last + margin).clip(max=len(blocks))
+    room = ((last - first) // window - 1).clip(0)
     pairs = np.minimum(room, _MOST_PAIRS)
     owner, index = expand(np.zeros_like(pairs), pairs)
-    at = first[owner] + (1 + index * room[owner] // pairs[owner]) * window
+    at = first[owner] + index * room[owner] // pairs[owner] * window
     (left, left_weight), (right, right_weight) = (blocks.means(at + n, at + n + window) for n in (0, window))
-    weight = left_weight * right_weight / np.maximum(left_weight + right_weight, 1e-9)
-    squares = (left - right) ** 2 * weight / ((left + right) / 2 + noise.stray) / noise.dispersion
-    pairs = np.bincount(owner[weight > 0], minlength=len(start))
-    return np.bincount(owner, np.minimum(squares, _HIGHEST_SQUARE), len(start)) / np.maximum(pairs, 1), pairs
+    weight, level = (
+        left_weight * right_weight / np.maximum(left_weight + right_weight, 1e-9),
+        (left + right) / 2,
+    )
+    # At worst all of the noise is bias, which grows with the level.
+    variance = noise.dispersion * (level + noise.stray) * np.maximum(level * _STRAY_SHARE / noise.stray, 1)
+    squares = pl.DataFrame({"owner": owner, "square": (left - right) ** 2 * weight / variance}).filter(
+        weight > 0
+    )
+    owners, medians, counts = squares.group_by("owner").agg(pl.col("square").median(), pl.len())
+    ratios, pairs = np.zeros(len(start)), np.zeros(len(start), np.int64)
+    ratios[owners], pairs[owners] = medians / _CHI2_MEDIAN, counts
+    return ratios, pairs
 
 
 def _window(blocks: Blocks, read_length: float) -> int:
