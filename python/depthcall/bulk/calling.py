@@ -10,6 +10,8 @@ from depthcall.bulk.options import Options
 from depthcall.bulk.results.summary import describe
 from depthcall.bulk.results.tables import depth_table, segment_table
 from depthcall.bulk.signal.sample import prepare_sample
+from depthcall.bulk.targets.preparing import prepare_targets
+from depthcall.bulk.targets.table import with_target_counts
 from depthcall.errors import InputError, UsageError
 from depthcall.genes.reading import GeneSource, read_genes
 from depthcall.genome.sequence import open_genome
@@ -36,6 +38,7 @@ def call_bulk(
     mappability: PathLike | None = None,
     normal: Depth | TableSource | None = None,
     pon: Panel | PathLike | None = None,
+    targets: TableSource | None = None,
     exclude: TableSource | None = None,
     ploidy: float | None = None,
     ploidy_range: tuple[float, float] | None = None,
@@ -56,7 +59,7 @@ def call_bulk(
     name: str | None = None,
     genes: GeneSource | None = None,
 ) -> BulkRun:
-    """Return the integer copy number of one whole-genome sample. What is left at None comes from the data.
+    """Return the integer copy number of one bulk sample. What is left at None comes from the data.
 
     Parameters
     ----------
@@ -72,6 +75,8 @@ def call_bulk(
         A matched normal or another control, in any form that `source` may have.
     pon
         A panel of normals, from `build_panel` or its file.
+    targets
+        The BED or a frame of an exome's or a gene panel's targets.
     exclude
         A BED file or a frame of regions to leave uncalled.
     ploidy, ploidy_range
@@ -124,10 +129,15 @@ def call_bulk(
         gamma=gamma,
         max_copy_number=max_copy_number,
     )
-    if as_published and (normal is not None or pon is not None):
+    if as_published and any(file is not None for file in (normal, pon, targets)):
         raise UsageError(
-            "the published method has no place for a control.",
-            "leave out --normal and --pon, or --as-published.",
+            "the published method has no place for a control or for targets.",
+            "leave out --normal, --pon and --targets, or --as-published.",
+        )
+    if targets is not None and (min_length is not None or search == "scan"):
+        raise UsageError(
+            "with --targets every target is a place for a breakpoint, and the search is exact.",
+            "leave out --min-length and --search, and filter the segments by their `targets`.",
         )
     panel = None if pon is None else open_panel(pon)
     genome = open_genome(fasta) if (fasta := as_fasta(reference)) else None
@@ -135,18 +145,19 @@ def call_bulk(
         source, reference=reference, mappability=mappability, input_format=input_format, sample=sample
     )
     name = sample_name(name, depth.sample, source)
-    prepared = prepare_sample(depth, genome, exclude=exclude, min_length=min_length)
-    options.check_spreads(prepared.first_pass.depth)
-    bias = Bias()
-    if not as_published:
-        bins = reference if isinstance(depth, BaseDepth) and genome is None else None
-        controls = Controls(
-            None if bins is None else load_bins(bins, mappability=mappability),
-            None if normal is None else load_depth(normal, reference=fasta),
-            panel,
-        )
-        prepared, bias = correct_bias(prepared, controls)
-    prepared = prepared.sexed(sex, bias.normal_sex)
+    bins = reference if isinstance(depth, BaseDepth) and genome is None else None
+    controls = Controls(
+        None if bins is None else load_bins(bins, mappability=mappability),
+        None if normal is None else load_depth(normal, reference=fasta),
+        panel,
+    )
+    if targets is None:
+        prepared = prepare_sample(depth, genome, exclude=exclude, min_length=min_length)
+        options.check_spreads(prepared.first_pass.depth)
+        prepared, bias = (prepared, Bias()) if as_published else correct_bias(prepared, controls)
+    else:
+        prepared, bias = prepare_targets(depth, targets, genome, exclude, controls)
+    prepared = prepared.sexed(sex, bias.normal_sex, is_germline=options.germline)
     unusable = warn_if_unusable(prepared.regions.contigs, sex)
 
     with progress.task("Calling copy number"):
@@ -169,6 +180,7 @@ def call_bulk(
         "mappability": mappability,
         "normal": normal,
         "pon": pon,
+        "targets": targets,
         "exclude": exclude,
     }
     info = {
@@ -179,8 +191,14 @@ def call_bulk(
         "fitted": fitted | bias.fitted,
         "notes": [*bias.notes, *unusable, *notes],
     }
-    tables = segments, solutions, depth_table(fit.model)
-    return BulkRun(info, prepared.regions.contigs, *tables, surface=fit.choice.surface).with_genes(genes)
+    tables = with_target_counts(segments, prepared), solutions, depth_table(fit.model)
+    return BulkRun(
+        info,
+        prepared.regions.contigs,
+        *tables,
+        surface=fit.choice.surface,
+        targets=prepared.targets and prepared.targets.table,
+    ).with_genes(genes)
 
 
 def _name(source: Depth | Panel | TableSource) -> str:

@@ -17,6 +17,7 @@ from depthcall.bulk.segmentation.segments import Model
 from depthcall.bulk.signal.noise import rough_noise
 from depthcall.bulk.signal.sample import Sample
 from depthcall.bulk.signal.steps import BreakpointPrior, Steps, find_steps
+from depthcall.bulk.targets.decoding import decode_targets
 from depthcall.errors import UsageError
 from depthcall.genome.axis import weighted_median
 from depthcall.model.noise import Noise
@@ -44,7 +45,7 @@ def fit_default(sample: Sample, options: Options) -> Fit:
     noise, path = rough_levels(sample)
     choice = choose_scale(find_levels(sample), options)
     model = _model(sample, noise, choice.scale, steps, choice, options)
-    model, calls = decode(
+    model, calls = (decode if sample.targets is None else decode_targets)(
         model, np.union1d(sample.blocks.start[path.bounds[:-1]], choice.levels.cuts), options
     )
     return Fit(model, calls, choice)

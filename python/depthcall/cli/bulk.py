@@ -19,6 +19,7 @@ _PATH = click.Path(path_type=Path)
 @caller_options
 @depth_options
 @click.option("--normal", type=_PATH, metavar="INPUT", help="A matched normal or another control.")
+@click.option("--targets", type=_PATH, metavar="BED", help="The targets of an exome or a gene panel.")
 @click.option("--pon", type=_PATH, metavar="FILE", help="A panel of normals, from `depthcall pon`.")
 @click.option("--ploidy", type=float, metavar="X", help="The expected mean copy number.  [default: fitted]")
 @click.option("--purity", type=float, metavar="P", help="The share of tumour cells.  [default: fitted]")
@@ -55,7 +56,7 @@ _PATH = click.Path(path_type=Path)
     "--max-copy-number", cls=Expert, type=int, metavar="Q", help="With --as-published: the highest state."
 )
 def bulk(source: Path, output: Path, force: bool, no_report: bool, **options: Any) -> None:
-    """Call copy number in one whole-genome sample.
+    """Call copy number in one sample: a whole genome, an exome or a gene panel.
 
     INPUT is a BAM, CRAM or SAM file, or depth as samtools, bedtools or mosdepth write it, or a WIG or bigWig.
     Give - to read standard input.
@@ -63,6 +64,7 @@ def bulk(source: Path, output: Path, force: bool, no_report: bool, **options: An
     Examples:
       depthcall bulk tumour.bam --reference genome.fa -o tumour
       depthcall bulk tumour.bam --normal normal.bam --reference genome.fa -o tumour
+      depthcall bulk exome.bam --targets kit.bed --pon pon.parquet --germline -o exome
     """
     from depthcall.bulk.calling import call_bulk
     from depthcall.runs.folder import check_run_path

@@ -85,9 +85,16 @@ class Cohort:
             return False
         shift = principal.predicted(pattern)
         centre = shift.mean(axis=0)
+        pattern -= shift
         shift -= centre
+        # Where normals differ for another reason, such as a variant, the fit of the batches is mostly chance.
+        chance = np.einsum("nb,nb->b", pattern, pattern) * len(principal.signal) / len(self) + 1e-30
+        size = np.einsum("nb,nb->b", shift, shift)
+        size = np.maximum(size - OUTLIER**2 * chance, np.median(size))
+        share = size / (size + chance)
+        shift *= share
         self.exposure *= np.exp(shift - self.shift)
-        self.mean, self.shift = self.mean * np.exp(centre), shift
+        self.mean, self.shift = self.mean * np.exp(centre * share), shift
         return True
 
     def _fit_normals(self, terms: Terms | None, is_typical: Flags) -> None:

@@ -19,6 +19,8 @@ _MOST_COPIES = 4
 _GROUP_SPREAD = 0.06
 # Nats by which groups must beat one wide distribution, for their unit and two allele frequencies.
 _LEAST_EVIDENCE = 4.0
+# Cost, in nats, of groups in other proportions than one population's, as when normals are of several.
+_UNMIXED_PENALTY = 3.0
 
 
 def regroup(cohort: Cohort, usual: Floats) -> Flags:
@@ -78,8 +80,12 @@ def regroup(cohort: Cohort, usual: Floats) -> Flags:
             unit = np.maximum((ratio * (copies > 0)).sum(axis=0), 1e-9) / np.maximum(copies.sum(axis=0), 1)
         level = copies * unit
         variance = sampling * level + unevenness * level**2 + (_GROUP_SPREAD * unit) ** 2
-        fit = -(np.log(variance) + (ratio - level) ** 2 / variance) / 2 + _genotype_prior(copies, has_say)
-        score = (fit * has_say).sum(axis=0) + _level_prior(offset + np.log(2 * unit), spread)
+        fit = -(np.log(variance) + (ratio - level) ** 2 / variance) / 2
+        score = (
+            (fit * has_say).sum(axis=0)
+            + _genotype_prior(copies, has_say)
+            + _level_prior(offset + np.log(2 * unit), spread)
+        )
         is_better = score > best
         best[is_better], best_unit[is_better] = score[is_better], unit[is_better]
         best_copies[:, is_better] = copies[:, is_better]
@@ -93,7 +99,7 @@ def regroup(cohort: Cohort, usual: Floats) -> Flags:
 
 
 def _genotype_prior(copies: Floats, has_say: Flags) -> Floats:
-    """The log of each copy number's Hardy-Weinberg frequency, at the alleles' own frequencies."""
+    """The log-prior of the copy numbers: in Hardy-Weinberg proportions, or at a cost in any others."""
     chromosomes = 2 * has_say.sum(axis=0) + 1.0
     lost, gained = (
         ((np.maximum(sign * (copies - 2), 0) * has_say).sum(axis=0) + 0.01) / chromosomes for sign in (-1, 1)
@@ -102,7 +108,9 @@ def _genotype_prior(copies: Floats, has_say: Flags) -> Floats:
     chances = np.array(
         [lost**2, 2 * lost * plain, plain**2 + 2 * lost * gained, 2 * gained * plain, gained**2]
     )
-    return np.asarray(np.log(np.take_along_axis(chances, copies.astype(np.int64), axis=0)))
+    counts = np.array([((copies == count) & has_say).sum(axis=0) for count in range(_MOST_COPIES + 1)])
+    free = (counts * np.log(np.maximum(counts, 1) / np.maximum(counts.sum(axis=0), 1))).sum(axis=0)
+    return np.asarray(np.maximum((counts * np.log(chances)).sum(axis=0), free - _UNMIXED_PENALTY))
 
 
 def _level_prior(offset: Floats, spread: float) -> Floats:

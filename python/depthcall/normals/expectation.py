@@ -25,6 +25,8 @@ _ISOCHORE_SPREAD = 0.03
 _SHARE_SPREAD = 0.5
 # Prior standard deviation of the log bias, for each standard deviation of the log of a target's size.
 _SIZE_SPREAD = 0.3
+# Share of the bins, the steadiest in a panel, whose variance is scaled to the sample's.
+_STEADY_SHARE = 0.9
 # The least relative level of a control or of mappability, which keeps its logarithm finite.
 _LEAST_LEVEL = 0.01
 
@@ -45,7 +47,7 @@ class Covariates:
         A panel's relative depth at two copies, its relative variance beyond sampling, and the patterns of log
         depth by which its normals differ, each at one standard deviation. The mean is NaN where unknown.
     normal, normal_reads
-        A matched normal's depth over its own expectation, and its reads up to a factor.
+        A matched normal's depth over its own expectation, NaN where it has none, and its reads up to a factor.
     """
 
     contig: Ints
@@ -99,7 +101,7 @@ def expect(depth: Floats, known: Covariates, *, is_targeted: bool = False) -> Ex
     size, runs = known.size.astype(np.float64), known.runs
     reads, offset = depth * size, np.ones(len(size))
     parts = [Terms.of(np.empty((0, len(size))), 1), *sequence_terms(known, is_targeted=is_targeted)]
-    sources = [np.ones(len(size))]
+    sources, erratic = [np.ones(len(size))], np.zeros(len(size))
     if known.mappability is not None:
         offset = np.clip(np.nan_to_num(known.mappability, nan=1), _LEAST_LEVEL, 1)
         sources.append((1 - offset) ** 2)
@@ -109,19 +111,24 @@ def expect(depth: Floats, known: Covariates, *, is_targeted: bool = False) -> Ex
         offset = offset * pattern
         parts += [_control_terms(pattern, runs), Terms.of(known.components, 1)]
         # A bin that the panel lacks keeps the bias that the others lose.
-        sources.append(np.where(np.isnan(known.mean), np.log(pattern).var(), known.variance))
+        variance = np.where(np.isnan(known.mean), np.log(pattern).var(), known.variance)
+        # Erratic bins are too few to show their share of the variance, so they keep all of it.
+        erratic = np.maximum(variance - np.quantile(variance, _STEADY_SHARE), 0)
+        sources.append(variance - erratic)
     if known.normal is not None and known.normal_reads is not None:
-        offset = offset * np.maximum(known.normal, _LEAST_LEVEL)
-        parts.append(_control_terms(np.maximum(known.normal, _LEAST_LEVEL), runs))
-        sources.append(
-            1 / np.maximum(known.normal_reads, _LEAST_LEVEL * np.median(known.normal_reads) + 1e-30)
-        )
+        is_lacking = np.isnan(known.normal)
+        pattern = np.where(is_lacking, 1, np.maximum(known.normal, _LEAST_LEVEL))
+        offset = offset * pattern
+        parts.append(_control_terms(pattern, runs))
+        least = _LEAST_LEVEL * np.median(known.normal_reads) + 1e-30
+        sources.append(~is_lacking / np.maximum(known.normal_reads, least))
+        erratic = erratic + is_lacking * np.log(pattern).var()
 
     terms, coefficients, bias = Terms.joined(parts), None, offset
     for is_last in (False, False, True):
         due = size * bias * (typical_ratio(reads, size * bias) or 1)
         dispersion, shares = fit_variance(reads, due, sources)
-        sampling, excess = dispersion / due, shares @ np.array(sources)
+        sampling, excess = dispersion / due, shares @ np.array(sources) + erratic
         if is_last or not len(terms):
             break
         weight = 1 / (due * (sampling + excess))

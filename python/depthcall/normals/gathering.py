@@ -154,14 +154,10 @@ def _union(layouts: list[_Layout]) -> tuple[pl.DataFrame, list[np.ndarray | slic
     first = layouts[0]
     if len(layouts) == 1:
         return first.bins, [slice(None)]
-    frames = [
-        layout.bins.with_columns(
-            pl.col("chrom").replace(match_names(layout.contigs["chrom"], first.contigs["chrom"]))
-        )
-        for layout in layouts
-    ]
-    bins = frames[0]
-    for layout, frame in zip(layouts[1:], frames[1:], strict=True):
+    bins, frames = first.bins, [first.bins]
+    for layout in layouts[1:]:
+        names = match_names(layout.bins["chrom"].unique(), bins["chrom"].unique())
+        frames.append(frame := layout.bins.with_columns(pl.col("chrom").replace(names)))
         both = pl.concat([bins, frame]).with_columns(pl.col("end").max().over("chrom", "start"))
         axis = Axis(both["chrom"].unique(maintain_order=True).to_list())
         bins = both[np.unique(axis.positions(both)[0], return_index=True)[1]]

@@ -17,6 +17,8 @@ _SPREADS = np.append(0, np.geomspace(0.01, 1, 19))
 _SAMPLE_SIZE = 8000
 # Shape of the gamma prior on a bin's rate of outliers. Under 1, since a few bins give most of them.
 _OUTLIER_SHAPE = 0.2
+# For Student t's of so many degrees of freedom, the chance of a value beyond `OUTLIER_DEVIATIONS`.
+_TAIL_RATES = {3: 2e-2, 5: 6.4e-3, 7: 2.8e-3, 9: 1.5e-3, 15: 4.2e-4, 31: 9e-5, 127: 1.5e-5}
 
 
 class BinNoise(NamedTuple):
@@ -68,6 +70,13 @@ def bin_noise(cohort: Cohort, residuals: Floats) -> BinNoise:
     return BinNoise(
         sampling, variance, doubt, (outliers + _OUTLIER_SHAPE) / (count + _OUTLIER_SHAPE / overall)
     )
+
+
+def tail_dof(doubt: Floats, outlier_rate: Floats) -> Floats:
+    """Return the degrees of freedom of the Student t that allows for both columns of `BinNoise`."""
+    by_outliers = np.interp(-np.log(outlier_rate), -np.log(list(_TAIL_RATES.values())), list(_TAIL_RATES))
+    # A variance that is itself uncertain, as an inverse gamma, gives a t.
+    return np.asarray(np.minimum(by_outliers, 4 + 2 / np.maximum(doubt, 1e-9)))
 
 
 def _posterior(means: Floats, dof: Floats, sampling: Floats, some: slice) -> tuple[Floats, Floats]:

@@ -25,8 +25,9 @@ from depthcall.normals.pooling import stated_contigs
 
 _logger = logging.getLogger(__name__)
 
-# Mappability below which a bin's reads tell more of the aligner than of the genome.
-_LEAST_MAPPABILITY = 0.5
+LEAST_MAPPABILITY = 0.5
+"""Mappability below which a bin's reads tell more of the aligner than of the genome."""
+
 # Share of the genome that a reference or a control may lack without a warning, as it may a few scaffolds.
 _MISSABLE_SHARE = 0.02
 
@@ -86,7 +87,7 @@ def correct_bias(sample: Sample, controls: Controls) -> tuple[Sample, Bias]:
         known = _covariates(sample.blocks, grid, gc, mappability)
     else:
         grid, laid = lay_panel(sample, controls.panel)
-        _warn_of_lack(sample, grid.paint(laid.matched.rows < 0) > 0, controls.panel.source, "bins", notes)
+        warn_of_lack(sample, grid.paint(laid.matched.rows < 0) > 0, controls.panel.source, "bins", notes)
         sample = _masked(sample, grid.paint(laid.is_empty) > 0)
         sample = replace(sample, blocks=replace(sample.blocks, is_variable=grid.paint(laid.is_variable) > 0))
         known = replace(
@@ -101,7 +102,7 @@ def correct_bias(sample: Sample, controls: Controls) -> tuple[Sample, Bias]:
         normal = matched_normal.at_two_copies(own, sample)
         level = matched_normal.inherited_levels(normal.blocks, sample)
         is_empty = level < matched_normal.LEAST_LEVEL
-        _warn_of_lack(sample, ~has_data | is_empty, controls.normal.source, "reads", notes)
+        warn_of_lack(sample, ~has_data | is_empty, controls.normal.source, "reads", notes)
         sample = _masked(replace(sample, blocks=replace(blocks, bias=blocks.bias * level)), is_empty)
         ratio = np.where(
             (normal.blocks.bias > 0) & ~is_empty, normal.blocks.corrected / np.maximum(level, 1e-9), 1
@@ -152,10 +153,10 @@ def _measures(
         gc = sequence_gc(blocks, regions)
     if gc is not None and not (isinstance(sample.depth, BinnedDepth) and "gc" in sample.depth.bins):
         is_lacking = np.repeat(np.logical_and.reduceat(np.isnan(gc), blocks.runs[:-1]), np.diff(blocks.runs))
-        _warn_of_lack(sample, is_lacking, "the reference", "GC", notes)
+        warn_of_lack(sample, is_lacking, "the reference", "GC", notes)
         is_unusable &= ~is_lacking
     if mappability is not None:
-        is_unusable |= mappability < _LEAST_MAPPABILITY
+        is_unusable |= mappability < LEAST_MAPPABILITY
     return gc, mappability, is_unusable
 
 
@@ -215,7 +216,7 @@ def _masked(sample: Sample, is_masked: Flags) -> Sample:
     )
 
 
-def _warn_of_lack(sample: Sample, is_lacking: Flags, source: str, what: str, notes: list[str]) -> None:
+def warn_of_lack(sample: Sample, is_lacking: Flags, source: str, what: str, notes: list[str]) -> None:
     """Warn if `source` lacks much of where the sample has reads. A woman's normal rightly lacks Y."""
     blocks, regions = sample.blocks, sample.regions
     if not is_lacking.any():

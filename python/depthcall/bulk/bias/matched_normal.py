@@ -70,7 +70,7 @@ def normal_blocks(sample: Sample, control: Depth, *, is_targeted: bool = False) 
     return own
 
 
-def at_two_copies(own: Blocks, sample: Sample) -> Normal:
+def at_two_copies(own: Blocks, sample: Sample, tolerance: float = _WHOLE_TOLERANCE) -> Normal:
     """Return the normal whose corrected blocks are `own`, scaled by its depth and its sex chromosomes."""
     regions = sample.regions
     bounds = own.groups(int(np.clip(len(own) // 1000, 1, 64)))
@@ -90,7 +90,7 @@ def at_two_copies(own: Blocks, sample: Sample) -> Normal:
         levels.append(level)
         if inside.any():
             whole = 1.0 if level > 0.75 else 0.5
-            scale = whole if abs(level / whole - 1) < _WHOLE_TOLERANCE else level
+            scale = whole if abs(level / whole - 1) < tolerance else level
             # What is left of a Y that is mostly lost is no guide to a whole one.
             bias[part.holds(own.start)] *= scale if level >= LEAST_LEVEL else 0
     is_male, is_doubtful = (bool(flag[0]) for flag in infer_sex(*np.array(levels)[:, None]))

@@ -54,13 +54,7 @@ def lay_panel(sample: Sample, panel: Panel) -> tuple[Grid, Laid]:
         )
     blocks, depth = sample.blocks, sample.depth
     is_binned = isinstance(depth, BinnedDepth)
-    contigs = stated_contigs(depth)
-    if depth.contigs is None:
-        ends = sample.regions.axis.frame(sample.regions.covered.start, sample.regions.covered.end)
-        rows = depth.bins if isinstance(depth, BinnedDepth) else ends
-        contigs = known_contigs(rows, sample.regions.contigs)
-        if not is_binned:
-            contigs = contigs.with_columns(pl.when(pl.col("length") > pl.col("reach")).then("length"))
+    contigs = panel_contigs(sample)
     panel = without_sample(panel, depth)
     if not is_binned:
         panel = widened(panel, _BLOCKS_PER_BIN * blocks.size)
@@ -82,6 +76,18 @@ def lay_panel(sample: Sample, panel: Panel) -> tuple[Grid, Laid]:
         is_local = (mean > around * _LOCAL_FACTOR) | (mean < around / _LOCAL_FACTOR)
         mean, is_variable = np.where(is_local, around, mean), is_variable | is_local
     return grid, Laid(matched, mean, is_empty, is_variable)
+
+
+def panel_contigs(sample: Sample) -> pl.DataFrame:
+    """Return the sample's contigs with the lengths that are really known, to match a panel's against."""
+    depth, regions = sample.depth, sample.regions
+    if depth.contigs is not None:
+        return depth.contigs
+    if isinstance(depth, BinnedDepth):
+        return known_contigs(depth.bins, regions.contigs)
+    # Text ends with its last read, so a length beyond that comes from a reference or a known build.
+    contigs = stated_contigs(depth).drop("length").join(regions.contigs, "chrom", maintain_order="left")
+    return contigs.with_columns(pl.when(pl.col("length") > pl.col("reach")).then("length"))
 
 
 def warn_if_foreign(panel: Panel, share: float | None) -> list[str]:

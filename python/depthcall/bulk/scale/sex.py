@@ -61,7 +61,14 @@ class Karyotype:
 
 
 def find_karyotype(
-    blocks: Blocks, regions: CallableRegions, typical: float, stated: str | None, normal_sex: str | None
+    blocks: Blocks,
+    regions: CallableRegions,
+    typical: float,
+    stated: str | None,
+    normal_sex: str | None,
+    *,
+    is_targeted: bool,
+    is_germline: bool,
 ) -> Karyotype:
     """Return the karyotype, from the corrected `blocks`."""
     x, y = map(regions.whole, sex_chromosomes(regions.contigs))
@@ -85,6 +92,12 @@ def find_karyotype(
     # Y is compared with X, so that windows cut from both still tell.
     x_share, y_share = (present_share(whole - par - regions.uncallable) for whole in (x, y))
     y_level = level(y - par, has_gaps=True) if y_share > _PRESENT_SHARE * x_share else 0 if len(y) else np.nan
+    if is_targeted:
+        # A kit has few targets on Y, or none, and none in a gap.
+        y_level = level(y - par)
+    if is_germline and normal_sex is None and np.isnan(y_level) and not np.isnan(level(x - par)):
+        # With no tumour to lose an X, their number tells the sex.
+        normal_sex = "male" if infer_sex(np.array([level(x - par)]), np.zeros(1))[1][0] else "female"
     sex, has_y, doubts = _decide(level(x - par), y_level, stated, normal_sex)
 
     x_par, y_par = par - y, par - x

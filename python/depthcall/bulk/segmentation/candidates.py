@@ -24,7 +24,7 @@ def mask_spikes(model: Model) -> Model:
 
     A short stretch that lies between its neighbours' levels is only the slope of a breakpoint, and stays.
     """
-    found = _search(model, Walk(1, model.ordinary_prior))
+    found = search(model, Walk(1, model.ordinary_prior))
     copies = found.copies
     left = np.where(found.is_first, np.roll(copies, -1), np.roll(copies, 1))
     right = np.where(found.is_last, left, np.roll(copies, -1))
@@ -52,11 +52,11 @@ def propose(model: Model, others: Ints, *, is_scan: bool = False) -> Segments:
         # The scan sees one window at a time and no steps, so a window has to show one copy by itself.
         level = model.scale.level(np.array([model.main_copies + 0.5]))
         window = max(min_length, int(model.noise.resolving_length(level, np.array([model.scale.spacing]))[0]))
-        found = _search(model, Walk(max(1, window // size), model.ordinary_prior, is_scan=True))
+        found = search(model, Walk(max(1, window // size), model.ordinary_prior, is_scan=True))
         found = place_breakpoints(model, found, slack=window)
     else:
         # One block less, since both breakpoints may yet move outwards.
-        found = _search(model, Walk(max(1, min_length // size - 1), model.ordinary_prior))
+        found = search(model, Walk(max(1, min_length // size - 1), model.ordinary_prior))
     found = _without_short(model, place_breakpoints(model, found))
 
     unseen = model.sample.regions.parts - model.sample.regions.callable
@@ -64,7 +64,8 @@ def propose(model: Model, others: Ints, *, is_scan: bool = False) -> Segments:
     return _without_short(model, found.cut(_clear_of(found, others, min_length)))
 
 
-def _search(model: Model, walk: Walk) -> Segments:
+def search(model: Model, walk: Walk) -> Segments:
+    """Return the layered network's path through whole copy numbers."""
     dense = model.highest_clonal
     highest = max(float(model.scale.copies(model.blocks.corrected.max())), dense)
     count = min(int(np.log(highest / dense) / np.log(_SPARSE_RATIO) + 0.5), _MOST_SPARSE_STATES)

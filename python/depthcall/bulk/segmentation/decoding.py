@@ -21,12 +21,13 @@ def decode(model: Model, others: Ints, options: Options) -> tuple[Model, Calls]:
     """
     # Until levels are known, breakpoints pass for waves and heavy tails, so the first call reckons with none.
     model = mask_spikes(replace(model, noise=replace(model.noise.calmed(0), tail=np.inf)))
-    model = _refined(model, rescore_candidates(model, propose(model, others[:0])).segments, options)
+    model = refined(model, rescore_candidates(model, propose(model, others[:0])).segments, options)
     calls = rescore_candidates(model, propose(model, others, is_scan=options.search == "scan"))
     return model, replace(calls, segments=place_breakpoints(model, calls.segments))
 
 
-def _refined(model: Model, draft: Segments, options: Options) -> Model:
+def refined(model: Model, draft: Segments, options: Options) -> Model:
+    """Return the model with the scale, the noise and the prior that a first call shows."""
     blocks, scale, is_breakpoint = model.blocks, model.scale, ~draft.is_first
     lengths = np.diff(np.append(np.searchsorted(blocks.start, draft.start), len(blocks)))
     copies = np.maximum(np.rint(draft.copies), 0).astype(np.int64)

@@ -7,6 +7,7 @@ import polars as pl
 
 from depthcall.bulk.segmentation.segments import Model, Segments
 from depthcall.bulk.signal.noise import roughness
+from depthcall.bulk.targets.pieces import of_targets
 from depthcall.genome.axis import Floats, Ints, Stretches, expand
 from depthcall.model.rescoring import CopyScale, Kind, Pieces, StepOdds, rescore, state_table
 
@@ -85,7 +86,7 @@ def _pieces(model: Model, candidates: Segments) -> Pieces:
     length = sample.regions.callable.overlap(start, end)
     ending = np.log(model.breakpoint_width / (_LOG_LENGTH_RANGE * np.maximum(np.roll(length, 1), 1)))
     is_difficult = sample.is_centromeric(start, end) | sample.is_variable(start, end)
-    return Pieces(
+    pieces = Pieces(
         is_first=candidates.is_first,
         mean=mean,
         weight=weight,
@@ -97,6 +98,7 @@ def _pieces(model: Model, candidates: Segments) -> Pieces:
         baseline=sample.normal_copies(start, model.baseline),
         **model.noise.terms(weight),
     )
+    return pieces if sample.targets is None else of_targets(pieces, model, candidates)
 
 
 def _rough_odds(model: Model, candidates: Segments) -> Floats:

@@ -109,6 +109,8 @@ class Model:
         The other purities and ploidies that may be true, each with its probability.
     jump_prior
         The user's log-prior for a breakpoint with no step, if any.
+    target_noises
+        The noise of targets and of off-target bins, for a sample that has both.
     with_spikes
         The blocks before spikes were masked, which show how rough a stretch is.
     """
@@ -122,6 +124,7 @@ class Model:
     baseline: int
     alternatives: list[tuple[float, CopyScale]]
     jump_prior: float | None = None
+    target_noises: tuple[Noise, Noise] | None = None
     with_spikes: Blocks | None = None
 
     @property

@@ -12,6 +12,7 @@ from depthcall.bulk.segmentation.levels import Path
 from depthcall.bulk.signal.blocks import Blocks
 from depthcall.bulk.signal.callable_regions import CallableRegions, find_callable_regions
 from depthcall.bulk.signal.first_pass import FirstPass, first_pass_over
+from depthcall.bulk.targets.bins import TargetBins
 from depthcall.errors import InputError
 from depthcall.genome.axis import Flags, Ints, Stretches
 from depthcall.genome.sequence import Genome
@@ -29,16 +30,27 @@ class Sample:
     first_pass: FirstPass
     blocks: Blocks
     karyotype: Karyotype
+    targets: TargetBins | None = None
 
     @property
     def track(self) -> _core.Track | None:
         """The depth of each base, if the input has it."""
         return self.depth.track if isinstance(self.depth, BaseDepth) else None
 
-    def sexed(self, stated: str | None = None, normal_sex: str | None = None) -> Self:
+    def sexed(
+        self, stated: str | None = None, normal_sex: str | None = None, *, is_germline: bool = False
+    ) -> Self:
         """Return the sample with its karyotype, and without the blocks of X and Y that tell nothing."""
         blocks = self.blocks
-        karyotype = find_karyotype(blocks, self.regions, self.first_pass.depth, stated, normal_sex)
+        karyotype = find_karyotype(
+            blocks,
+            self.regions,
+            self.first_pass.depth,
+            stated,
+            normal_sex,
+            is_targeted=self.targets is not None,
+            is_germline=is_germline,
+        )
         if karyotype.sex == "male":
             # A bin across the end of a pseudoautosomal region blends two normal levels.
             bounds = self.regions.parts.start
@@ -77,6 +89,7 @@ class Sample:
         """Return whether a reference has told where the gaps are, on each position's contig."""
         names = self.regions.axis.frame(positions, positions)["chrom"]
         is_mapped = isinstance(self.depth, BinnedDepth) and "mappability" in self.depth.bins
+        is_mapped |= self.targets is not None
         return np.asarray(names.is_in(list(self.regions.genome_names)).to_numpy() | is_mapped)
 
     def levels(self, path: Path, noise: Noise) -> pl.DataFrame:
