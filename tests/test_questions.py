@@ -11,7 +11,7 @@ from support.karyotypes import GENES, MB
 from support.manual import run_examples
 
 TRUNK = [("chr8", 45, 146, 3), ("chr17", 0, 25, 1), ("chr3", 0, 91, 1), ("chr5", 0, 49, 4)]
-RELAPSE = [*TRUNK, ("chr9", 15, 35, 0), ("chr7", 0, 160, 3)]
+RELAPSE = [*TRUNK, ("chr9", 20, 24, 0), ("chr7", 0, 160, 3)]
 OTHER = [("chr8", 45, 146, 4), ("chr4", 0, 191, 1), ("chr1", 124, 249, 3)]
 
 
@@ -54,7 +54,7 @@ def test_the_three_questions_get_their_answers(files, tmp_path):
 
     shares = read(tmp_path / "shares.tsv", "sample", "clone", "share")
     assert [row for row in shares if row[1] == 2] == [("before-cells", 2, 0), ("after-cells", 2, 0.75)]
-    changes = [("chr7", "gain", None), ("chr9", "deletion", "CDKN2A")]
+    changes = [("chr7", "gain", ""), ("chr9", "deletion", "CDKN2A")]
     differences = read(tmp_path / "differences.tsv", "node", "chrom", "change", "genes")
     assert [row[1:] for row in differences if row[0] == 2] == changes
     assert read(tmp_path / "pair/changes.tsv", "chrom", "change", "genes") == changes

@@ -32,7 +32,7 @@ _REPORT = "report.html"
 @click.option(
     "--bin-size", cls=Expert, type=BASES, metavar="SIZE", help="Bases in a bin.  [default: 1Mb in a human]"
 )
-@click.option("--no-report", is_flag=True, help="Do not write report.html and cohort.pdf.")
+@click.option("--no-report", cls=Expert, is_flag=True, help="Do not write report.html and cohort.pdf.")
 def cohort(runs: tuple[Path, ...], output: Path, force: bool, no_report: bool, **options: Any) -> None:
     """Compare many runs by sample, bin, arm and gene.
 
