@@ -37,6 +37,7 @@ FORMS = {
     "gtf with no gene rows": "".join(line for line in GTF.splitlines(True) if "\tgene\t" not in line),
     "gff3": GFF3,
     "bed": BED,
+    "bed with spaces": BED.replace("\t", " "),
     "csv": "Symbol,Chr,Start,End\nA;1,chr1,100,900\nB,chr1,5000,6000\n",
 }
 

@@ -28,6 +28,12 @@ def test_columns_keep_their_types_and_never_replace_a_result(text, tmp_path):
     assert run.cells.select(*run.metadata_columns, "ploidy").rows() == rows
 
 
+@pytest.mark.parametrize("doses", [("0,5", "1.200"), ("2", "1,200")])
+def test_a_doubtful_number_stays_as_it_was_typed(doses, tmp_path):
+    run = joined("sample;dose\n01;{}\n02;{}\n".format(*doses), tmp_path)
+    assert tuple(run.cells["dose"][1:]) == doses
+
+
 def test_a_table_by_cell_may_give_samples_and_says_what_matched_nothing(tmp_path, caplog):
     run = joined("barcode,sample,phase\nc0,03,G1\nc0,03,G1\nc1,,S\nc9,04,S\n", tmp_path)
     assert run.cells["sample", "phase"].rows() == [("03", "G1"), ("01", "S"), ("02", None)]

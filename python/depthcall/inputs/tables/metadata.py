@@ -123,7 +123,11 @@ def _typed(table: Table, column: str) -> pl.Series:
     filled = text.replace(list(MISSING_VALUES), None)
     if filled.null_count() == len(filled) or table.lines is None:
         return text
-    if filled.str.contains(_PLAIN_NUMBER).all() and not filled.str.contains(r"^-?[1-9]\d{0,2},\d{3}$").any():
+    # 1,200 may be either, and so may 1.200 beside 0,5.
+    is_doubtful = filled.str.contains(r"^-?[1-9]\d{0,2},\d{3}$").any() or all(
+        filled.str.contains(mark, literal=True).any() for mark in ".,"
+    )
+    if filled.str.contains(_PLAIN_NUMBER).all() and not is_doubtful:
         is_whole = not filled.str.contains("[.,eE]").any()
         return filled.str.replace(",", ".").cast(pl.Int64 if is_whole else pl.Float64)
     if filled.str.contains("(?i)^(true|false)$").all():
