@@ -23,6 +23,8 @@ _GC_REACHES = (2, 8, 32)
 _ISOCHORE_SPREAD = 0.03
 # Prior standard deviation, around 1, of the power to which a control or mappability is raised.
 _SHARE_SPREAD = 0.5
+# Prior standard deviation of how much more or less the finer part of a control counts.
+_PART_SPREAD = 0.1
 # Prior standard deviation of the log bias, for each standard deviation of the log of a target's size.
 _SIZE_SPREAD = 0.3
 # Share of the bins, the steadiest in a panel, whose variance is scaled to the sample's.
@@ -84,7 +86,7 @@ class Expectation:
     sampling, excess
         Each bin's relative variance at the sample's typical level: from counting reads, and beyond that.
     share
-        The power to which the middle part of the panel's mean is raised, or None without a panel.
+        The power to which the panel's mean is raised, or None without a panel.
     """
 
     bias: Floats
@@ -134,7 +136,7 @@ def expect(depth: Floats, known: Covariates, *, is_targeted: bool = False) -> Ex
         weight = 1 / (due * (sampling + excess))
         coefficients = fit_bias(reads * weight, size * offset * weight, terms, coefficients)
         bias = offset * terms.factor(coefficients)
-    share = None if known.mean is None or coefficients is None else float(1 + coefficients[shared + 1])
+    share = None if known.mean is None or coefficients is None else float(1 + coefficients[shared])
     return Expectation(bias / np.median(bias), sampling, excess, share)
 
 
@@ -170,10 +172,11 @@ def _panel_pattern(mean: Floats, terms: Terms) -> Floats:
 
 
 def _control_terms(pattern: Floats, runs: Ints) -> Terms:
-    """The parts of the log of `pattern`, from the finest to the widest."""
+    """The log of `pattern`, and its finer parts, which may each have a somewhat different share."""
     even = np.ones(len(pattern))
-    logs = np.log([pattern, *(moving_mean(pattern, even, runs, reach) for reach in REACHES), even])
-    return Terms.of(-np.diff(logs, axis=0), _SHARE_SPREAD)
+    logs = np.log([pattern, *(moving_mean(pattern, even, runs, reach) for reach in REACHES)])
+    spreads = np.array([_SHARE_SPREAD, *[_PART_SPREAD] * len(REACHES)])
+    return Terms.of([logs[0], *(logs[0] - logs[1:])], spreads)
 
 
 def typical_ratio(reads: Floats, due: Floats) -> float:
