@@ -78,5 +78,5 @@ def _measure(blocks: Blocks, fitted: Floats | None, doublings: int, first_pass: 
     noise = Noise(dispersion, read_length, stray, shortest if waves else blocks.size, tuple(waves), tail)
     # A few windows may look calmer than reads can be. Bins may be in any unit, so they have no such bound.
     poisson = read_length if first_pass.roughness > 0 else 0
-    least = max(poisson, _LEAST_DISPERSION * first_pass.depth * window * blocks.size)
+    least = max(poisson, _LEAST_DISPERSION * first_pass.depth * noise.shortest)
     return replace(noise, dispersion=max(dispersion, least))

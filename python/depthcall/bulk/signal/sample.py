@@ -9,7 +9,7 @@ import polars as pl
 from depthcall import _core
 from depthcall.bulk.scale.sex import Karyotype, find_karyotype
 from depthcall.bulk.segmentation.levels import Path
-from depthcall.bulk.signal.blocks import Blocks
+from depthcall.bulk.signal.blocks import Blocks, running_total
 from depthcall.bulk.signal.callable_regions import CallableRegions, find_callable_regions
 from depthcall.bulk.signal.first_pass import FirstPass, first_pass_over
 from depthcall.bulk.targets.bins import TargetBins
@@ -75,6 +75,14 @@ class Sample:
 
     def is_centromeric(self, start: Ints, end: Ints) -> Flags:
         """Return whether most of each stretch lies in a known centromere."""
+        if self.targets is not None:
+            # A kit's targets are chosen to map well, so only the bins between them count against a stretch.
+            blocks, centromeres = self.blocks, self.regions.centromeres
+            doubtful = running_total(
+                blocks.weight * (centromeres.holds(blocks.start) & ~self.targets.is_target)
+            )
+            first, last = blocks.within(start, end)
+            return np.asarray(2 * (doubtful[last] - doubtful[first]) > blocks.means(first, last)[1])
         return 2 * self.regions.centromeres.overlap(start, end) > end - start
 
     def is_variable(self, start: Ints, end: Ints) -> Flags:
