@@ -13,6 +13,7 @@ import timeit
 from pathlib import Path
 
 import inputs
+import paired_reads
 import polars as pl
 from timing import DEPTHCALL, Timing, depthcall, once, print_row, side_by_side
 
@@ -34,6 +35,11 @@ def beside(work: str, arguments: tuple[object, ...], peer_name: str, peer_comman
     report(
         work, ours, f"{peer_name}: {peer}", f"{ours.seconds / peer.seconds:.2f} of its time", (single, ours)
     )
+
+
+def beside_samtools(work: str, command: str, bam: Path, *options: object) -> None:
+    peer = shlex.join(["samtools", "view", "-c", "-@2", str(bam)])
+    beside(work, (command, bam, *options), "`samtools view -c -@2`", peer)
 
 
 def dnacopy_seconds(cell: pl.DataFrame) -> float:
@@ -99,8 +105,19 @@ def reads() -> None:
     ]:
         path = inputs.bam(MEGABASES, kind)
         work = f"`{command}`, {kind} reads, BAM of {path.stat().st_size / 1e9:.1f} GB"
-        peer = shlex.join(["samtools", "view", "-c", "-@2", str(path)])
-        beside(work, (command, path, *reference, *output), "`samtools view -c -@2`", peer)
+        beside_samtools(work, command, path, *reference, *output)
+
+
+def sites() -> None:
+    path, snps = paired_reads.bam(MEGABASES, "genome"), paired_reads.sites(MEGABASES)
+    work = f"`bulk --snps`, a site in each 1.5 kb, BAM of {path.stat().st_size / 1e9:.1f} GB"
+    beside_samtools(work, "bulk", path, "--reference", inputs.fasta(MEGABASES), "--snps", snps, *CALL)
+
+
+def exome() -> None:
+    path, targets = paired_reads.bam(MEGABASES, "exome"), paired_reads.targets(MEGABASES)
+    work = f"`bulk --targets`, 20,000 targets, BAM of {path.stat().st_size / 1e9:.1f} GB"
+    beside_samtools(work, "bulk", path, "--reference", inputs.fasta(MEGABASES), "--targets", targets, *CALL)
 
 
 def depth() -> None:
@@ -135,7 +152,9 @@ def start() -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (start, cells, cohort, text, reads, depth, cram, genome)}
+    parts = {
+        part.__name__: part for part in (start, cells, cohort, text, reads, sites, exome, depth, cram, genome)
+    }
     print_row("Work", "depthcall", "Peer", "Ratio", "2 threads against 1")
     print_row(*["---"] * 5)
     for name in sys.argv[1:] or parts:

@@ -49,7 +49,7 @@ def counts(path: Path, cells: int) -> None:
 def fasta(path: Path, megabases: int) -> None:
     """Random sequence whose GC content drifts."""
     with path.open("wb") as file:
-        for chrom, bases in _sequences(megabases).items():
+        for chrom, bases in genome_sequences(megabases).items():
             lines = np.pad(bases.reshape(-1, 100), ((0, 0), (0, 1)), constant_values=ord("\n"))
             file.write(f">{chrom}\n".encode() + lines.tobytes())
     subprocess.run(["samtools", "faidx", path], check=True)
@@ -60,9 +60,13 @@ def bam(path: Path, megabases: int, kind: str) -> None:
     """`short` or `long` reads of a bulk sample, or `barcoded` reads of 500 cells and their background."""
     depth, read_length = {"short": (26, 150), "long": (24, 15_000), "barcoded": (15, 100)}[kind]
     rng = np.random.default_rng(3)
-    sequences = _sequences(megabases)
-    reads = sequence_bulk(_tumour(megabases), rng, depth=depth, read_length=read_length)
-    records = _sam_records(reads, sequences, rng, is_barcoded=kind == "barcoded")
+    sequences = genome_sequences(megabases)
+    reads = sequence_bulk(genome_tumour(megabases), rng, depth=depth, read_length=read_length)
+    write_bam(path, sequences, _sam_records(reads, sequences, rng, is_barcoded=kind == "barcoded"))
+
+
+def write_bam(path: Path, sequences: dict[str, NDArray[np.uint8]], records: Iterable[pl.DataFrame]) -> None:
+    """Write batches of SAM's columns as an indexed BAM."""
     command = ["samtools", "view", "--no-PG", "-@2", "--write-index", "-o", f"{path}##idx##{path}.bai"]
     with subprocess.Popen(command, stdin=subprocess.PIPE) as samtools:
         header = "".join(f"@SQ\tSN:{chrom}\tLN:{len(bases)}\n" for chrom, bases in sequences.items())
@@ -91,7 +95,7 @@ def depth_text(path: Path, megabases: int) -> None:
 @stored("{}mb.bedgraph")
 def bedgraph(path: Path, megabases: int) -> None:
     """The depth of long reads, as runs."""
-    reads = sequence_bulk(_tumour(megabases), np.random.default_rng(4), depth=30, read_length=15_000)
+    reads = sequence_bulk(genome_tumour(megabases), np.random.default_rng(4), depth=30, read_length=15_000)
     pile_up(reads).write_csv(path, separator="\t", include_header=False)
 
 
@@ -126,17 +130,22 @@ def _lengths(megabases: int) -> list[int]:
     return [megabases * 10_000 * percent for percent in (25, 21, 18, 15, 12, 9)]
 
 
-def _tumour(megabases: int) -> Tumour:
+def genome_tumour(megabases: int) -> Tumour:
     return grow_tumour(_lengths(megabases), np.random.default_rng(2))
 
 
-def _sequences(megabases: int) -> dict[str, NDArray[np.uint8]]:
+def genome_sequences(megabases: int) -> dict[str, NDArray[np.uint8]]:
     rng = np.random.default_rng(6)
     sequences = {}
     for number, length in enumerate(_lengths(megabases), start=1):
         is_gc = rng.random(length, np.float32) < np.repeat(0.41 + 0.05 * waves(rng, length // 100, 500), 100)
         sequences[f"chr{number}"] = np.frombuffer(b"ATCG", np.uint8)[2 * is_gc + rng.integers(0, 2, length)]
     return sequences
+
+
+def base_qualities(rng: np.random.Generator) -> NDArray[np.uint8]:
+    """Return the letters of many binned qualities."""
+    return rng.choice(np.frombuffer(b"F:,#", np.uint8), 1 << 24, p=[0.88, 0.07, 0.04, 0.01])
 
 
 def _sam_records(
@@ -147,8 +156,8 @@ def _sam_records(
     is_barcoded: bool,
 ) -> Iterator[pl.DataFrame]:
     """Reads that match the reference but for a deletion each kilobase, with binned qualities."""
-    qualities = rng.choice(np.frombuffer(b"F:,#", np.uint8), 1 << 24, p=[0.88, 0.07, 0.04, 0.01])
-    barcodes = _texts(rng.choice(np.frombuffer(b"ACGT", np.uint8), 16 * 100_500), 16 * np.arange(100_500), 16)
+    qualities = base_qualities(rng)
+    barcodes = texts(rng.choice(np.frombuffer(b"ACGT", np.uint8), 16 * 100_500), 16 * np.arange(100_500), 16)
     barcode_shares = np.concatenate([rng.lognormal(0, 0.3, 500), np.full(100_000, 5e-4)])
     span = pl.col("end") - pl.col("start")
     deletions = (span - 1) // 1000
@@ -168,16 +177,14 @@ def _sam_records(
                 "{}{}M", pl.lit("999M1D").repeat_by(deletions).list.join(""), span - 1000 * deletions
             ),
             mate=pl.lit("*\t0\t0"),
-            bases=pl.lit(_texts(sequences[chrom], part["start"].to_numpy(), width)).str.head(
-                span - deletions
-            ),
-            qualities=pl.lit(_texts(qualities, rng.integers(0, 1 << 24, size), width)).str.head(
+            bases=pl.lit(texts(sequences[chrom], part["start"].to_numpy(), width)).str.head(span - deletions),
+            qualities=pl.lit(texts(qualities, rng.integers(0, 1 << 24, size), width)).str.head(
                 span - deletions
             ),
             tags=tags,
         )
 
 
-def _texts(letters: NDArray[np.uint8], starts: NDArray[np.int64], width: int) -> pl.Series:
+def texts(letters: NDArray[np.uint8], starts: NDArray[np.int64], width: int) -> pl.Series:
     windows = np.lib.stride_tricks.sliding_window_view(letters, width)
     return pl.Series(windows[np.minimum(starts, len(windows) - 1)].view(f"S{width}").ravel()).cast(pl.String)

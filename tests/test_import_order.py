@@ -11,7 +11,7 @@ import depthcall
 
 LAYERS = [
     {"_core", "errors"},
-    {"progress", "staging"},
+    {"forking", "progress", "staging"},
     {"genome"},
     {"inputs"},
     {"model", "genes"},

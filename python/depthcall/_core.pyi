@@ -148,22 +148,43 @@ def depth_from_rows(
 
 FATES: list[str]
 MIN_MAPQ: int
+FRAGMENT_BASES: int
+
+_Numbers = NDArray[np.uint32]
+# The site, the group, the reads of both alleles and the phase of each row, and whether rows are out of order.
+_Alleles = tuple[_Numbers, _Numbers, list[_Numbers], NDArray[np.int8], bool]
+# Where each of a header's contigs starts and ends among some rows.
+_Rows = Sequence[tuple[int, int]]
+_Bins = tuple[NDArray[np.uint64], NDArray[np.uint64], _Rows]
+
+@final
+class Sites:
+    """Sorted 0-based positions, with the ASCII codes of their reference and alternative bases."""
+
+    def __new__(cls, positions: _Numbers, bases: Sequence[NDArray[np.uint8]], rows: _Rows) -> Sites: ...
 
 @final
 class Alignments:
-    """An open BAM, CRAM, SAM or per-read BED, which `depth` or `stream` reads once."""
+    """An open BAM, CRAM, SAM or per-read BED, which `depth`, `count_targets` or `stream` reads once."""
 
     def __new__(cls, path: str) -> Alignments: ...
     @property
     def format(self) -> str: ...
     def contigs(self) -> tuple[list[str], list[int], list[str | None]]:
         """Return the header's names, lengths and MD5 checksums."""
+    def samples(self) -> list[str]: ...
+    def select(self, sample: int | None, min_mapq: int | None) -> None: ...
+    def set_sites(self, sites: Sites) -> None: ...
     def set_reference_faults(self, faults: Sequence[str | None]) -> None:
         """Give each contig the cause with which to refuse a CRAM's reads on it, if any."""
     def depth(
         self, past_ends: bool, advance: Callable[[int], None]
-    ) -> tuple[Track, list[tuple[int, int, int]], list[int]]:
-        """Return depth, ambiguous stretches, and the unmapped, secondary, failed and duplicate reads."""
+    ) -> tuple[Track, list[tuple[int, int, int]], list[int], list[int], int | None, _Alleles]:
+        """Return depth, ambiguous stretches, skipped reads by flag, other reads by MAPQ, sample, alleles."""
+    def count_targets(
+        self, targets: _Bins, between: _Bins, advance: Callable[[int], None]
+    ) -> tuple[list[tuple[int, list[_Numbers], list[int]]], float, _Alleles]:
+        """Return each sample's index, unique and duplicate fragments and tally; stacked share; alleles."""
     def stream(self, tag: bytes, workers: int) -> ReadStream:
         """Start to read the reads that count, in the background."""
 
@@ -173,8 +194,8 @@ class ReadStream:
         self, advance: Callable[[int], None]
     ) -> tuple[NDArray[np.uint32], NDArray[np.uint32], NDArray[np.int64], list[str]] | None:
         """Return the barcodes, contigs and positions of some reads, and the new contigs of a BED."""
-    def tallies(self) -> tuple[list[str], NDArray[np.uint64]]:
-        """After the last batch, return the barcodes, and for each its reads by fate and then its bases."""
+    def finish(self) -> tuple[list[str], NDArray[np.uint64], _Alleles]:
+        """At the end, return the barcodes, each one's reads by fate and its bases, and the alleles."""
     def close(self) -> None: ...
 
 def fasta_checksums(path: str, advance: Callable[[int], None]) -> list[tuple[str, int, str]]:
@@ -200,7 +221,7 @@ class Variants:
     def read(
         self, samples: list[int], advance: Callable[[int], None]
     ) -> tuple[list[str], _Sites, list[_Calls]]:
-        """Return the contigs with sites, the columns of the sites, and those of each sample, with -1 for null."""
+        """Return the contigs with sites, the sites' columns, and each sample's, with -1 for null."""
 
 # Single-cell kernels
 

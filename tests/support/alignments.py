@@ -16,7 +16,7 @@ CONTIGS = {"chr1": 200_000, "chr2": 130_500}
 
 @dataclass
 class Read:
-    """An alignment. Its bases are the reference's where a FASTA is given, and A otherwise."""
+    """An alignment. By default its bases are the reference's where a FASTA is given, and A otherwise."""
 
     chrom: str | None = "chr1"
     start: int = 0
@@ -24,15 +24,23 @@ class Read:
     flag: int = 0
     mapq: int = 60
     tags: dict = field(default_factory=dict)
+    name: str | None = None
+    bases: str | None = None
+    qualities: list | None = None
 
 
 def write_reads(path, reads, contigs=CONTIGS, *, fasta=None, sort=True, options=(), read_groups=()):
-    """Write BAM, CRAM or SAM by the suffix of `path`. `options` are htslib's, such as ``version=3.0``."""
+    """Write BAM, CRAM or SAM by the suffix of `path`. `options` are htslib's, such as ``version=3.0``.
+
+    `read_groups` lists their names, or gives each one's sample.
+    """
     order = {name: index for index, name in enumerate([*contigs, None])}
     if sort:
         reads = sorted(reads, key=lambda read: (order[read.chrom], read.start))
     header = {"HD": {"VN": "1.6"}, "SQ": [{"SN": name, "LN": length} for name, length in contigs.items()]}
     header["RG"] = [{"ID": name} for name in read_groups]
+    for group in header["RG"] if isinstance(read_groups, dict) else ():
+        group["SM"] = read_groups[group["ID"]]
     bases = {entry.name: entry.sequence for entry in pysam.FastxFile(str(fasta))} if fasta else {}
     mode = {".bam": "wb", ".cram": "wc", ".sam": "w"}[path.suffix]
     settings = {"reference_filename": fasta and str(fasta), "format_options": [o.encode() for o in options]}
@@ -44,14 +52,17 @@ def write_reads(path, reads, contigs=CONTIGS, *, fasta=None, sort=True, options=
 
 def _segment(read, serial, header, bases):
     segment = pysam.AlignedSegment(header)
-    segment.query_name, segment.flag = f"read{serial}", read.flag | (4 if read.chrom is None else 0)
+    segment.query_name, segment.flag = (
+        read.name or f"read{serial}",
+        read.flag | (4 if read.chrom is None else 0),
+    )
     if read.chrom is not None:
         segment.reference_name, segment.reference_start = read.chrom, read.start
     if not segment.is_unmapped:
         segment.cigarstring, segment.mapping_quality = read.cigar, read.mapq
     length = sum(int(count) for count in re.findall(r"(\d+)[MIS=X]", read.cigar))
-    segment.query_sequence = bases[read.start : read.start + length].ljust(length, "A")
-    segment.query_qualities = pysam.qualitystring_to_array("F" * length)
+    segment.query_sequence = read.bases or bases[read.start : read.start + length].ljust(length, "A")
+    segment.query_qualities = read.qualities or pysam.qualitystring_to_array("F" * length)
     segment.set_tags(list(read.tags.items()))
     return segment
 

@@ -6,8 +6,9 @@ from typing import Any
 import click
 
 from depthcall.cli.command import command, given
-from depthcall.cli.input_options import counts_options
+from depthcall.cli.input_options import AMPLICONS, SITES, counts_options
 from depthcall.cli.terminal import say
+from depthcall.inputs.format_names import ALLELES_SUFFIX
 
 
 @command
@@ -15,14 +16,24 @@ from depthcall.cli.terminal import say
 @click.option(
     "-o", "--output", type=click.Path(path_type=Path), required=True, metavar="FILE", help="Parquet to write."
 )
+@click.option(
+    "--targets",
+    type=click.Path(path_type=Path),
+    metavar="BED",
+    help="The targets of an exome or a gene panel.",
+)
+@AMPLICONS
+@SITES
 @counts_options
 def count(inputs: tuple[Path, ...], output: Path, force: bool, **options: Any) -> None:
-    """Count the reads of single cells in bins, or merge counts.
+    """Count reads in bins or on targets, or merge counts.
 
-    INPUT is a barcoded BAM, CRAM or SAM; one of those or a per-read BED for each cell; or counts to merge.
+    INPUT is a barcoded BAM, CRAM or SAM; one of those or a per-read BED for each cell or sample; or counts
+    to merge.
 
     Examples:
       depthcall count plate/*.bam --reference genome.fa -o counts.parquet
+      depthcall count exomes/*.bam --targets kit.bed --reference genome.fa -o counts.parquet
     """
     from depthcall.inputs.loading import load_counts
     from depthcall.staging import check_file
@@ -30,5 +41,7 @@ def count(inputs: tuple[Path, ...], output: Path, force: bool, **options: Any) -
     check_file(output, force=force)
     counts = load_counts(inputs, **given(options))
     counts.write(output, force=force)
-    cells = len(counts.cells)
-    say(f"Wrote {output}: {cells:,} {'cell' if cells == 1 else 'cells'} in {len(counts.bins):,} bins.")
+    cells, kind = len(counts.cells), "cell" if options["targets"] is None else "sample"
+    say(f"Wrote {output}: {cells:,} {kind}{'s' * (cells != 1)} in {len(counts.bins):,} bins.")
+    if counts.alleles is not None:
+        say(f"Wrote {output}{ALLELES_SUFFIX}, to give as --snps beside it.")

@@ -1,11 +1,14 @@
 """``depthcall depth``."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
 from depthcall.cli.command import command
+from depthcall.cli.input_options import MIN_MAPQ, READ_SAMPLE, SITES
 from depthcall.cli.terminal import say
+from depthcall.inputs.format_names import ALLELES_SUFFIX
 
 _PATH = click.Path(path_type=Path)
 
@@ -21,7 +24,10 @@ _PATH = click.Path(path_type=Path)
     help="bedGraph to write; BGZF if it ends in .gz.",
 )
 @click.option("-r", "--reference", type=_PATH, metavar="FASTA", help="The genome, which a CRAM needs.")
-def depth(alignments: Path, output: Path, reference: Path | None, force: bool) -> None:
+@SITES
+@READ_SAMPLE
+@MIN_MAPQ
+def depth(alignments: Path, output: Path, **options: Any) -> None:
     """Write the depth of each base as bedGraph.
 
     INPUT is a BAM, CRAM or SAM that is sorted by position, or - for standard input. It needs no index.
@@ -31,5 +37,7 @@ def depth(alignments: Path, output: Path, reference: Path | None, force: bool) -
     """
     from depthcall.inputs.alignments.bedgraph import write_depth
 
-    write_depth(alignments, output, reference=reference, force=force)
+    write_depth(alignments, output, **options)
     say(f"Wrote {output}.")
+    if options["snps"] is not None:
+        say(f"Wrote {output}{ALLELES_SUFFIX}, to give as --snps beside it.")

@@ -20,6 +20,26 @@ _MAPPABILITY = click.option(
     help="A bigWig, bedGraph or WIG to use in place of the computed mappability.",
 )
 
+MIN_MAPQ = click.option(
+    "--min-mapq",
+    cls=Expert,
+    type=click.IntRange(0, 255),
+    metavar="N",
+    help="The lowest mapping quality to keep.  [default: 30 for counts and alleles; 0 for depth]",
+)
+READ_SAMPLE = click.option(
+    "--sample", cls=Expert, metavar="NAME|N", help="Which of a file's several samples to read, by its SM."
+)
+SITES = click.option(
+    "--snps", type=_PATH, metavar="VCF", help="Sites at which to count alleles, into FILE.alleles.parquet."
+)
+AMPLICONS = click.option(
+    "--amplicons/--no-amplicons",
+    cls=Expert,
+    default=None,
+    help="With --targets: keep duplicates, and use no reads off target.  [default: told from the reads]",
+)
+
 
 def counts_options(body: Body) -> Body:
     """Add the keyword options of `load_counts`. One that is not given is None."""
@@ -42,6 +62,8 @@ def counts_options(body: Body) -> Body:
             metavar="SIZE",
             help="Bases in a bin. Finer counts are merged.  [default: 20kb, or as in the input]",
         ),
+        READ_SAMPLE,
+        MIN_MAPQ,
         _MAPPABILITY,
         _format_option(COUNTS_FORMATS),
     )
@@ -59,7 +81,7 @@ def depth_options(body: Body) -> Body:
             help="The genome, for its gaps and GC, and for CRAM; or a table of bins, or a WIG of their GC.",
         ),
         click.option(
-            "--sample", metavar="NAME|N", help="Which column to call, by its name or its number from 1."
+            "--sample", metavar="NAME|N", help="Which column or sample to call, by its name or its number."
         ),
         _MAPPABILITY,
         _format_option(DEPTH_FORMATS),

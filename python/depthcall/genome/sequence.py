@@ -79,12 +79,16 @@ class Genome:
 
     def bases_at(self, chroms: Iterable[str], positions: ArrayLike) -> list[str]:
         """Return the base at each 0-based position, in upper case: N if unknown or outside the genome."""
-        contig, within = self.contig_indices(chroms), np.asarray(positions, np.int64)
+        return list(self.letters_at(self.contig_indices(chroms), positions).tobytes().decode())
+
+    def letters_at(self, contig: Positions, positions: ArrayLike) -> NDArray[np.uint8]:
+        """Return `bases_at` as ASCII codes, for contigs given as their `contig_indices`."""
+        within = np.asarray(positions, np.int64)
         is_inside = (contig >= 0) & (within >= 0) & (within < np.diff(self.bounds)[contig])
         offsets = np.where(is_inside, self.bounds[contig] + within, 0)
         planes = self.words.reshape(-1, 2)[offsets // 64] >> (offsets % 64).astype(np.uint64)[:, None] & 1
         is_known = is_inside & (self.unknown_before(offsets + 1) == self.unknown_before(offsets))
-        return ["ACTGN"[code] for code in np.where(is_known, planes[:, 0] + 2 * planes[:, 1], 4)]
+        return np.frombuffer(b"ACTGN", np.uint8)[np.where(is_known, planes[:, 0] + 2 * planes[:, 1], 4)]
 
     @cached_property
     def _indices(self) -> dict[str, int]:

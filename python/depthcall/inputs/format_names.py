@@ -2,3 +2,6 @@
 
 COUNTS_FORMATS = ("alignments", "bed", "table", "wig")
 DEPTH_FORMATS = ("alignments", "samtools-depth", "genomecov-dz", "bedgraph", "binned", "counts")
+
+ALLELES_SUFFIX = ".alleles.parquet"
+"""Follows the name of an output, to give that of the allele counts beside it."""

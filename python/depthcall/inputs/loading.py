@@ -11,8 +11,7 @@ import polars as pl
 
 from depthcall.errors import InputError, UsageError
 from depthcall.genome.sequence import Genome, open_genome
-from depthcall.inputs.alignments.counting import count_cells
-from depthcall.inputs.alignments.depth import alignment_depth
+from depthcall.inputs.alignments.options import ReadOptions, as_sites
 from depthcall.inputs.alleles.reading import read_alleles
 from depthcall.inputs.alleles.vcf import vcf_samples
 from depthcall.inputs.counts.checks import checked_counts
@@ -56,6 +55,11 @@ def load_counts(
     input_format: str | None = None,
     mappability: PathLike | None = None,
     snps: TableSource | None = None,
+    sample: str | int | None = None,
+    min_mapq: int | None = None,
+    targets: TableSource | None = None,
+    bins: TableSource | None = None,
+    amplicons: bool | None = None,
 ) -> Counts:
     """Return the checked counts of one source or several: reads to count, or what `read_counts` takes.
 
@@ -74,7 +78,14 @@ def load_counts(
     mappability
         A track to use in place of the reference's mappability.
     snps
-        The cells' allele counts.
+        The cells' allele counts; or with alignments, a VCF or BCF of the sites at which to count them.
+    sample, min_mapq, bins
+        For reads, as in `count_cells`.
+    targets
+        The BED of an exome or a panel. Each sample's fragments are then counted on its targets, and between
+        them in bins of `bin_size`, which by default suits the depth. With `bins`, they are counted in those.
+    amplicons
+        Whether to keep duplicates, and count nothing between the targets. By default the reads tell.
     """
     bin_size = optional_size(bin_size, "the bin size")
     parts = [sources] if isinstance(sources, str) or not isinstance(sources, Sequence) else list(sources)
@@ -83,15 +94,10 @@ def load_counts(
     paths = [os.fspath(part) for part in parts if isinstance(part, str | os.PathLike)]
     opened = (_open_counts(part, input_format, pipes_hold_reads=True) for part in parts)
     first = next(opened)
+    options = ReadOptions(reference, mappability, sample, min_mapq, as_sites(snps), targets, bins, amplicons)
     if first is None and all(part is None for part in opened):
-        return count_cells(
-            paths,
-            reference=reference,
-            barcodes=barcodes,
-            barcode_tag=barcode_tag,
-            bin_size=bin_size,
-            mappability=mappability,
-        )
+        counts = options.counts(paths, barcodes, barcode_tag, bin_size)
+        return counts if options.snps else _with_alleles(counts, snps, reference)
     tables = map(_read_counts, chain([first], opened), parts)
     if len(parts) == 1:
         counts = next(tables)
@@ -101,16 +107,15 @@ def load_counts(
         names = file_cell_names(paths)
         counts = merge_counts(_named_apart(tables, paths, names), names=names)
     source = paths[0] if paths else "the counts"
+    if sample is not None:
+        raise UsageError(f"{source} holds counts, and --sample picks among reads.", "pick with --barcodes.")
+    options.note_unused(source)
     if barcodes is not None:
         listed = read_barcodes(barcodes) if isinstance(barcodes, str | os.PathLike) else barcodes
         counts = select_cells(counts, listed, source=source)
     refuse_logarithms(counts, source)
     counts = annotated(counts, reference, bin_size=bin_size, mappability=mappability, source=source).loaded()
-    if snps is None:
-        return counts
-    return replace(
-        counts, alleles=read_alleles(snps, counts.contigs, cells=counts.cells, genome=_genome(reference))
-    )
+    return _with_alleles(counts, snps, reference)
 
 
 @guards_inputs()
@@ -123,6 +128,10 @@ def load_depth(
     mappability: PathLike | None = None,
     snps: TableSource | None = None,
     normal_name: str | None = None,
+    min_mapq: int | None = None,
+    targets: TableSource | None = None,
+    bins: TableSource | None = None,
+    amplicons: bool | None = None,
 ) -> Depth:
     """Return the depth in alignments, text, WIG, bigWig, Parquet or a frame. ``-`` is standard input.
 
@@ -135,18 +144,30 @@ def load_depth(
         ``alignments``, ``samtools-depth``, ``genomecov-dz``, ``bedgraph``, ``binned`` or ``counts``,
         where the content does not tell.
     sample
-        Which of several depth columns to read: its name, or its number from 1.
+        Which of several depth columns, or of the samples in alignments, to read: its name, or its number
+        from 1.
     mappability
         A track to use in place of the reference's mappability.
     snps
         The sample's allele counts. Of a VCF's samples, `sample` picks one, or else the input's name does.
+        With alignments, a VCF or BCF gives only the sites at which to count them.
     normal_name
         The normal's name among a VCF's samples, if the VCF does not tell.
+    min_mapq
+        The lowest mapping quality to keep: by default 0 for depth, and 30 for alleles and on targets.
+    targets, bins, amplicons
+        To count the alignments of an exome or a panel, as in `load_counts`.
     """
     column = None if sample is None else str(sample)
     is_in_snps = snps is not None and column in vcf_samples(snps)
-    depth = _read_depth(source, reference, input_format, Choice(column, may_be_absent=is_in_snps))
-    depth = annotated_depth(depth, reference, mappability)
+    options = ReadOptions(reference, mappability, sample, min_mapq, as_sites(snps), targets, bins, amplicons)
+    if path := _alignments_in(source, input_format):
+        depth = options.depth(path)
+    else:
+        depth = _read_depth(source, input_format, Choice(column, may_be_absent=is_in_snps))
+        options.note_unused(depth.source)
+    if not path or targets is None:
+        depth = annotated_depth(depth, reference, mappability)
     if snps is None or depth.alleles is not None:
         return depth
     depth = replace(depth, sample=column) if is_in_snps else depth
@@ -161,33 +182,35 @@ def load_depth(
     return replace(depth, alleles=alleles)
 
 
+def _with_alleles(counts: Counts, snps: TableSource | None, reference: TableSource | None) -> Counts:
+    if snps is None:
+        return counts
+    alleles = read_alleles(snps, counts.contigs, cells=counts.cells, genome=_genome(reference))
+    return replace(counts, alleles=alleles)
+
+
+def _alignments_in(source: Depth | CountsSource, input_format: str | None) -> str | None:
+    """Return the path of a source that holds alignments."""
+    if not isinstance(source, str | os.PathLike):
+        return None
+    is_piped = str(source) == "-" and input_format is None and stdin_holds_alignments()
+    return os.fspath(source) if is_piped or detect_format(source, input_format) == "alignments" else None
+
+
 def _genome(reference: TableSource | None) -> Genome | None:
     return open_genome(fasta) if (fasta := as_fasta(reference)) else None
 
 
-def _read_depth(
-    source: Depth | CountsSource,
-    reference: TableSource | None,
-    input_format: str | None,
-    column: Choice,
-) -> Depth:
+def _read_depth(source: Depth | CountsSource, input_format: str | None, column: Choice) -> Depth:
     if isinstance(source, BaseDepth | BinnedDepth):
         return source
     if isinstance(source, Counts):
         return counts_depth(source, "the counts", column)
     if isinstance(source, pl.DataFrame | pl.LazyFrame):
         return read_depth(source, input_format=input_format, sample=column)
-    if str(source) == "-" and input_format is None and stdin_holds_alignments():
-        input_format = "alignments"
-    if input_format != "alignments" and detect_format(source) == "hdf5":
+    if detect_format(source) == "hdf5":
         return counts_depth(read_counts(source), str(source), column)
     match detect_format(source, input_format):
-        case "alignments" if column.name is not None:
-            raise UsageError(
-                f"{source} holds alignments, which have no columns to choose.", "leave out --sample."
-            )
-        case "alignments":
-            return alignment_depth(source, reference=as_fasta(reference))
         case "fasta" | "vcf" as other:
             raise InputError(
                 f"{source} is in the {other} format, which holds no depth.", "give alignments or depth."

@@ -4,6 +4,7 @@ import gzip
 import os
 import subprocess
 import threading
+from pathlib import Path
 
 import pysam
 import pytest
@@ -18,7 +19,9 @@ from support.alignments import (
     samtools_depth,
     write_reads,
 )
+from support.genomes import write_fasta
 from support.running import depthcall
+from support.sites import write_sites
 
 
 @pytest.fixture(scope="module")
@@ -113,3 +116,27 @@ def test_cigar_of_over_65535_operations(tmp_path, fasta, suffix):
     path = write_reads(tmp_path / f"long{suffix}", reads, fasta=fasta)
     assert len(expected) > 80_000
     assert covered_bases(alignment_depth(path, reference=fasta)) == expected
+
+
+def test_cram_reads_with_no_bases_have_depth_and_no_alleles(tmp_path):
+    # htsjdk 3.0 wrote these reads. It gives the middle three, which have * for their bases, a length of 0.
+    cram = Path(__file__).with_name("htsjdk.cram")
+    aligned = [(0, "20M"), (3, "10M"), (7, "3S6M2I5M4D7M2S"), (29, "4H5M20N6M"), (40, "10M")]
+    bam = write_reads(tmp_path / "reads.bam", [Read("c", *read) for read in aligned], {"c": 120})
+    fasta = write_fasta(tmp_path / "genome.fa", {"c": "GATTACACCGTAGGCATTCGAGTCCATGGA" * 4})
+    vcf = write_sites(tmp_path / "sites.vcf", [("c", 8, "C", "A", 0), ("c", 44, "C", "G", 0)])
+    depth = alignment_depth(cram, reference=fasta, snps=vcf)
+    assert covered_bases(depth) == samtools_depth(bam)
+    assert depth.alleles.rows() == [("c", 9, 1, 0), ("c", 45, 0, 1)]
+
+
+def test_a_cram_slice_may_hold_ten_thousand_long_reads_with_many_substitutions(tmp_path):
+    fasta = write_fasta(tmp_path / "genome.fa", {"c": "A" * 2000})
+    (tmp_path / "reads.sam").write_text(
+        "@SQ\tSN:c\tLN:2000\n" + f"r\t0\tc\t1\t60\t1800M\t*\t0\t0\t{'C' * 1800}\t*\n" * 10_000
+    )
+    cram, options = tmp_path / "reads.cram", "cram,bases_per_slice=100000000,level=1"
+    pysam.view(
+        "-O", options, "-T", str(fasta), "-o", str(cram), str(tmp_path / "reads.sam"), catch_stdout=False
+    )
+    assert set(covered_bases(alignment_depth(cram, reference=fasta)).values()) == {10_000}

@@ -1,20 +1,14 @@
 """Tells which of a file's barcodes are cells, and names the cells."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from depthcall.errors import UsageError
-
 # Cells of one library differ in depth by a factor of a few, and background barcodes have a hundredth or less.
 CELL_SHARE = 0.1
 _BACKGROUND_SHARE = 0.01
-
-_EXTENSIONS = re.compile(r"(?<=.)(\.(bam|cram|sam|bed|wig|parquet|csv|tsv|h5|h5ad|gz|bgz))+$", re.IGNORECASE)
 
 
 def least_cell_reads(reads: NDArray[np.int64]) -> int:
@@ -32,27 +26,6 @@ def least_cell_reads(reads: NDArray[np.int64]) -> int:
         quarter = max(quarter, 1)
     guess = ranked[ranked >= CELL_SHARE * ranked[quarter]]
     return int(np.ceil(CELL_SHARE * np.median(guess)))
-
-
-def file_cell_names(paths: Sequence[str]) -> list[str]:
-    """Return each file's name without its extensions. Files named alike also get the folders that differ."""
-    resolved = Counter(Path(path).resolve() for path in paths)
-    if twice := next((path for path in paths if resolved[Path(path).resolve()] > 1), None):
-        raise UsageError(f"{twice} is given twice.", "list each file once.")
-    parts = [Path(path).absolute().parts for path in paths]
-    names = ["stdin" if path == "-" else _EXTENSIONS.sub("", Path(path).name) for path in paths]
-    # Files of one folder can differ only in their extensions.
-    places = Counter((part[:-1], name) for part, name in zip(parts, names, strict=True))
-    names = [
-        part[-1] if places[part[:-1], name] > 1 else name for part, name in zip(parts, names, strict=True)
-    ]
-    for depth in range(2, max(map(len, parts))):
-        uses = Counter(names)
-        names = [
-            f"{part[-depth]}/{name}" if uses[name] > 1 and depth < len(part) else name
-            for part, name in zip(parts, names, strict=True)
-        ]
-    return names
 
 
 def distinct_names(names: Sequence[str], files: Sequence[str]) -> list[str]:

@@ -2,29 +2,26 @@
 
 import os
 import re
-from collections import deque
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
 from depthcall import _core, progress
 from depthcall.errors import UsageError
-from depthcall.inputs.alignments.barcodes import file_cell_names
 from depthcall.inputs.alignments.cell_calling import DEFAULT_TAG, Census
-from depthcall.inputs.alignments.cram_reference import CramReference
-from depthcall.inputs.alignments.file import AlignmentFile, stored_bytes
+from depthcall.inputs.alignments.file import AlignmentFile
+from depthcall.inputs.alignments.files import ReadFiles
 from depthcall.inputs.alignments.read_bins import ReadBins
+from depthcall.inputs.alignments.sites import allele_rows
 from depthcall.inputs.alignments.sparse_counts import SparseCounts
 from depthcall.inputs.counts.matrix import Counts, check_size, make_counts
 from depthcall.inputs.reference.bins import as_fasta
 from depthcall.inputs.tables.lists import read_barcodes
 from depthcall.inputs.tables.text import TableSource
 from depthcall.staging import PathLike, guards_inputs
-
-# Well under the limits on open files that clusters set.
-_MAX_OPEN_FILES = 24
 
 
 @guards_inputs()
@@ -37,6 +34,9 @@ def count_cells(
     barcode_tag: str = DEFAULT_TAG,
     bin_size: int | None = None,
     mappability: PathLike | None = None,
+    sample: str | int | None = None,
+    min_mapq: int | None = None,
+    snps: PathLike | None = None,
 ) -> Counts:
     """Return each cell's reads in each bin, with its tallies, in one pass over files in any order.
 
@@ -61,86 +61,48 @@ def count_cells(
         The bases in a bin: by default as in `bins`, or else 20,000.
     mappability
         A track to use in place of the reference's mappability.
+    sample
+        Which of a file's several samples to count: its ``SM``, or its number from 1. By default each is
+        counted apart.
+    min_mapq
+        The lowest mapping quality that counts, in place of 30.
+    snps
+        A VCF or BCF of sites, at which the same pass counts each cell's ``alleles``.
     """
-    files = [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
-    if not files:
-        raise UsageError("no input was given.")
     if not re.fullmatch("[A-Za-z][A-Za-z0-9]", barcode_tag):
         raise UsageError(f'"{barcode_tag}" is not a tag.', "a tag is two characters, such as CB.")
-    names = file_cell_names(files)
     listed = read_barcodes(barcodes) if isinstance(barcodes, str | os.PathLike) else barcodes
-    inputs = _Inputs(files)
-    read_bins = ReadBins(inputs.headers, bins, reference, bin_size, mappability)
-    census = Census(inputs.source, barcode_tag, listed, is_one_file=len(files) == 1)
-    sparse = SparseCounts(read_bins.binner, len(read_bins.bins))
+    files = ReadFiles(paths, fasta=as_fasta(reference), sample=sample, min_mapq=min_mapq, snps=snps)
+    read_bins = ReadBins(files.headers, bins, reference, bin_size, mappability)
+    census = Census(files.source, barcode_tag, listed, is_one_file=len(files.paths) == 1, min_mapq=min_mapq)
+    sparse, alleles = SparseCounts(read_bins.binner, len(read_bins.bins)), []
 
-    streams = inputs.streams(barcode_tag, CramReference(as_fasta(reference)))
-    with progress.task("Counting reads", inputs.stored_bytes) as advance, closing(streams):
-        for name, (file, stream) in zip(names, streams, strict=True):
+    streams = files.streams(barcode_tag)
+    with progress.task("Counting reads", files.stored_bytes) as advance, closing(streams):
+        for name, (file, stream) in zip(files.names, streams, strict=True):
             for reads in _batches(file, stream, read_bins, advance):
                 reads["cell"] += census.barcode_count
                 sparse.add(pl.DataFrame(reads))
-            census.add_file(file.source, name, *stream.tallies())
+            labels, flat_tallies, counted = stream.finish()
+            cells = census.add_file(file, name, labels, flat_tallies)
+            if files.sites is not None:
+                alleles.append(allele_rows(counted, cells))
+            del counted
 
     tallies = census.finish()
-    check_size(inputs.source, len(tallies), len(read_bins.bins))
+    check_size(files.source, len(tallies), len(read_bins.bins))
     rows, binned = sparse.dense(np.array(census.barcodes), census.barcode_count)
     census.check_binned(binned)
     named_bins, contigs = read_bins.named()
-    return make_counts(
-        named_bins, tallies["cell"].to_list(), rows, contigs=contigs, tallies=tallies, source=inputs.source
+    names = tallies["cell"].to_list()
+    return replace(
+        make_counts(named_bins, names, rows, contigs=contigs, tallies=tallies, source=files.source),
+        sample=files.sample or census.only_sample(),
+        cell_samples=census.cell_samples(),
+        alleles=None
+        if files.sites is None
+        else files.sites.cell_table(pl.concat(alleles), names, contigs["chrom"]),
     )
-
-
-class _Inputs:
-    """Reads all headers first, so that no long count ends at a file of another build."""
-
-    def __init__(self, paths: list[str]) -> None:
-        self.headers: dict[str, pl.DataFrame] = {}
-        self._paths = paths
-        self._pipes: dict[str, AlignmentFile] = {}
-        sizes, seen, has_bed, sources = [], set(), False, []
-        with progress.task("Reading headers", len(paths)) as advance:
-            for path in paths:
-                file = AlignmentFile(path)
-                sources.append(file.source)
-                sizes.append(stored_bytes(path))
-                has_bed |= file.is_bed
-                if sizes[-1] is None:
-                    self._pipes[path] = file
-                if file.names and (header := (tuple(file.names), tuple(file.lengths))) not in seen:
-                    seen.add(header)
-                    self.headers[file.source] = file.contigs
-                advance(1)
-        self.stored_bytes = None if self._pipes else sum(filter(None, sizes))
-        self.source = sources[0] if len(paths) == 1 else f"{sources[0]} and {len(paths) - 1:,} more"
-        if not self.headers and not has_bed:
-            # No read can be aligned without a contig, so this raises, with the number of reads.
-            self._open(paths[0]).read_depth(None, past_ends=False)
-
-    def _open(self, path: str) -> AlignmentFile:
-        return self._pipes.get(path) or AlignmentFile(path)
-
-    def streams(
-        self, tag: str, reference: CramReference
-    ) -> Generator[tuple[AlignmentFile, _core.ReadStream]]:
-        """Yield each file's reads. Many files are read side by side, as gzipped ones do not split."""
-        threads = _core.thread_count()
-        at_once = min(threads, _MAX_OPEN_FILES) if len(self._paths) >= 2 * threads else 1
-        started: deque[tuple[AlignmentFile, _core.ReadStream]] = deque()
-        try:
-            for path in self._paths:
-                file = self._open(path)
-                if file.reader.format == "CRAM":
-                    reference.check(file)
-                started.append((file, file.reader.stream(tag.encode(), threads // at_once)))
-                if len(started) == at_once:
-                    yield started[0]
-                    started.popleft()
-            yield from list(started)
-        finally:
-            for _, stream in started:
-                stream.close()
 
 
 def _batches(

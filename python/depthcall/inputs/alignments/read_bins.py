@@ -9,6 +9,7 @@ from depthcall.genome.bins import implied_contigs, tile
 from depthcall.genome.contigs import match_contigs, match_names
 from depthcall.genome.sequence import open_genome
 from depthcall.inputs.alignments.binning import Binner
+from depthcall.inputs.alignments.files import shared_contigs
 from depthcall.inputs.counts.checks import BIN_ALIASES, sorted_bins
 from depthcall.inputs.reference.bins import BIN_SIZE, annotate_bins, as_fasta, load_bins
 from depthcall.inputs.tables.text import TableSource, read_table, source_name
@@ -39,7 +40,7 @@ class ReadBins:
         genome = reference if bins is None else bins
         self._has_header = bool(headers)
         self._bed_names: dict[str, str] = {}
-        first, shared = _shared_contigs(headers) if headers else ("", None)
+        first, shared = shared_contigs(headers) if headers else ("", None)
         self._source = first if genome is None else source_name(genome)
 
         def names_for(known: pl.DataFrame) -> dict[str, str]:
@@ -108,14 +109,6 @@ class ReadBins:
         if len(set(spelled.values())) < len(spelled):
             return bins, contigs
         return _renamed(bins, spelled), _renamed(contigs, spelled)
-
-
-def _shared_contigs(headers: dict[str, pl.DataFrame]) -> tuple[str, pl.DataFrame]:
-    (first, shared), *others = headers.items()
-    for source, contigs in others:
-        matched = match_contigs(shared, contigs, source=first, other_source=source)
-        shared = shared.filter(pl.col("chrom").is_in(list(matched)))
-    return first, shared
 
 
 def _table_bins(

@@ -15,6 +15,7 @@ from depthcall.genome.bins import MAX_BINS, usual_width
 from depthcall.genome.builds import with_true_lengths
 from depthcall.inputs.counts.parquet import ParquetFile, write_counts
 from depthcall.inputs.counts.spool import Spool, Values, narrowed
+from depthcall.inputs.format_names import ALLELES_SUFFIX
 from depthcall.staging import PathLike, Sourced, guards_inputs, staged_file
 
 BIN_COLUMNS = ("chrom", "start", "end", "gc", "mappability", "n_fraction")
@@ -107,8 +108,13 @@ class Counts(Sourced):
 
     @guards_inputs(output="path")
     def write(self, path: PathLike, *, force: bool = False) -> None:
-        """Write the counts as Parquet, with the tallies and contig lengths in its metadata."""
-        with staged_file(path, force=force) as scratch:
+        """Write the counts as Parquet, with the tallies and contig lengths in its metadata.
+
+        Any `alleles` go beside them, with ``.alleles.parquet`` after `path`.
+        """
+        with staged_file(path, force=force, companions=[ALLELES_SUFFIX]) as scratch:
+            if self.alleles is not None:
+                self.alleles.write_parquet(f"{scratch}{ALLELES_SUFFIX}")
             if not (
                 self._origin and self._has_layout_of(self._origin[1]) and self._origin[0].copy_to(scratch)
             ):

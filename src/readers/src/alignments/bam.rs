@@ -1,11 +1,12 @@
 //! BAM records.
 
 use std::borrow::Cow;
-use std::io::{self, Read as _};
+use std::io::{self, BufRead, Read as _};
 
 use memchr::memchr;
 use noodles_bam::RecordRef;
 
+use super::alleles::HAPLOTYPE_TAG;
 use super::batch::{Batch, Detail, Read};
 use super::header::Header;
 use crate::stream::MAX_HEADER_BYTES;
@@ -14,13 +15,15 @@ use crate::stream::fault::{Decoded, Fault};
 pub(super) const MAGIC: &[u8] = b"BAM\x01";
 const FIXED_BYTES: usize = 32;
 
-/// Reads the binary list of contigs, which is the one that records refer to.
-pub(super) fn read_header(stream: &mut impl io::Read) -> Decoded<Header> {
+/// Reads the read groups in the text, and the binary list of contigs, which is the one that records refer to.
+pub(super) fn read_header(stream: &mut impl BufRead) -> Decoded<Header> {
     let stream = &mut stream.take(MAX_HEADER_BYTES);
     read_u32(stream)?;
     let text_bytes = read_u32(stream)?;
-    io::copy(&mut stream.take(text_bytes), &mut io::sink())?;
     let (mut header, mut name) = (Header::default(), Vec::new());
+    for line in stream.take(text_bytes).split(b'\n') {
+        header.note_read_group(&line?);
+    }
     for _ in 0..read_u32(stream)? {
         let name_bytes = read_u32(stream)?;
         name.clear();
@@ -44,27 +47,40 @@ pub(super) fn take_record<'a>(bytes: &mut &'a [u8]) -> Option<&'a [u8]> {
     Some(record)
 }
 
-pub(super) fn decode(mut bytes: &[u8], header: &Header, detail: Detail, batch: &mut Batch) -> Decoded<()> {
+pub(super) fn decode(mut bytes: &[u8], detail: &Detail<'_>, batch: &mut Batch) -> Decoded<()> {
+    let header = detail.header;
     while let Some(stored) = take_record(&mut bytes) {
         let (record, length, tags) =
             parse(stored).ok_or_else(|| Fault::malformed("a record is shorter than its fields"))?;
-        let read = Read::new(
+        let mut read = Read::new(
             record.flags(),
             record.mapping_quality().map_or(u8::MAX, u8::from),
             header.check(record.reference_sequence_id().transpose()?)?,
             record.alignment_start().transpose()?.map(|position| position.get() as u64 - 1),
             length,
         );
-        match detail {
-            // noodles takes a CIGAR of over 65,535 operations from its CG tag.
-            Detail::Blocks => {
-                let cigar = record.cigar();
-                if !cigar.as_bytes().len().is_multiple_of(4) {
-                    return Err(Fault::malformed("a CG tag holds no CIGAR"));
-                }
-                batch.push_aligned(read, cigar.iter().map(|op| op.map(|op| (op.kind(), op.len()))))?;
+        if header.has_several_samples() {
+            read.sample = header.sample_of(&find_tag(tags, *b"RG")?);
+            if !detail.keeps(&read) {
+                continue;
             }
-            Detail::Tag(tag) => batch.push_labelled(read, &find_tag(tags, tag)?),
+        }
+        if detail.has_blocks {
+            // noodles takes a CIGAR of over 65,535 operations from its CG tag.
+            let cigar = record.cigar();
+            if !cigar.as_bytes().len().is_multiple_of(4) {
+                return Err(Fault::malformed("a CG tag holds no CIGAR"));
+            }
+            batch.push_blocks(&read, cigar.iter().map(|op| op.map(|op| (op.kind(), op.len()))))?;
+        }
+        if let Some(tag) = detail.tag {
+            batch.push_label(&read, &find_tag(tags, tag)?, detail);
+        }
+        if let Some(overlap) = batch.push(read, detail) {
+            let (bases, qualities) = (record.sequence(), record.quality_scores());
+            let base_at = |offset| Some((bases.get(offset)?, qualities.as_ref().get(offset).copied()));
+            let (name, haplotype) = (record.name().map(|name| &**name), find_tag(tags, HAPLOTYPE_TAG)?);
+            batch.observations.add(&overlap, name, &haplotype, record.cigar().iter(), base_at)?;
         }
     }
     if bytes.is_empty() { Ok(()) } else { Err(Fault::Truncated) }

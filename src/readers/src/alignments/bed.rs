@@ -1,11 +1,11 @@
 //! BED with one read a row: `chrom start end`, and optionally the read's name and MAPQ.
 
-use super::batch::{Batch, Flags, Read};
+use super::batch::{Batch, Detail, Flags, Read};
 use super::header::{text, whole_number};
 use crate::stream::fault::{Decoded, Fault};
 use crate::stream::records::for_each_line;
 
-pub(super) fn decode(bytes: &[u8], batch: &mut Batch) -> Decoded<()> {
+pub(super) fn decode(bytes: &[u8], detail: &Detail<'_>, batch: &mut Batch) -> Decoded<()> {
     for_each_line(bytes, batch, |line, batch| {
         // Some programs pad the columns with spaces. With tabs, a name may hold spaces or be empty.
         let has_tabs = line.contains(&b'\t');
@@ -24,7 +24,8 @@ pub(super) fn decode(bytes: &[u8], batch: &mut Batch) -> Decoded<()> {
         let flags = if is_second { Flags::SEGMENTED | Flags::LAST_SEGMENT } else { Flags::empty() };
         let mapq = fields.next().and_then(whole_number).and_then(|mapq| mapq.try_into().ok());
         let read = Read::new(flags, mapq.unwrap_or(u8::MAX), Some(0), Some(start), (end - start) as usize);
-        batch.push_labelled(read, chrom);
+        batch.push_label(&read, chrom, detail);
+        batch.push(read, detail);
         Ok(())
     })
 }

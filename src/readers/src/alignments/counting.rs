@@ -3,20 +3,21 @@
 use std::hint::black_box;
 use std::mem;
 
-use super::batch::{Batch, Detail, Flags, Read};
+use super::alleles::{AlleleCounter, AlleleCounts};
+use super::batch::{Batch, Flags, Read};
 use super::file::{Alignments, Format};
 use super::labels::{Labels, fingerprint};
 use crate::stream::fault::Decoded;
 use crate::{Result, Watch};
 
-/// The lowest mapping quality that counts: at most one such read in a thousand is misplaced.
+/// The lowest mapping quality that counts by default: at most one such read in a thousand is misplaced.
 pub const MIN_MAPQ: u8 = 30;
 
 /// What may become of a read, in the order of [`Tally::reads`]. The first that applies is its fate.
 pub const FATES: [&str; 7] =
     ["secondary", "unmapped", "low_mapq", "duplicate", "qc_fail", "second_mate", "counted"];
 const SECONDARY: usize = 0;
-const COUNTED: usize = FATES.len() - 1;
+pub(super) const COUNTED: usize = FATES.len() - 1;
 
 /// Enough reads to hide the cost of a call into Polars, and few enough to stay in cache.
 const BATCH_READS: usize = 250_000;
@@ -52,10 +53,28 @@ pub struct Tally {
     pub bases: u64,
 }
 
-/// Passes the reads that count to `emit`, and returns each barcode with its tally.
+impl Tally {
+    #[inline]
+    pub(super) fn add(&mut self, read: &Read, fate: usize) {
+        self.reads[fate] += 1;
+        self.bases += if fate == SECONDARY { 0 } else { read.length.into() };
+    }
+}
+
+/// What is known of a file's barcodes once it has been read.
+pub struct CellCounts {
+    /// The first is empty, and stands for the reads without the tag. In a file of several samples, a tab and the
+    /// sample follow each barcode.
+    pub barcodes: Vec<String>,
+    /// One for each barcode.
+    pub tallies: Vec<Tally>,
+    /// The groups are the indices of the barcodes.
+    pub alleles: AlleleCounts,
+}
+
+/// Passes the reads that count to `emit`, and returns the barcodes in `tag`.
 ///
-/// A read counts if `samtools view -F 0xF84 -q 30` keeps it. The first barcode is empty, and stands for the
-/// reads without `tag`.
+/// A read counts if `samtools view -F 0xF84 -q 30` keeps it, with the file's `min_mapq` in place of 30.
 ///
 /// # Errors
 /// If the file is truncated or corrupt.
@@ -65,8 +84,15 @@ pub fn count_reads(
     workers: usize,
     watch: &Watch,
     mut emit: impl FnMut(CountedReads) + Send,
-) -> Result<(Vec<String>, Vec<Tally>)> {
-    let mut counter = Counter { is_bed: file.format == Format::Bed, ..Counter::default() };
+) -> Result<CellCounts> {
+    if file.sites.is_some() {
+        file.require_header()?;
+    }
+    let mut counter = Counter {
+        is_bed: file.format == Format::Bed,
+        min_mapq: file.least_counted_mapq(),
+        ..Counter::default()
+    };
     let merge = |batch: &Batch| {
         counter.add(batch)?;
         if counter.counted.positions.len() >= BATCH_READS {
@@ -74,19 +100,22 @@ pub fn count_reads(
         }
         Ok(())
     };
-    file.scan(Detail::Tag(tag), workers, watch, merge, |()| {})?;
+    file.scan(file.detail(false, Some(tag)), workers, watch, merge, |()| {})?;
     emit(counter.counted);
-    Ok((if counter.is_bed { vec![String::new()] } else { counter.labels.names }, counter.tallies))
+    let barcodes = if counter.is_bed { vec![String::new()] } else { counter.labels.names };
+    Ok(CellCounts { barcodes, tallies: counter.tallies, alleles: counter.alleles.finish() })
 }
 
 #[derive(Default)]
 struct Counter {
     is_bed: bool,
+    min_mapq: u8,
     labels: Labels,
     /// The number of each label in the current batch.
     numbers: Vec<u32>,
     tallies: Vec<Tally>,
     counted: CountedReads,
+    alleles: AlleleCounter,
 }
 
 impl Counter {
@@ -110,25 +139,25 @@ impl Counter {
         let CountedReads { barcodes, contigs, positions, .. } = &mut self.counted;
         for (&number, (read, _)) in self.numbers.iter().zip(batch.labelled()) {
             let (barcode, contig) = if self.is_bed { (0, number) } else { (number, read.contig) };
-            let (fate, tally) = (fate(read), &mut self.tallies[barcode as usize]);
-            tally.reads[fate] += 1;
-            tally.bases += if fate == SECONDARY { 0 } else { read.length.into() };
+            let fate = fate(read, self.min_mapq);
+            self.tallies[barcode as usize].add(read, fate);
             (barcodes[kept], contigs[kept]) = (barcode, contig);
             positions[kept] = read.start.try_into().unwrap_or(i64::MAX);
             kept += usize::from(fate == COUNTED);
         }
         self.counted.resize(kept);
+        self.alleles.add(&batch.observations, |read| self.numbers[read]);
         Ok(())
     }
 }
 
 /// The index in [`FATES`], found without a branch, as fates follow no pattern.
 #[inline]
-fn fate(read: &Read) -> usize {
+pub(super) fn fate(read: &Read, min_mapq: u8) -> usize {
     let applies = [
         read.flags.intersects(Flags::SECONDARY | Flags::SUPPLEMENTARY),
         read.flags.is_unmapped(),
-        read.mapq < MIN_MAPQ,
+        read.mapq < min_mapq,
         read.flags.is_duplicate(),
         read.flags.is_qc_fail(),
         read.flags.is_last_segment(),

@@ -2,9 +2,11 @@
 
 use std::io::{BufRead, Read};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
+use super::alleles::{Pileup, Sites};
 use super::batch::{Batch, Detail};
+use super::counting::MIN_MAPQ;
 use super::header::Header;
 use super::{bam, bed, cram, sam};
 use crate::source::open_unwatched;
@@ -30,6 +32,12 @@ pub struct Alignments {
     pub format: Format,
     /// The file's contigs. A BED has none.
     pub header: Header,
+    /// The index of the one sample to read, among several in the header.
+    pub sample: Option<u32>,
+    /// The lowest mapping quality to keep. By default it is [`MIN_MAPQ`] for counts and alleles, and 0 for depth.
+    pub min_mapq: Option<u8>,
+    /// The sites at which to count alleles.
+    pub sites: Option<Arc<Sites>>,
     pub(super) path: PathBuf,
     chunks: Mutex<Chunks>,
 }
@@ -51,15 +59,47 @@ impl Alignments {
         let mut chunks = Chunks::new(stream).map_err(|error| Error::io(path, &error))?;
         let (mut format, mut header) = (Format::Bam, Header::default());
         match read_header(&mut chunks, &mut format, &mut header) {
-            Ok(()) => Ok(Self { format, header, path: path.into(), chunks: Mutex::new(chunks) }),
+            Ok(()) => Ok(Self {
+                format,
+                header,
+                sample: None,
+                min_mapq: None,
+                sites: None,
+                path: path.into(),
+                chunks: Mutex::new(chunks),
+            }),
             Err(fault) => Err(fault.locate(path, format.line(header.lines))),
         }
+    }
+
+    pub(super) fn least_counted_mapq(&self) -> u8 {
+        self.min_mapq.unwrap_or(MIN_MAPQ)
+    }
+
+    /// Refuses a BED, whose rows have no CIGAR and no bases.
+    pub(super) fn require_header(&self) -> Result<()> {
+        if self.format == Format::Bed {
+            return Err(Error::in_file(
+                &self.path,
+                "this is no BAM, CRAM or SAM",
+                "give a file of aligned reads",
+            ));
+        }
+        Ok(())
+    }
+
+    /// What to decode for a job that needs blocks, the label in a tag, or both.
+    pub(super) fn detail(&self, has_blocks: bool, tag: Option<[u8; 2]>) -> Detail<'_> {
+        let min_mapq = self.least_counted_mapq();
+        let pileup = self.sites.as_deref().map(|sites| Pileup { sites, min_mapq, keeps_duplicates: false });
+        let has_blocks = has_blocks || pileup.is_some();
+        Detail { header: &self.header, sample: self.sample, has_blocks, tag, pileup }
     }
 
     /// Decodes the file on that many threads. `merge` and `finish` are as in [`Pass::run`].
     pub(super) fn scan<T>(
         &self,
-        detail: Detail,
+        detail: Detail<'_>,
         workers: usize,
         watch: &Watch,
         merge: impl FnMut(&Batch) -> Decoded<T> + Send,
@@ -69,15 +109,15 @@ impl Alignments {
         let locate =
             &|fault: Fault, lines| fault.locate(&self.path, self.format.line(self.header.lines + lines));
         let pass = Pass { chunks, framing: self.format.framing(), workers, watch, locate };
-        pass.run(|content, batch| self.decode(content, detail, batch), merge, finish)
+        pass.run(|content, batch| self.decode(content, &detail, batch), merge, finish)
     }
 
-    fn decode(&self, content: &[u8], detail: Detail, batch: &mut Batch) -> Decoded<()> {
+    fn decode(&self, content: &[u8], detail: &Detail<'_>, batch: &mut Batch) -> Decoded<()> {
         match self.format {
-            Format::Bam => bam::decode(content, &self.header, detail, batch),
-            Format::Cram => cram::decode(content, &self.header, detail, batch),
-            Format::Sam => sam::decode(content, &self.header, detail, batch),
-            Format::Bed => bed::decode(content, batch),
+            Format::Bam => bam::decode(content, detail, batch),
+            Format::Cram => cram::decode(content, detail, batch),
+            Format::Sam => sam::decode(content, detail, batch),
+            Format::Bed => bed::decode(content, detail, batch),
         }
     }
 }

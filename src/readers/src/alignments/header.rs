@@ -1,8 +1,10 @@
-//! The contigs of a file.
+//! The contigs and samples of a file.
 //!
 //! Only contigs and read groups are parsed, so a flaw elsewhere in a header never stops a run.
 
+use std::collections::HashMap;
 use std::io::{BufRead, Read};
+use std::sync::OnceLock;
 
 use foldhash::fast::RandomState;
 use indexmap::IndexSet;
@@ -10,7 +12,10 @@ use indexmap::IndexSet;
 use crate::stream::MAX_HEADER_BYTES;
 use crate::stream::fault::{Decoded, Fault};
 
-/// The contigs in a file's header.
+/// The sample of a read whose group names none.
+const NO_SAMPLE: u32 = u32::MAX;
+
+/// The contigs and samples in a file's header.
 #[derive(Debug, Default)]
 pub struct Header {
     pub(super) names: IndexSet<Box<[u8]>, RandomState>,
@@ -21,6 +26,10 @@ pub struct Header {
     /// Why each contig's reads in a CRAM may not be read, where the user's FASTA does not bear it out.
     pub reference_faults: Vec<Option<String>>,
     pub(super) read_groups: Vec<Box<[u8]>>,
+    pub(super) samples: IndexSet<Box<[u8]>, RandomState>,
+    group_samples: HashMap<Box<[u8]>, u32, RandomState>,
+    /// The contigs as noodles' CRAM records need them.
+    pub(super) for_noodles: OnceLock<noodles_sam::Header>,
     /// The lines of text that the header took.
     pub(super) lines: u64,
 }
@@ -29,6 +38,34 @@ impl Header {
     /// The name of each contig.
     pub fn names(&self) -> Vec<String> {
         self.names.iter().map(|name| text(name)).collect()
+    }
+
+    /// The distinct `SM` of the read groups.
+    pub fn samples(&self) -> Vec<String> {
+        self.samples.iter().map(|name| text(name)).collect()
+    }
+
+    #[inline]
+    pub(super) fn has_several_samples(&self) -> bool {
+        self.samples.len() > 1
+    }
+
+    /// The index of a read group's sample, or one past all samples if it has none.
+    #[inline]
+    pub(super) fn sample_of(&self, group: &[u8]) -> u32 {
+        self.group_samples.get(group).copied().unwrap_or(NO_SAMPLE)
+    }
+
+    /// Takes the read group from a line of the header's text, if it has one.
+    pub(super) fn note_read_group(&mut self, line: &[u8]) {
+        if line.starts_with(b"@RG\t") {
+            let group = field(line, b"ID:").unwrap_or_default();
+            self.read_groups.push(group.into());
+            if let Some(sample) = field(line, b"SM:").filter(|sample| !sample.is_empty()) {
+                let index = self.samples.insert_full(sample.into()).0 as u32;
+                self.group_samples.entry(group.into()).or_insert(index);
+            }
+        }
     }
 
     pub(super) fn name(&self, contig: u32) -> String {
@@ -70,19 +107,16 @@ impl Header {
         while stream.fill_buf()?.starts_with(b"@") {
             line.clear();
             stream.read_until(b'\n', &mut line)?;
-            let fields = line.trim_ascii_end().split(|&byte| byte == b'\t');
-            let field = |key: &[u8]| fields.clone().find_map(|field| field.strip_prefix(key));
-            if line.starts_with(b"@RG\t") {
-                self.read_groups.push(field(b"ID:").unwrap_or_default().into());
-            } else if self.lines == 0 && !matches!(line[..], [_, _, _, b'\t', ..]) {
+            self.note_read_group(&line);
+            if self.lines == 0 && !matches!(line[..], [_, _, _, b'\t', ..]) {
                 let cause = "this looks like FASTQ, whose reads are not aligned".to_owned();
                 return Err(Fault::Refused(cause, "align them first, with bwa or minimap2"));
             } else if line.starts_with(b"@SQ\t") {
-                let length = field(b"LN:").and_then(whole_number);
-                let (name, length) = field(b"SN:")
+                let length = field(&line, b"LN:").and_then(whole_number);
+                let (name, length) = field(&line, b"SN:")
                     .zip(length)
                     .ok_or_else(|| Fault::malformed("an @SQ line needs SN and LN"))?;
-                self.push(name, length, field(b"M5:"))?;
+                self.push(name, length, field(&line, b"M5:"))?;
             }
             self.lines += 1;
         }
@@ -92,6 +126,10 @@ impl Header {
             Ok(())
         }
     }
+}
+
+fn field<'a>(line: &'a [u8], key: &[u8]) -> Option<&'a [u8]> {
+    line.trim_ascii_end().split(|&byte| b"\t\0".contains(&byte)).find_map(|field| field.strip_prefix(key))
 }
 
 /// A number that fits the signed 64 bits of a table's column.

@@ -4,10 +4,14 @@ use std::io;
 
 use noodles_sam as sam;
 
+use super::alleles::HAPLOTYPE_TAG;
 use super::batch::{Batch, Detail, Flags, Read};
 use super::header::{Header, text};
 use crate::stream::fault::{Decoded, Fault};
 use crate::stream::records::for_each_line;
+
+/// The letter of a quality of 0.
+const LOWEST_QUALITY: u8 = b'!';
 
 /// Whether text that starts like this is SAM. Without a header, it shows by its 11 fields and its CIGAR.
 pub(super) fn is_sam(start: &[u8]) -> bool {
@@ -17,18 +21,40 @@ pub(super) fn is_sam(start: &[u8]) -> bool {
     start.starts_with(b"@") || (fields.nth(5).is_some_and(is_cigar) && fields.count() >= 5)
 }
 
-pub(super) fn decode(bytes: &[u8], header: &Header, detail: Detail, batch: &mut Batch) -> Decoded<()> {
+pub(super) fn decode(bytes: &[u8], detail: &Detail<'_>, batch: &mut Batch) -> Decoded<()> {
     let mut record = sam::Record::default();
     for_each_line(bytes, batch, |line, batch| {
         sam::io::Reader::new(line).read_record(&mut record).map_err(|_| {
             Fault::malformed("expected the 11 fields of a SAM record, with a tab between each")
         })?;
-        let read = parse(&record, header)?;
-        match detail {
-            Detail::Blocks => batch
-                .push_aligned(read, record.cigar().iter().map(|op| op.map(|op| (op.kind(), op.len()))))
-                .map_err(|_| Fault::malformed("the CIGAR is not valid"))?,
-            Detail::Tag(tag) => batch.push_labelled(read, find_tag(record.data().as_ref(), tag)),
+        let (mut read, tags, cigar) = (parse(&record, detail.header)?, record.data(), record.cigar());
+        let invalid_cigar = |_| Fault::malformed("the CIGAR is not valid");
+        if detail.header.has_several_samples() {
+            read.sample = detail.header.sample_of(find_tag(tags.as_ref(), *b"RG"));
+            if !detail.keeps(&read) {
+                return Ok(());
+            }
+        }
+        if detail.has_blocks {
+            let operations = cigar.iter().map(|op| op.map(|op| (op.kind(), op.len())));
+            batch.push_blocks(&read, operations).map_err(invalid_cigar)?;
+        }
+        if let Some(tag) = detail.tag {
+            batch.push_label(&read, find_tag(tags.as_ref(), tag), detail);
+        }
+        if let Some(overlap) = batch.push(read, detail) {
+            let (bases, qualities) = (record.sequence(), record.quality_scores());
+            let base_at = |offset: usize| {
+                let quality =
+                    qualities.as_ref().get(offset).map(|letter| letter.saturating_sub(LOWEST_QUALITY));
+                Some((*bases.as_ref().get(offset)?, quality))
+            };
+            let (name, haplotype) =
+                (record.name().map(|name| &**name), find_tag(tags.as_ref(), HAPLOTYPE_TAG));
+            batch
+                .observations
+                .add(&overlap, name, haplotype, cigar.iter(), base_at)
+                .map_err(invalid_cigar)?;
         }
         Ok(())
     })

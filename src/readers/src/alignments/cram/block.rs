@@ -1,18 +1,21 @@
 //! A compressed block, and its way through noodles' codecs.
 
 use std::borrow::Cow;
-use std::{io, panic};
+use std::io::{self, Read};
+use std::panic;
 
 use libdeflater::crc32;
 use noodles_cram::io::Reader;
 use noodles_cram::io::reader::Container;
 
 use super::numbers::{byte, itf8, length, spell_itf8, take};
-use super::sizes::{self, Budget};
+use super::sizes::Budget;
+use super::streams::vetted;
 use crate::stream::fault::{Decoded, Fault};
 
 const RAW: u8 = 0;
-const SLICE_HEADER: u8 = 2;
+pub const COMPRESSION_HEADER: u8 = 1;
+pub const SLICE_HEADER: u8 = 2;
 const CORE: u8 = 5;
 
 /// The block of a slice that a field's values lie in.
@@ -53,26 +56,11 @@ impl<'a> Block<'a> {
             return Ok(Cow::default());
         }
         budget.spend(self.size)?;
-        sizes::check(self.method, self.stored, self.size)?;
-        match panic::catch_unwind(|| decompress(&self.alone_in_container())) {
+        let stream = vetted(self.method, self.stored, self.size, budget)?;
+        match panic::catch_unwind(|| decompress(self.method, &stream, self.size)) {
             Ok(Ok(content)) => Ok(content.into()),
             _ => Err(Fault::malformed("a block does not decompress")),
         }
-    }
-
-    /// noodles offers its codecs only for whole slices, so this makes the block the core of an empty one.
-    fn alone_in_container(&self) -> Vec<u8> {
-        let none = spell_itf8(u32::MAX as usize);
-        // No contig, start, span or reads, and no reads before.
-        let unplaced = [&none[..], &[0; 4]].concat();
-        // One block, no list of blocks, no embedded reference and no checksum of one.
-        let slice_header = [&unplaced[..], &[1, 0], &none, &[0; 16]].concat();
-        let first = spell_block(RAW, SLICE_HEADER, &slice_header, slice_header.len());
-        let second = spell_block(self.method, CORE, self.stored, self.size);
-        let size = (first.len() + second.len()) as u32;
-        // No bases, two blocks, and one slice at offset 0.
-        let header = with_checksum([&size.to_le_bytes()[..], &unplaced, &[0, 2, 1, 0]].concat());
-        [header, first, second].concat()
     }
 }
 
@@ -91,9 +79,33 @@ fn with_checksum(mut bytes: Vec<u8>) -> Vec<u8> {
     bytes
 }
 
-fn decompress(stored: &[u8]) -> io::Result<Vec<u8>> {
+pub fn raw_block(kind: u8, content: &[u8]) -> Vec<u8> {
+    spell_block(RAW, kind, content, content.len())
+}
+
+/// No contig, start, span or reads, and no reads before.
+fn unplaced() -> Vec<u8> {
+    [&spell_itf8(u32::MAX as usize)[..], &[0; 4]].concat()
+}
+
+/// A container of noodles with the blocks of a compression header, which may be left out, and of one slice.
+pub fn container_of(compression_header: &[u8], slice: &[u8]) -> io::Result<Container> {
+    let size = (compression_header.len() + slice.len()) as u32;
+    // No bases, two blocks, and one slice with its offset.
+    let header =
+        [&size.to_le_bytes()[..], &unplaced(), &[0, 2, 1], &spell_itf8(compression_header.len())].concat();
     let mut container = Container::default();
-    Reader::new(stored).read_container(&mut container)?;
+    Reader::new(with_checksum(header).as_slice().chain(compression_header).chain(slice))
+        .read_container(&mut container)?;
+    Ok(container)
+}
+
+/// noodles offers its codecs only for whole slices, so this makes the block the core of an empty one.
+fn decompress(method: u8, stream: &[u8], size: usize) -> io::Result<Vec<u8>> {
+    // One block, no list of blocks, no embedded reference and no checksum of one.
+    let header = [&unplaced()[..], &[1, 0], &spell_itf8(u32::MAX as usize), &[0; 16]].concat();
+    let blocks = [raw_block(SLICE_HEADER, &header), spell_block(method, CORE, stream, size)].concat();
+    let container = container_of(&[], &blocks)?;
     let slice = container.slices().next().ok_or(io::ErrorKind::InvalidData)??;
     Ok(slice.decode_blocks()?.0.into_owned())
 }

@@ -84,11 +84,13 @@ impl Codec {
 pub struct Values<'a> {
     blocks: Vec<&'a [u8]>,
     core_bits_read: usize,
+    /// The bytes that were skipped without any being stored, as all have one value.
+    pub implied_bytes: usize,
 }
 
 impl<'a> Values<'a> {
     pub fn new(blocks: Vec<&'a [u8]>) -> Self {
-        Self { blocks, core_bits_read: 0 }
+        Self { blocks, core_bits_read: 0, implied_bytes: 0 }
     }
 
     #[inline(always)]
@@ -116,7 +118,10 @@ impl<'a> Values<'a> {
     #[inline(always)]
     pub fn skip_bytes(&mut self, codec: &Codec, count: usize) -> Decoded<()> {
         match *codec {
-            Codec::Constant(_) => Ok(()),
+            Codec::Constant(_) => {
+                self.implied_bytes += count;
+                Ok(())
+            }
             Codec::External(source) => take(&mut self.blocks[source], count).map(drop),
             _ => (0..count).try_for_each(|_| self.read_core(codec).map(drop)),
         }

@@ -33,6 +33,8 @@ pub struct Tag {
 }
 
 pub struct Layout {
+    /// The header as it is stored.
+    pub stored: Vec<u8>,
     pub has_names: bool,
     pub has_position_deltas: bool,
     pub needs_reference: bool,
@@ -45,11 +47,12 @@ pub struct Layout {
 }
 
 impl Layout {
-    pub fn parse(mut bytes: &[u8], detail: Detail) -> Decoded<Self> {
+    pub fn parse(mut bytes: &[u8], detail: &Detail<'_>) -> Decoded<Self> {
         if bytes.len() > MAX_BYTES {
             return Err(Fault::past_limit("the size of a compression header", MAX_BYTES));
         }
         let mut layout = Self {
+            stored: bytes.to_vec(),
             has_names: true,
             has_position_deltas: true,
             needs_reference: true,
@@ -124,20 +127,19 @@ impl Layout {
     }
 
     /// A field has to be read if it is wanted, or if its values lie between those of a field that is read.
-    fn skip_unneeded(&mut self, detail: Detail) {
+    /// Where noodles is to take the bases, all are, so that their sizes have been checked.
+    fn skip_unneeded(&mut self, detail: &Detail<'_>) {
         use Field::*;
         let always =
             [BamFlags, CramFlags, Contig, ReadLength, Position, Mapq, TagList, FeatureCount, FeatureCode];
-        let extra: &[Field] = match detail {
-            Detail::Blocks => &[FeaturePosition, Deletion, ReferenceSkip, Insertion, SoftClip],
-            Detail::Tag([b'R', b'G']) => &[ReadGroup],
-            Detail::Tag(_) => &[],
-        };
-        let mut is_read = vec![false; self.codecs.len()];
-        for &field in always.iter().chain(extra) {
+        let blocks = [FeaturePosition, Deletion, ReferenceSkip, Insertion, SoftClip];
+        let has_group = detail.tag == Some(*b"RG") || detail.header.has_several_samples();
+        let extra = blocks.into_iter().filter(|_| detail.has_blocks).chain(has_group.then_some(ReadGroup));
+        let mut is_read = vec![detail.pileup.is_some(); self.codecs.len()];
+        for field in always.into_iter().chain(extra) {
             is_read[field as usize] = true;
         }
-        for tag in self.tag_lists.iter().flatten().filter(|tag| detail == Detail::Tag(tag.name)) {
+        for tag in self.tag_lists.iter().flatten().filter(|tag| detail.tag == Some(tag.name)) {
             is_read[tag.codec] = true;
         }
         let sources: Vec<_> = self.codecs.iter().map(Codec::sources).collect();

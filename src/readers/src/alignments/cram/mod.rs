@@ -2,18 +2,20 @@
 //!
 //! CRAM stores each field of the reads in blocks of its own. noodles decodes all fields or none, and qualities
 //! and names are most of that work. So the few fields needed are picked out here, and noodles decompresses
-//! only their blocks.
+//! only their blocks. Bases are wanted only for alleles, and noodles then decodes the slices that reach a site.
 
+mod bases;
 mod block;
 mod codec;
 mod layout;
 mod numbers;
 mod records;
 mod sizes;
+mod streams;
 
 use std::io::{BufRead, Read};
 
-use self::block::Block;
+use self::block::{Block, Source};
 use self::layout::Layout;
 use self::numbers::{itf8, length, skip_ltf8};
 use self::records::Slice;
@@ -44,7 +46,7 @@ pub(super) fn read_header(stream: &mut impl BufRead) -> Decoded<Header> {
     }
     let mut container = Vec::new();
     read_container(stream, &mut container)?;
-    let content = Block::parse(&mut &container[..])?.content(&mut Budget::default())?;
+    let content = Block::parse(&mut &container[..])?.content(&mut Budget::new(false))?;
     let mut header = Header::default();
     let (size, text) = content.split_first_chunk().ok_or(Fault::Truncated)?;
     header.read_text(&mut text.take(u32::from_le_bytes(*size).into()))?;
@@ -91,15 +93,17 @@ fn read_container_header(stream: &mut impl Read) -> Decoded<(usize, bool)> {
 }
 
 /// Decodes the blocks of one container: the layout of its fields, then its slices of reads.
-pub(super) fn decode(mut blocks: &[u8], header: &Header, detail: Detail, batch: &mut Batch) -> Decoded<()> {
+pub(super) fn decode(mut blocks: &[u8], detail: &Detail<'_>, batch: &mut Batch) -> Decoded<()> {
     if blocks.is_empty() {
         return Ok(());
     }
-    let mut budget = Budget::default();
+    let mut budget = Budget::new(detail.pileup.is_some());
     let mut decode_all = || {
         let layout = Layout::parse(&Block::parse(&mut blocks)?.content(&mut budget)?, detail)?;
         while !blocks.is_empty() {
-            read_slice(&mut blocks, &layout, &mut budget)?.decode(header, detail, batch, &mut budget)?;
+            let slice = read_slice(&mut blocks, &layout, detail.pileup.is_some(), &mut budget)?;
+            let wanted = slice.decode(detail, batch, &mut budget)?;
+            bases::observe(&slice, &wanted, detail.header, &mut batch.observations, &mut budget)?;
         }
         Ok(())
     };
@@ -113,6 +117,7 @@ pub(super) fn decode(mut blocks: &[u8], header: &Header, detail: Detail, batch: 
 fn read_slice<'a, 'b: 'a>(
     blocks: &mut &'b [u8],
     layout: &'a Layout,
+    has_bases: bool,
     budget: &mut Budget,
 ) -> Decoded<Slice<'a>> {
     let content = Block::parse(blocks)?.content(budget)?;
@@ -123,8 +128,10 @@ fn read_slice<'a, 'b: 'a>(
     for _ in 0..length(fields)? {
         itf8(fields)?;
     }
-    let has_own_reference = itf8(fields)? >= 0;
-    let needs_reference = layout.needs_reference && !has_own_reference;
+    let header_start = content[..content.len() - fields.len()].to_vec();
+    let reference_block = itf8(fields)?;
+    let needs_reference = layout.needs_reference && reference_block < 0;
+    let mut own_reference = None;
 
     let mut sources = vec![Default::default(); layout.sources.len()];
     budget.spend(size_of_val(&sources[..]))?;
@@ -132,7 +139,9 @@ fn read_slice<'a, 'b: 'a>(
         let block = Block::parse(blocks)?;
         if let Some(index) = layout.index_if_needed(block.source) {
             sources[index] = block.content(budget)?;
+        } else if has_bases && block.source == Source::External(reference_block) {
+            own_reference = Some(block.content(budget)?);
         }
     }
-    Ok(Slice { layout, sources, contig, start, reads, needs_reference })
+    Ok(Slice { layout, sources, header_start, own_reference, contig, start, reads, needs_reference })
 }

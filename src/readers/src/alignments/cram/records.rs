@@ -8,27 +8,44 @@ use super::codec::Values;
 use super::layout::Field::*;
 use super::layout::Layout;
 use super::sizes::Budget;
+use crate::alignments::alleles::Overlap;
 use crate::alignments::bam::label;
 use crate::alignments::batch::{Batch, Detail, Flags, Read};
-use crate::alignments::header::Header;
 use crate::alignments::labels::MAX_LABEL_BYTES;
 use crate::stream::fault::{Decoded, Fault};
 
-const MANY_CONTIGS: i32 = -2;
+pub const MANY_CONTIGS: i32 = -2;
 
 const HAS_QUALITIES: i32 = 0x1;
 const HAS_MATE_FIELDS: i32 = 0x2;
 const HAS_MATE_LATER: i32 = 0x4;
 const HAS_NO_BASES: i32 = 0x8;
 
-/// About the memory that a read takes once decoded, and each of its features or tags.
-const READ_BYTES: usize = 64;
-const PART_BYTES: usize = 32;
+/// The bytes that a read takes once decoded, without its bases and with them.
+const READ_BYTES: [usize; 2] = [64, 400];
+/// Likewise for each of its features or tags. Without bases it takes no memory, but it still takes time.
+const PART_BYTES: [usize; 2] = [1, 48];
+/// The bytes of the two operations that a feature may add to a CIGAR.
+const OPERATION_BYTES: usize = 32;
+/// The bytes of the block that a deletion starts.
+const BLOCK_BYTES: usize = 16;
+
+/// A read whose bases are wanted.
+pub struct Wanted<'a> {
+    /// Its place in the slice.
+    pub index: usize,
+    pub overlap: Overlap<'a>,
+    pub has_qualities: bool,
+}
 
 pub struct Slice<'a> {
     pub layout: &'a Layout,
     /// The content of each of the layout's sources that is needed.
     pub sources: Vec<Cow<'a, [u8]>>,
+    /// The slice's header as it is stored, up to the number of its reference's block.
+    pub header_start: Vec<u8>,
+    /// The reference that the slice holds itself, where bases are wanted.
+    pub own_reference: Option<Cow<'a, [u8]>>,
     pub contig: i32,
     pub start: i32,
     pub reads: usize,
@@ -36,19 +53,21 @@ pub struct Slice<'a> {
 }
 
 impl Slice<'_> {
-    pub fn decode(
+    /// Adds the reads to `batch`, and returns those whose bases are wanted.
+    pub fn decode<'d>(
         &self,
-        header: &Header,
-        detail: Detail,
+        detail: &Detail<'d>,
         batch: &mut Batch,
         budget: &mut Budget,
-    ) -> Decoded<()> {
-        let layout = self.layout;
+    ) -> Decoded<Vec<Wanted<'d>>> {
+        let (layout, header, has_bases) = (self.layout, detail.header, detail.pileup.is_some());
         let values = Values::new(self.sources.iter().map(AsRef::as_ref).collect());
-        budget.spend(self.reads * READ_BYTES)?;
-        let mut fields = Fields { layout, values, budget, cigar: Vec::new() };
+        budget.spend(self.reads * READ_BYTES[usize::from(has_bases)])?;
+        let part_bytes = PART_BYTES[usize::from(has_bases)];
+        let mut fields = Fields { layout, values, budget, part_bytes, most_features: 0, cigar: Vec::new() };
+        let mut wanted = Vec::new();
         let mut position = i64::from(self.start);
-        for _ in 0..self.reads {
+        for index in 0..self.reads {
             let values = &mut fields.values;
             let flags = Flags::from(values.integer(layout.field(BamFlags))? as u16);
             let stored = values.integer(layout.field(CramFlags))?;
@@ -60,27 +79,42 @@ impl Slice<'_> {
             position = if layout.has_position_deltas { position + step } else { step };
             let read_group = values.integer(layout.field(ReadGroup))?;
             fields.skip_name_and_mate(stored)?;
-            let mut barcode = fields.read_tags(detail)?;
-            if detail == Detail::Tag(*b"RG") && barcode.is_empty() {
-                barcode = header.read_groups.get(read_group as usize).map_or(barcode, |id| id[..].into());
+            let mut barcode = fields.read_tags(detail.tag)?;
+            let group = || header.read_groups.get(read_group as usize).map_or(&[][..], |id| id);
+            if detail.tag == Some(*b"RG") && barcode.is_empty() {
+                barcode = group().into();
             }
             let mapq = fields.read_alignment(flags, stored, bases)?;
 
             let start = u64::try_from(position - 1).ok();
-            let read =
+            let mut read =
                 Read::new(flags, mapq, contig, start, if stored & HAS_NO_BASES == 0 { bases } else { 0 });
+            if header.has_several_samples() {
+                read.sample = header.sample_of(group());
+                if !detail.keeps(&read) {
+                    continue;
+                }
+            }
             if self.needs_reference && !read.flags.is_unmapped() {
                 header.require_reference(read.contig)?;
             }
-            match detail {
-                Detail::Blocks => batch.push_aligned(read, fields.cigar.iter().copied().map(Decoded::Ok))?,
-                Detail::Tag(_) => {
-                    fields.budget.spend(barcode.len())?;
-                    batch.push_labelled(read, &barcode);
-                }
+            if detail.has_blocks {
+                batch.push_blocks(&read, fields.cigar.iter().copied().map(Decoded::Ok))?;
+            }
+            if detail.tag.is_some() {
+                let sample =
+                    header.samples.get_index(read.sample as usize).filter(|_| header.has_several_samples());
+                fields.budget.spend(barcode.len() + sample.map_or(0, |name| name.len()))?;
+                batch.push_label(&read, &barcode, detail);
+            }
+            if let Some(overlap) = batch.push(read, detail) {
+                wanted.push(Wanted { index, overlap, has_qualities: stored & HAS_QUALITIES != 0 });
             }
         }
-        Ok(())
+        if has_bases {
+            fields.budget.spend(fields.values.implied_bytes)?;
+        }
+        Ok(wanted)
     }
 }
 
@@ -88,6 +122,9 @@ struct Fields<'a> {
     layout: &'a Layout,
     values: Values<'a>,
     budget: &'a mut Budget,
+    part_bytes: usize,
+    /// The features of the read with the most, for which `cigar` has grown.
+    most_features: usize,
     /// The last read's operations on the reference.
     cigar: Vec<(Kind, usize)>,
 }
@@ -115,12 +152,12 @@ impl<'a> Fields<'a> {
 
     /// Returns the label in the wanted tag.
     #[inline]
-    fn read_tags(&mut self, detail: Detail) -> Decoded<Cow<'a, [u8]>> {
+    fn read_tags(&mut self, wanted: Option<[u8; 2]>) -> Decoded<Cow<'a, [u8]>> {
         let list = self.layout.tag_lists.get(self.values.length(self.layout.field(TagList))?);
         let mut barcode = Cow::default();
         for tag in list.ok_or_else(|| Fault::malformed("a read has an unknown list of tags"))? {
-            self.budget.spend(PART_BYTES)?;
-            if detail != Detail::Tag(tag.name) {
+            self.budget.spend(self.part_bytes)?;
+            if wanted != Some(tag.name) {
                 self.values.skip_array(self.layout.tag(tag))?;
                 continue;
             }
@@ -157,7 +194,11 @@ impl<'a> Fields<'a> {
     fn read_features(&mut self, bases: usize) -> Decoded<()> {
         let (layout, values) = (self.layout, &mut self.values);
         let features = values.length(layout.field(FeatureCount))?;
-        self.budget.spend(features * PART_BYTES)?;
+        let growth = features.saturating_sub(self.most_features);
+        self.budget.spend(features * self.part_bytes + growth * OPERATION_BYTES)?;
+        self.most_features += growth;
+        // htsjdk gives a read with no bases a length of 0, and a substitution for each base that it aligns.
+        let mut bases = bases;
         // Both count the read's bases from 1.
         let (mut feature_at, mut done_before) = (0, 1);
         for _ in 0..features {
@@ -171,11 +212,13 @@ impl<'a> Fields<'a> {
                 b'N' => (0, values.length(layout.field(ReferenceSkip))?),
                 _ => {
                     skip_feature(code, layout, values)?;
+                    bases = if matches!(code, b'X' | b'B') { bases.max(feature_at) } else { bases };
                     continue;
                 }
             };
             self.cigar.push((Kind::Match, feature_at.saturating_sub(done_before)));
             if deleted > 0 {
+                self.budget.spend(BLOCK_BYTES)?;
                 self.cigar.push((Kind::Deletion, deleted));
             }
             done_before = done_before.max(feature_at) + inserted;

@@ -6,7 +6,8 @@ use depthcall_track::{PAGE_BASES, Page};
 
 use crate::Watch;
 
-/// Where blocks start and end within one page. Layer 0 has the reads that are placed, and 1 those with MAPQ 0.
+/// Where blocks start and end within one page. Layer 0 has the reads that are placed, and 1 those with MAPQ 0
+/// or below the least that the user asks for.
 #[derive(Default)]
 pub struct Edges {
     pub starts: [Vec<u16>; 2],
@@ -21,12 +22,12 @@ pub struct Edges {
 pub struct PackedPage {
     pub serial: u64,
     pub page: Page,
-    /// Where most reads have MAPQ 0.
+    /// Where most reads are in layer 1.
     pub ambiguous: Vec<Range<u64>>,
 }
 
-/// Packs the pages, unless cancelled.
-pub fn pack_pages(pages: Vec<Edges>, watch: &Watch) -> Vec<PackedPage> {
+/// Packs the pages, unless cancelled. Layer 1 adds to the depth if `keeps_unplaced`.
+pub fn pack_pages(pages: Vec<Edges>, keeps_unplaced: bool, watch: &Watch) -> Vec<PackedPage> {
     if pages.is_empty() {
         return Vec::new();
     }
@@ -41,7 +42,12 @@ pub fn pack_pages(pages: Vec<Edges>, watch: &Watch) -> Vec<PackedPage> {
             if !edges.is_empty(1) {
                 edges.sum(1, &mut unplaced);
                 ambiguous = stretches_above(&unplaced, &depth, edges.start);
-                depth.iter_mut().zip(&unplaced).for_each(|(depth, more)| *depth = depth.wrapping_add(*more));
+                if keeps_unplaced {
+                    depth
+                        .iter_mut()
+                        .zip(&unplaced)
+                        .for_each(|(depth, more)| *depth = depth.wrapping_add(*more));
+                }
             }
             Page::pack(&depth)
         };

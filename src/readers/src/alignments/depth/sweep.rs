@@ -8,11 +8,15 @@ use depthcall_track::PAGE_BASES;
 
 use super::pages::Edges;
 use crate::alignments::batch::{Batch, Flags, Read};
+use crate::alignments::file::Alignments;
 use crate::alignments::header::Header;
 use crate::limits::MAX_DEPTH_BASES;
 use crate::stream::fault::{Decoded, Fault};
 
 const PAGE: u64 = PAGE_BASES as u64;
+
+/// The samples that a message names.
+const LISTED_SAMPLES: usize = 10;
 
 const SKIPPED: [Flags; 4] = [Flags::UNMAPPED, Flags::SECONDARY, Flags::QC_FAIL, Flags::DUPLICATE];
 
@@ -31,6 +35,11 @@ impl Span {
 pub struct Sweep<'a> {
     header: &'a Header,
     past_ends: bool,
+    least_placed_mapq: u8,
+    /// The sample of all reads so far.
+    pub sample: Option<u32>,
+    /// The reads in each layer.
+    pub reads: [u64; 2],
     /// The contigs so far. Reads are arriving on the last.
     pub spans: Vec<Span>,
     pub skipped: [u64; SKIPPED.len()],
@@ -46,10 +55,14 @@ pub struct Sweep<'a> {
 }
 
 impl<'a> Sweep<'a> {
-    pub fn new(header: &'a Header, past_ends: bool) -> Self {
+    pub fn new(file: &'a Alignments, past_ends: bool) -> Self {
+        let header = &file.header;
         Self {
             header,
             past_ends,
+            least_placed_mapq: file.min_mapq.unwrap_or_default().max(1),
+            sample: None,
+            reads: [0; 2],
             spans: Vec::new(),
             skipped: [0; _],
             has_reads: vec![false; header.lengths.len()],
@@ -81,6 +94,9 @@ impl<'a> Sweep<'a> {
 
     #[inline]
     fn add_read(&mut self, read: &Read, blocks: &[Range<u64>]) -> Decoded<()> {
+        if self.sample != Some(read.sample) {
+            self.start_sample(read)?;
+        }
         if self.spans.last().is_none_or(|span| span.contig != read.contig) {
             self.start_contig(read)?;
         } else if read.start < self.last_start {
@@ -105,13 +121,40 @@ impl<'a> Sweep<'a> {
         if self.open.len() < pages {
             self.open.resize_with(pages, Edges::default);
         }
-        let layer = usize::from(read.mapq == 0);
+        let layer = usize::from(read.mapq < self.least_placed_mapq);
+        self.reads[layer] += 1;
         for block in blocks {
             let [start, end] = [block.start, block.end].map(|edge| edge.min(end) - self.open_start);
             self.open[(start / PAGE) as usize].starts[layer].push((start % PAGE) as u16);
             self.open[(end / PAGE) as usize].ends[layer].push((end % PAGE) as u16);
         }
         Ok(())
+    }
+
+    /// A header may list samples whose reads were filtered out, so the reads decide whether there are several.
+    #[cold]
+    fn start_sample(&mut self, read: &Read) -> Decoded<()> {
+        let is_unknown =
+            self.header.has_several_samples() && read.sample as usize >= self.header.samples.len();
+        if self.sample.replace(read.sample).is_none() && !is_unknown {
+            return Ok(());
+        }
+        let names = self.header.samples();
+        let listed: Vec<_> = names.iter().take(LISTED_SAMPLES).map(|name| format!("{name:?}")).collect();
+        let cause = format!(
+            "it holds {} samples, whose depth must not be pooled: {}{}",
+            names.len(),
+            listed.join(", "),
+            if names.len() > listed.len() { " and more" } else { "" },
+        );
+        Err(if is_unknown {
+            Fault::Refused(
+                format!("{cause}. Some reads have no read group that tells which"),
+                "pick one with --sample, which leaves such reads out, or mend them with `samtools addreplacerg`",
+            )
+        } else {
+            Fault::Refused(cause, "pick one with --sample, or part the file with `samtools split`")
+        })
     }
 
     fn start_contig(&mut self, read: &Read) -> Decoded<()> {
