@@ -13,7 +13,8 @@ from hypothesis import strategies as st
 
 from depthcall import InputError, UsageError, bin_reads, count_cells, read_counts, reference_bins
 from depthcall.inputs.alignments import sparse_counts
-from depthcall.inputs.alignments.barcodes import file_cell_names, least_cell_reads
+from depthcall.inputs.alignments.barcodes import least_cell_reads
+from depthcall.inputs.naming import file_cell_names
 from support.alignments import CONTIGS, Read, even_reads, nonzero_counts, samtools_counts, write_reads
 from support.running import depthcall
 
