@@ -8,7 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from depthcall.errors import InputError
-from depthcall.inputs.alignments.barcodes import file_cell_names
+from depthcall.inputs.naming import file_cell_names
 from depthcall.inputs.tables.table import Table
 from depthcall.inputs.tables.text import read_table
 

@@ -56,6 +56,7 @@ def call_bulk(
     max_copy_number: int | None = None,
     input_format: str | None = None,
     sample: str | int | None = None,
+    min_mapq: int | None = None,
     name: str | None = None,
     genes: GeneSource | None = None,
 ) -> BulkRun:
@@ -63,7 +64,7 @@ def call_bulk(
 
     Parameters
     ----------
-    source, input_format, sample
+    source, input_format, sample, min_mapq
         Alignments, a depth file or a frame, as for `load_depth`.
     reference
         The genome's FASTA, for its GC and its gaps; or a table of bins, or a WIG of their GC.
@@ -142,13 +143,18 @@ def call_bulk(
     panel = None if pon is None else open_panel(pon)
     genome = open_genome(fasta) if (fasta := as_fasta(reference)) else None
     depth = load_depth(
-        source, reference=reference, mappability=mappability, input_format=input_format, sample=sample
+        source,
+        reference=reference,
+        mappability=mappability,
+        input_format=input_format,
+        sample=sample,
+        min_mapq=min_mapq,
     )
     name = sample_name(name, depth.sample, source)
     bins = reference if isinstance(depth, BaseDepth) and genome is None else None
     controls = Controls(
         None if bins is None else load_bins(bins, mappability=mappability),
-        None if normal is None else load_depth(normal, reference=fasta),
+        None if normal is None else load_depth(normal, reference=fasta, min_mapq=min_mapq),
         panel,
     )
     if targets is None:

@@ -83,6 +83,7 @@ def depth_options(body: Body) -> Body:
         click.option(
             "--sample", metavar="NAME|N", help="Which column or sample to call, by its name or its number."
         ),
+        MIN_MAPQ,
         _MAPPABILITY,
         _format_option(DEPTH_FORMATS),
     )
