@@ -6,8 +6,8 @@ use std::io::Cursor;
 use std::path::Path;
 
 use depthcall_readers::Watch;
-use depthcall_readers::tracks::{Options, read_bigwig};
+use depthcall_readers::tracks::{Kind, read_bigwig};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    drop(read_bigwig(Cursor::new(bytes), Path::new("fuzz"), &Options::default(), &Watch::default()));
+    drop(read_bigwig(Cursor::new(bytes), Path::new("fuzz"), Kind::Depth, &Watch::default()));
 });

@@ -163,5 +163,9 @@ def test_a_title_or_a_spaced_count_is_no_part_of_a_barcode(saved, text):
     assert read_barcodes(saved(text)) == ["AAACCTGA-1", "TTGACAGT-1"]
 
 
+def test_a_name_may_start_with_a_hash(saved):
+    assert read_ploidies(saved("cell,ploidy\n# later, more\n#3,2\n#note\n")).rows() == [("#3", 2)]
+
+
 def test_other_names_keep_their_spaces(saved):
     assert read_barcodes(saved("well 1\nwell 2\n")) == ["well 1", "well 2"]

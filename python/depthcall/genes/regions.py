@@ -9,11 +9,11 @@ from depthcall.genes.annotation import genes_named
 from depthcall.genes.labels import chromosome_labels
 from depthcall.genome.builds import recognise_build
 from depthcall.genome.contigs import list_names, match_names
+from depthcall.inputs.sizes import parse_region
 
 # Bases shown on each side of a gene or a single position: enough bins to see where its event ends.
 FLANK = 1_000_000
 
-_LOCUS = re.compile(r"(.+):\s*(\d[\d,]{0,17})(?:\s*[-–]\s*(\d[\d,]{0,17}))?")
 _BANDS = re.compile(r"(?i)(?:chr)?(\d{1,2}|[XY])([pq][\d.]*)(?:\s*[-–]\s*\1?([pq][\d.]*))?")
 
 Region = tuple[str, int, int]
@@ -25,7 +25,7 @@ def find_region(text: str, contigs: pl.DataFrame, annotation: pl.DataFrame | Non
     Parameters
     ----------
     text
-        A contig; a locus such as ``chr9:21,900,000-22,100,000``, from 1; a gene, which gets `FLANK` on each
+        A contig; a locus such as ``chr9:21,900,000-22.1Mb``, from 1; a gene, which gets `FLANK` on each
         side, as does one position; or cytobands such as ``9p``, ``9p21`` or ``9p21.3-p13.1``.
 
     Raises
@@ -61,16 +61,16 @@ def _gene(name: str, annotation: pl.DataFrame | None) -> Region | None:
 
 
 def _locus(text: str, lengths: dict[str, int]) -> Region | None:
-    parts = _LOCUS.fullmatch(text)
-    if parts is None or (chrom := match_names([parts[1]], lengths).get(parts[1])) is None:
+    parts = parse_region(text)
+    if parts is None or (chrom := match_names([parts[0]], lengths).get(parts[0])) is None:
         return None
-    first, last = (int(number.replace(",", "")) for number in (parts[2], parts[3] or parts[2]))
+    first, last = parts[1], parts[1] if parts[2] is None else parts[2]
     if first > last or last < 1 or first > lengths[chrom]:
         raise UsageError(
             f'the region "{text}" holds no data.',
             f"give a start and then an end, within {chrom}:1-{lengths[chrom]:,}.",
         )
-    flank = 0 if parts[3] else FLANK
+    flank = FLANK if parts[2] is None else 0
     return chrom, first - 1 - flank, last + flank
 
 

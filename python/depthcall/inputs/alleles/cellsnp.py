@@ -26,7 +26,7 @@ Entries = tuple[NDArray[np.int64], NDArray[np.uint32]]
 
 
 def cellsnp_batches(folder: Path) -> Iterator[Table]:
-    """Yield ``cell chrom pos ref ref_count alt_count``. ``AD`` has the reads of ALT, and ``DP`` those of both."""
+    """Yield ``cell chrom pos ref ref_count alt_count``. ``AD`` has the reads of ALT, ``DP`` those of both."""
     vcf, barcodes, alt_path, both_path = paths = [_find(folder, name) for name in _FILES]
     note_inputs(paths)
     table = read_table(vcf, _SITE_COLUMNS, required=list(_SITE_COLUMNS))

@@ -39,13 +39,14 @@ def read_alleles(
 ) -> pl.DataFrame:
     """Return allele counts on `contigs`, under their names.
 
-    By site they are ``[cell] chrom pos ref_count alt_count [normal_ref_count normal_alt_count] [phase]``, with
-    ``pos`` from 1 and a ``phase`` that may be null. By bin they are ``[cell] chrom start end a_count b_count``.
+    By site they are ``[cell] chrom pos ref_count alt_count [normal_ref_count normal_alt_count] [phase]``,
+    with ``pos`` from 1 and a ``phase`` that may be null. By bin they are ``[cell] chrom start end a_count
+    b_count``.
 
-    A bulk sample's are sorted, with each place once, ``chrom`` as text, positions as Int64 and counts as Int32.
-    Those of cells may be tens of millions, so they stay in the source's order, with no row that has no reads.
-    ``cell`` is an Enum of `cells`, ``chrom`` an Enum of `contigs`, and the numbers have the narrowest
-    unsigned types that hold the sum of two of them.
+    A bulk sample's are sorted, with each place once, ``chrom`` as text, positions as Int64 and counts as
+    Int32. Those of cells may be tens of millions, so they stay in the source's order, with no row that has
+    no reads. ``cell`` is an Enum of `cells`, ``chrom`` an Enum of `contigs`, and the numbers have the
+    narrowest types that hold the sum of two of them.
 
     Parameters
     ----------
@@ -218,8 +219,8 @@ def _check_refs(source: str, sites: pl.DataFrame, genome: Genome) -> None:
     if len(wrong) > max(1, _MOST_WRONG_REFS * len(sites)):
         chrom, pos, ref, base = wrong.row(0)
         raise InputError(
-            f"{source} is of another build: its REF differs from the reference at {len(wrong) / len(sites):.0%} "
-            f"of its sites, such as {chrom}:{pos:,}, where it has {ref} for {base}.",
+            f"{source} is of another build: its REF differs from the reference at "
+            f"{len(wrong) / len(sites):.0%} of its sites. At {chrom}:{pos:,} it has {ref} for {base}.",
             "use sites of the very reference that the reads were aligned to.",
         )
 

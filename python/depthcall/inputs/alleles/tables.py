@@ -41,7 +41,7 @@ def table_batches(source: TableSource, genome: Genome | None) -> Iterator[Table]
 
 
 def _two_alleles(rows: Table, genome: Genome | None) -> Table:
-    """Take the two bases with most reads at each site. With no genome, the earlier letter stands for the REF."""
+    """Take each site's two commonest bases. With no genome, the earlier letter stands for the REF."""
     sites = pl.DataFrame([rows.text("chrom"), rows.integers("pos")])
     counts = pl.DataFrame([rows.integers(f"count_{base.lower()}") for base in _BASES])
     pooled = (
@@ -77,7 +77,7 @@ def _summed_blocks(rows: Table) -> Table:
 
 
 def _blocks_as_sites(rows: Table) -> Table:
-    """The haplotype blocks of a bin are not phased with one another, so each becomes a site, spread over the bin."""
+    """The blocks of a bin are not phased with one another, so they become sites spread over it."""
     frame = _edges(rows).with_columns(block=rows.text("hap_label"))
     if "allele_id" in rows.frame:
         allele, reads = rows.integers("allele_id"), rows.integers("readcount")

@@ -60,7 +60,7 @@ def vcf_batches(
         raise InputError(
             f"no sample of {file.source} is a cell of the input: it has {list_names(file.samples)}, "
             f"and the input has {list_names(cells, shown=1)}.",
-            "beside counts, --snps needs each cell's allele counts. To count at these sites, give the alignments.",
+            "give each cell's allele counts; or, to count at these sites, give the alignments.",
         )
     for first in range(0, len(places), _CELLS_AT_ONCE):
         batch = places[first : first + _CELLS_AT_ONCE]
@@ -110,7 +110,7 @@ def _bulk(file: VariantFile, samples: Sequence[str], normals: Sequence[str]) -> 
 
 
 def _counted(source: str, rows: pl.DataFrame) -> Table:
-    """Keep the sites with counts. Where most fail their filters, a somatic caller has failed the germline ones."""
+    """Keep the sites with counts, less the few that fail a filter. A somatic caller fails germline ones."""
     rows = (
         rows.filter("is_pass")
         if 2 * rows["is_pass"].sum() > len(rows) and "normal_ref_count" not in rows

@@ -129,7 +129,7 @@ def half_open(source: str, bins: pl.DataFrame, *, one_based: bool = False) -> pl
 
 
 def closed_edge(source: str, bins: pl.DataFrame, *, one_based: bool = False) -> str | None:
-    """Return the column that is off by one in closed bins: ``start`` if they count from 1, or ``end`` if from 0.
+    """Return what is off by one in closed bins: ``start`` if they count from 1, or ``end`` if from 0.
 
     Closed bins never touch, and most start one base after the last. Where many are left out, the starts of
     even bins still show it.
@@ -153,7 +153,7 @@ def closed_edge(source: str, bins: pl.DataFrame, *, one_based: bool = False) -> 
 
 
 def _with_ends(table: Table) -> Table:
-    """End each bin where the next starts. A contig's last has the usual width, unless varbin's ``abspos`` tells."""
+    """End each bin where the next starts. A contig's last has the usual width, unless ``abspos`` tells."""
     bins = table.frame
     # Starts that count from 1 are one past a round number.
     start = bins["start"] - (bins["start"].min() == 1)

@@ -10,9 +10,9 @@ _CHECKED_CELLS = 9
 _FEWEST_BINS = 50
 # log2 of the highest count.
 _HIGHEST_LOG = 32
-# Counts vary as much as their mean, or more. Their logarithms vary by under this share of theirs, from 10 reads up.
+# Counts vary as much as their mean, or more. From 10 reads up, logarithms vary by under this share of it.
 _STEADIEST_COUNTS = 0.1
-# Ratios, which are as steady, lie about 1. Logarithms of 10 reads or more lie above this, but for those to base 10.
+# Ratios are as steady, and lie about 1. The logarithms of 10 reads lie above this, except to base 10.
 _HIGHEST_RATIO = 1.5
 
 
@@ -29,7 +29,7 @@ def refuse_logarithms(counts: Counts, source: str, cells: list[int] | None = Non
 
 
 def spread(values: Values) -> float:
-    """Return the variance between neighbouring bins with reads, as a share of their level. Counts have 1 or more."""
+    """Return the variance between neighbouring bins with reads, over their level: 1 or more for counts."""
     left, right = values[:-1].astype(np.float64), values[1:].astype(np.float64)
     is_pair = (left > 0) & (right > 0)
     scaled = (left - right)[is_pair] ** 2 / (left + right)[is_pair]

@@ -7,39 +7,40 @@ from typing import Literal
 import polars as pl
 
 from depthcall import _core, progress
+from depthcall.inputs.depth.values import BaseDepth, BinnedDepth, Depth
 from depthcall.inputs.formats import WIG_DECLARATION, is_stream
 from depthcall.inputs.tables.text import Text, TextTable
 from depthcall.staging import PathLike
 
-Values = _core.Track | _core.Intervals
 Kind = Literal["depth", "bins", "any"]
-"""Depth for each base or in bins, as the rows show; depth in bins; or any values, whose rows stay as they are."""
+"""Depth for each base or in bins, as the rows show; depth in bins; or any values, kept as they are."""
 
 # Digits with a mark between them, as spreadsheets write thousands and decimal commas, by separator.
 _SPELLED = {",": r'"\d+,\d', " ": r"\d[,']\d"}
 _SPELLED_OTHERWISE = r"[,' \u00a0\u202f](?<=\d.)\d"
 
 
-def read_bigwig(path: PathLike, kind: Kind) -> tuple[Values, pl.DataFrame]:
-    """Return the values of a bigWig, and ``chrom length``."""
+def read_bigwig(path: PathLike, kind: Kind) -> Depth:
+    """Return the values of a bigWig."""
     with progress.task("Reading depth", Path(path).stat().st_size) as advance:
         values, lengths = _core.read_bigwig(str(path), kind, advance)
-    return values, pl.DataFrame(lengths, {"chrom": pl.String, "length": pl.Int64}, orient="row")
+    contigs = pl.DataFrame(lengths, {"chrom": pl.String, "length": pl.Int64}, orient="row")
+    return _depth(str(path), values, contigs)
 
 
-def read_wig(text: Text, kind: Kind) -> Values | None:
+def read_wig(text: Text, kind: Kind) -> Depth | None:
     """Return the values of a WIG. Any other text gives None, and stays unread."""
     if not ("Step" in text.start and (first := re.search(WIG_DECLARATION, text.start))):
         return None
     return _stream(text, text.start[first.start() :], text.start.count("\n", 0, first.start()), None, kind)
 
 
-def has_plain_numbers(table: TextTable) -> bool:
+def is_plain(table: TextTable) -> bool:
     """Whether the first rows have numbers as programs write them, which is what `read_column` parses."""
     return not re.search(_SPELLED.get(table.head.separator, _SPELLED_OTHERWISE), table.first_rows)
 
 
-def read_column(table: TextTable, column: str, origin: int, kind: Kind) -> Values:
+def read_column(table: TextTable, column: str, origin: int, kind: Kind) -> Depth:
     """Return the values in one column of sorted rows. `origin` is what they call a contig's first base."""
     head, place = table.head, table.head.names.index
     start, end = (place("pos"), None) if "pos" in head.layout.required else (place("start"), place("end"))
@@ -47,7 +48,7 @@ def read_column(table: TextTable, column: str, origin: int, kind: Kind) -> Value
     return _stream(table.text, table.first_rows, head.first_row, columns, kind)
 
 
-def collect_rows(source: str, rows: pl.DataFrame, kind: Kind) -> Values:
+def collect_rows(source: str, rows: pl.DataFrame, kind: Kind) -> Depth:
     """Return the values of ``chrom start end depth`` in any order."""
     names = rows["chrom"].unique(maintain_order=True)
     rows = rows.select(
@@ -55,14 +56,17 @@ def collect_rows(source: str, rows: pl.DataFrame, kind: Kind) -> Values:
         pl.col("start", "end").cast(pl.UInt64),
         "depth",
     ).sort("chrom", "start")
-    return _core.depth_from_rows(source, kind, names.to_list(), *(part.to_numpy() for part in rows))
+    columns = (part.to_numpy() for part in rows)
+    return _depth(source, _core.depth_from_rows(source, kind, names.to_list(), *columns))
 
 
-def as_frame(intervals: _core.Intervals) -> pl.DataFrame:
-    """Return ``chrom start end depth``."""
-    contigs, starts, ends, values = intervals.take_columns()
-    chrom = pl.Series(intervals.names(), dtype=pl.String).gather(contigs)
-    return pl.DataFrame({"chrom": chrom, "start": starts.view("i8"), "end": ends.view("i8"), "depth": values})
+def _depth(source: str, values: _core.Track | _core.Intervals, contigs: pl.DataFrame | None = None) -> Depth:
+    if isinstance(values, _core.Track):
+        return BaseDepth(source, values, contigs)
+    contig, starts, ends, depth = values.take_columns()
+    chrom = pl.Series(values.names(), dtype=pl.String).gather(contig)
+    bins = pl.DataFrame({"chrom": chrom, "start": starts.view("i8"), "end": ends.view("i8"), "depth": depth})
+    return BinnedDepth(source, bins, contigs)
 
 
 def _stream(
@@ -71,8 +75,7 @@ def _stream(
     lines_above: int,
     columns: tuple[int, int, int, int, int | None, int, int] | None,
     kind: Kind,
-) -> Values:
-    with progress.task(
-        "Reading depth", None if is_stream(text.path) else Path(text.path).stat().st_size
-    ) as advance:
-        return text.rest.read_track(first.encode(), lines_above, columns, kind, advance)
+) -> Depth:
+    size = None if is_stream(text.path) else Path(text.path).stat().st_size
+    with progress.task("Reading depth", size) as advance:
+        return _depth(text.source, text.rest.read_track(first.encode(), lines_above, columns, kind, advance))

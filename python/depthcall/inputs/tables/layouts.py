@@ -1,6 +1,6 @@
-"""The known layouts of tables, as data. A reader takes the first that fits, among those that hold what it reads."""
+"""The known layouts of tables, as data. A reader takes the first that fits and holds what it reads."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Flag, auto
 
 from depthcall.inputs.tables.table import INTERVAL_COLUMNS, Aliases
@@ -44,8 +44,8 @@ class Layout:
     Attributes
     ----------
     columns
-        The standard names of its columns. ``name=heading`` gives a heading of its own, ``name?`` may be absent,
-        and ``*`` stands for a column for each sample. Without a header, this is their order.
+        The standard names of its columns. ``name=heading`` gives a heading of its own, ``name?`` may be
+        absent, and ``*`` stands for a column for each sample. Without a header, this is their order.
     fields
         For a table with no header, a pattern over the kinds of its fields: ``c`` contig, ``r`` region,
         ``i`` whole number, ``h`` number in hundredths, ``f`` other number, ``s`` strand, ``b`` barcode,
@@ -57,8 +57,6 @@ class Layout:
         A pattern that the text above the first row must have.
     origin
         What it calls a contig's first base. Bins that show otherwise overrule it.
-    formats
-        The values of ``--input-format`` that choose it, whatever the spacing.
     is_track
         Whether its rows come sorted and may be billions, so that they are streamed.
     has_even_reads
@@ -74,7 +72,6 @@ class Layout:
     spacing: str = ""
     marker: str = ""
     origin: int = 0
-    formats: str = ""
     is_track: bool = False
     has_even_reads: bool = False
     headings: Aliases = field(default_factory=lambda: HEADINGS)
@@ -98,18 +95,19 @@ class Layout:
 
 _BIN = "chrom start end"
 _MEASURES = "gc? mappability? n_fraction?"
-_PER_BASE = "samtools-depth genomecov-dz"
-_IN_BINS = "bedgraph binned counts table"
 _NORMAL = "normal_ref_count? normal_alt_count?"
+_PILEUP = "chrom pos ref? normal_ref_count=File1R normal_alt_count=File1A ref_count=File2R alt_count=File2A"
+_BLOCK = f"cell {_BIN} hap_label"
+_SAM = "(?m)^@(HD|SQ|RG)"
+_LAST_WORD = "(.*[^ihf])?"
 
-# fmt: off
 LAYOUTS = (
     # Depth and counts, with a header
     Layout("HMMcopy's reads of cells", Holds.LONG_COUNTS, f"{_BIN} cell reads {_MEASURES}", origin=1),
     Layout("CNVkit's coverage", Holds.DEPTH, f"{_BIN} gene log2 depth?"),
     Layout("featureCounts", Holds.COUNTS, f"{_BIN} geneid length *", origin=1),
     Layout("deepTools", Holds.COUNTS, f"{_BIN} *", marker="#'chr'"),
-    Layout("GATK's read counts", Holds.COUNTS, f"{_BIN} reads", marker="(?m)^@(HD|SQ|RG)", origin=1),
+    Layout("GATK's read counts", Holds.COUNTS, f"{_BIN} reads", marker=_SAM, origin=1),
     Layout("varbin", Holds.COUNTS, "chrom start=chrompos abspos? reads", has_even_reads=True),
     Layout("depth in bins", Holds.DEPTH, f"{_BIN} depth {_MEASURES} *", is_track=True),
     Layout("counts of one sample", Holds.COUNTS, f"{_BIN} reads {_MEASURES} *"),
@@ -124,34 +122,41 @@ LAYOUTS = (
     # Depth, counts and reads, with none
     Layout("varbin", Holds.COUNTS, "chrom start abspos reads", "cnnn[hf]", "starts", has_even_reads=True),
     Layout("Control-FREEC", Holds.COUNTS, "chrom start *", "cnn+", "starts"),
-    Layout("samtools depth", Holds.DEPTH, "chrom pos *", "cnn+", "bases", origin=1, formats=_PER_BASE, is_track=True),
+    Layout("samtools depth", Holds.DEPTH, "chrom pos *", "cnn+", "bases", origin=1, is_track=True),
     Layout("fragments", Holds.FRAGMENTS, f"{_BIN} cell", "cnnb(is?)?", "apart bases"),
     Layout("mosdepth's targets", Holds.DEPTH, f"{_BIN} depth", "cnnh", "tiles apart"),
     Layout("mosdepth's named targets", Holds.DEPTH, f"{_BIN} name depth", "cnn.h", "tiles apart"),
     Layout("bedtools coverage", Holds.COUNTS, f"{_BIN} reads", "cnniiif", "grid tiles apart"),
-    Layout("bedtools multicov", Holds.VALUES, f"{_BIN} *", "cnn(.*[^ihf])?n+", "grid tiles", formats=_IN_BINS, is_track=True),
-    Layout("bedtools multicov", Holds.VALUES, f"{_BIN} *", "cnn(.*[^ihf])?nn+", "apart", is_track=True),
+    Layout("multicov", Holds.VALUES, f"{_BIN} *", f"cnn{_LAST_WORD}n+", "grid tiles", is_track=True),
+    Layout("multicov", Holds.VALUES, f"{_BIN} *", f"cnn{_LAST_WORD}nn+", "apart", is_track=True),
     Layout("bedGraph, or reads", Holds.VALUES | Holds.READS, f"{_BIN} *", "cnnw?n", "apart", is_track=True),
     Layout("reads", Holds.READS, _BIN, "cnn.*", "apart bases"),
     # Regions
-    Layout("Picard's interval list", Holds.REGIONS, f"{_BIN} strand name", "cnns.?", marker="(?m)^@(HD|SQ)", origin=1),
-    Layout("GATK's intervals", Holds.REGIONS, f"{_BIN} name?", marker="(?m)^@(HD|SQ)", origin=1),
+    Layout("Picard's interval list", Holds.REGIONS, f"{_BIN} strand name", "cnns.?", marker=_SAM, origin=1),
+    Layout("GATK's intervals", Holds.REGIONS, f"{_BIN} name?", marker=_SAM, origin=1),
     Layout("regions", Holds.REGIONS, f"{_BIN} name?"),
     Layout("a list of regions", Holds.REGIONS, "region name", "r.*", origin=1),
     Layout("BED", Holds.REGIONS, f"{_BIN} name", "c.*"),
     # Alleles
     Layout("alleles by site", Holds.SITES, f"cell? chrom pos ref? ref_count alt_count {_NORMAL} phase?"),
     Layout("alleles by bin", Holds.HAPLOTYPES, f"cell? {_BIN} a_count b_count"),
-    Layout("snp-pileup of a pair", Holds.SITES, "chrom pos ref? normal_ref_count=File1R normal_alt_count=File1A ref_count=File2R alt_count=File2A"),
+    Layout("snp-pileup of a pair", Holds.SITES, _PILEUP),
     Layout("snp-pileup", Holds.SITES, "chrom pos ref? ref_count=File1R alt_count=File1A"),
     Layout("alleleCounter", Holds.SITE_BASES, "cell? chrom pos count_a count_c count_g count_t"),
-    Layout("signals' phased haplotypes", Holds.HAPLOTYPES, f"cell {_BIN} a_count=alleleA b_count=alleleB", origin=1),
-    Layout("signals' haplotypes", Holds.HAPLOTYPE_BLOCKS, f"cell {_BIN} hap_label allele0 allele1", origin=1),
-    Layout("signals' haplotypes by allele", Holds.HAPLOTYPE_BLOCKS, f"cell {_BIN} hap_label allele_id readcount", origin=1),
+    Layout("signals, phased", Holds.HAPLOTYPES, f"cell {_BIN} a_count=alleleA b_count=alleleB", origin=1),
+    Layout("signals", Holds.HAPLOTYPE_BLOCKS, f"{_BLOCK} allele0 allele1", origin=1),
+    Layout("signals, by allele", Holds.HAPLOTYPE_BLOCKS, f"{_BLOCK} allele_id readcount", origin=1),
 )
-# fmt: on
 
 
-def layouts_of(holds: Holds) -> list[Layout]:
-    """Return the layouts that hold any of those things."""
-    return [layout for layout in LAYOUTS if layout.holds & holds]
+def layouts_of(holds: Holds, input_format: str | None = None) -> list[Layout]:
+    """Return the layouts that hold any of those things. `input_format` overrules the spacing of rows."""
+    layouts = [layout for layout in LAYOUTS if layout.holds & holds]
+    if input_format in ("samtools-depth", "genomecov-dz"):
+        return [replace(it, spacing="") for it in layouts if "pos" in it.required] + layouts
+    if input_format in ("bedgraph", "binned", "counts", "table"):
+        in_bins = [
+            it for it in layouts if "pos" not in it.required and it.holds not in Holds.READS | Holds.FRAGMENTS
+        ]
+        return in_bins + [replace(it, spacing="") for it in in_bins if it.fields and it.is_track]
+    return layouts

@@ -77,7 +77,8 @@ def own_names(source: str, names: list[str], known: list[str]) -> dict[str, str]
     matched = match_names(names, known)
     if not matched:
         raise InputError(
-            f'{source}: none of its contigs, such as "{names[0]}", is in the input, which has {list_names(known)}.',
+            f'{source}: none of its contigs, such as "{names[0]}", is in the input, '
+            f"which has {list_names(known)}.",
             "check that both use the same reference.",
         )
     if unmatched := [name for name in names if name not in matched]:

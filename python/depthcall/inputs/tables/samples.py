@@ -18,10 +18,10 @@ from depthcall.inputs.tables.table import Table, holds_labels, unnamed
 _logger = logging.getLogger(__name__)
 
 # Row labels from pandas, R and readr, and what a GRanges adds.
-ROW_LABELS = re.compile(r"Unnamed: \d+|__index_level_\d+__|\.\.\.\d+|index|width|strand")
+_ROW_LABELS = re.compile(r"Unnamed: \d+|__index_level_\d+__|\.\.\.\d+|index|width|strand")
 _ANNOTATIONS = re.compile(
-    r"(?i)(bin|row|gene|window|region|feature)?[ _.]?(id|idx|index|name|number|length|size|width)|bin|row|window"
-    r"|abs[ _.]?(pos|start|end)|(chrom|start|end|mid)[ _.]?(abs|pos|point|arm)|arm|strand|score"
+    r"(?i)(bin|row|gene|window|region|feature)?[ _.]?(id|idx|index|name|number|length|size|width)"
+    r"|bin|row|window|abs[ _.]?(pos|start|end)|(chrom|start|end|mid)[ _.]?(abs|pos|point|arm)|arm|strand|score"
     r"|(row|grand)?[ _.]?(total|sum|mean|median|average|sd|variance)s?([ _.]?(reads|counts?))?"
     r"|(pct|percent|frac|bin)[ _.]?(gc|at|n)|gc[ _.]?(pct|percent)|bases|blacklist|residual"
     r"|cor[ _.](gc|map)|copy|state|multiplier|ratio|log2|lowratio"
@@ -37,11 +37,11 @@ Numbers = NDArray[np.float64]
 def named_samples(head: Head) -> list[str]:
     """Return the columns whose names leave them free to be samples."""
     if "*" not in head.layout.columns:
-        return [name for name in ("depth", "log2", "reads") if name in head.names][:1]
+        return sorted({"depth", "log2", "reads"} & set(head.names))[:1]
     known = set(head.layout.aliases) - {"depth", "reads"}
     # read.csv in R names a first column of row labels X.
     names = head.names[1:] if head.names[0] == "X" else head.names
-    return [name for name in names if name not in known and not ROW_LABELS.fullmatch(name)]
+    return [name for name in names if name not in known and not _ROW_LABELS.fullmatch(name)]
 
 
 def edge_columns(names: Sequence[str]) -> list[str]:
@@ -65,7 +65,7 @@ def sample_columns(
     kept = [name for name in numeric if not _ANNOTATIONS.fullmatch(name)] or numeric
     if len(kept) > 1 and len(frame) >= _FEWEST_ROWS:
         values = {name: _numbers(frame.get_column(name)) for name in edge_columns(kept) if name in present}
-        described = _describing_bins(frame, values)
+        described = _describing_bins(table, values)
         kept = [name for name in kept if name not in described] or kept
 
         def others(name: str) -> list[Numbers]:
@@ -116,14 +116,14 @@ def _numbers(column: pl.Series) -> Numbers:
         return np.zeros(len(column))
     column = unnamed(column)
     column = column.str.strip_chars().str.replace(",", ".") if column.dtype == pl.String else column
-    return np.nan_to_num(column.cast(pl.Float64, strict=False).to_numpy(), posinf=0, neginf=0).clip(
-        -1e18, 1e18
-    )
+    values = np.nan_to_num(column.cast(pl.Float64, strict=False).to_numpy())
+    return np.asarray(values.clip(-1e18, 1e18))
 
 
-def _describing_bins(frame: pl.DataFrame, columns: dict[str, Numbers]) -> set[str]:
+def _describing_bins(table: Table, columns: dict[str, Numbers]) -> set[str]:
     """Return the columns that number or place the rows, give their widths, or give a share of each."""
-    contig = frame["chrom"].rle_id().to_numpy() if frame["chrom"].dtype != pl.Object else np.zeros(len(frame))
+    frame = table.frame
+    contig = table.text("chrom", optional=True).rle_id().to_numpy()
     is_inner = np.diff(contig) == 0
     start = _numbers(frame["start" if "start" in frame else "pos"])
     width = _numbers(frame["end"]) - start if "end" in frame else None
@@ -145,7 +145,7 @@ def _describing_bins(frame: pl.DataFrame, columns: dict[str, Numbers]) -> set[st
 
 
 def _is_total(total: Numbers, edges: list[Numbers], others: Callable[[], list[Numbers]]) -> bool:
-    """Whether a column is the sum of the others. It cannot be less than those at the `edges`, itself apart."""
+    """Whether a column is the sum of the others. It is at least that of the others at the `edges`."""
     if not total.any() or (2.001 * total < np.sum(edges, axis=0)).any():
         return False
     rest = others()

@@ -24,7 +24,7 @@ def read_targets(
     source
         A BED, Picard's interval list, CNVkit's coverage, or a table with ``chrom start end``.
     has_true_lengths
-        Whether the lengths in `contigs` come from a header or a FASTA, so that a target past them is an error.
+        Whether the lengths in `contigs` are from a header or a FASTA. A target past them is then an error.
     """
     name, targets = named_regions(source, contigs, has_true_lengths=has_true_lengths)
     targets = targets.filter(~pl.col("name").is_in(_OFF_TARGET).fill_null(False))

@@ -58,11 +58,9 @@ class Text:
 class TextTable:
     """A table of text whose layout is known, and whose rows can be read once."""
 
-    def __init__(
-        self, text: Text, layouts: Sequence[Layout], expected: Sequence[str], input_format: str | None
-    ) -> None:
+    def __init__(self, text: Text, layouts: Sequence[Layout], expected: Sequence[str]) -> None:
         self.source, self.text = text.source, text
-        self.head = read_head(text.source, text.start, layouts, expected, input_format)
+        self.head = read_head(text.source, text.start, layouts, expected)
         *above, self.first_rows = text.start.split("\n", self.head.first_row)
         self.above = "\n".join(above)
 
@@ -73,7 +71,7 @@ class TextTable:
         return Table(self.source, pl.DataFrame(rows, dict.fromkeys(names[:width], pl.String), orient="row"))
 
     def batches(self, numbers: Collection[str] = ()) -> Iterator[Table]:
-        """Yield the rows in one batch or more, as strings. The columns `numbers` are Float64 if they can be."""
+        """Yield the rows in one batch or more, as strings. `numbers` are Float64 if they can be."""
         line, first = self.head.first_row + 1, self.first_rows + self.text.read(_BATCH_BYTES)
         # Files that were joined end to end repeat their header.
         header = self.above.rpartition("\n")[2] if self.head.headings else None
@@ -116,7 +114,7 @@ class FrameTable:
         renamed = {old: new for old, new in zip(headings, self.head.names, strict=True) if old != new}
         self._frame = frame.rename(renamed)
 
-    def batches(self, numbers: Collection[str] = ()) -> Iterator[Table]:  # noqa: ARG002
+    def batches(self, numbers: Collection[str] = ()) -> Iterator[Table]:
         """Yield the rows in one batch or more."""
         for first in range(0, max(self._rows, 1), _BATCH_ROWS):
             yield self._read(first, _BATCH_ROWS)
@@ -142,13 +140,13 @@ def open_table(
     expected: Sequence[str] = _BIN,
     input_format: str | None = None,
 ) -> OpenTable:
-    """Return a table with the first layout that fits it. If none does, the error names the `expected` columns."""
-    layouts = layouts_of(layouts) if isinstance(layouts, Holds) else layouts
+    """Return a table with the first layout that fits it, or raise and name the `expected` columns."""
+    layouts = layouts_of(layouts, input_format) if isinstance(layouts, Holds) else layouts
     if isinstance(source, Text):
-        return TextTable(source, layouts, expected, input_format)
+        return TextTable(source, layouts, expected)
     if isinstance(source, pl.DataFrame | pl.LazyFrame) or is_parquet(source):
         return FrameTable(source, layouts, expected)
-    return TextTable(Text(source), layouts, expected, input_format)
+    return TextTable(Text(source), layouts, expected)
 
 
 def read_table(
@@ -191,7 +189,10 @@ def _parse(source: str, text: str, first_line: int, head: Head, numeric: Collect
     if separator == " ":
         text = "\n".join(" ".join(line.split()) for line in text.split("\n"))
     if "#" in text:
-        text = re.sub(r"(?m)^#(?!N/A).*", "", text)
+        # No contig's name starts with #, but a sample's may.
+        has_names = head.headings and len(head.names) > 1 and "chrom" not in head.names
+        row = rf"|[^\s#].*{re.escape(separator)}" if has_names else ""
+        text = re.sub(rf"(?m)^#(?!N/A{row}).*", "", text)
 
     def read(numeric: Collection[str]) -> pl.DataFrame:
         names = [*head.names, _SURPLUS]
