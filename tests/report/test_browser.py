@@ -259,7 +259,7 @@ def test_rows_and_all_pictures_of_cells_zoom(opened):
 
 
 def test_calls_that_would_outgrow_the_page_keep_their_copy_numbers(opened, monkeypatch):
-    monkeypatch.setattr(packing, "_CALL_CHARACTERS", 1500)
+    monkeypatch.setattr(packing, "_CALL_CHARACTERS", 1300)
     run = named(labelled_cells(), "coarse")
     name, locus, call, size = tip(opened(run), "#heatmap", 400, height_of(18)).split("\n")
     assert call.startswith(f"copy number {copies_at(locus, run.segments.filter(cell=name)).item()}")

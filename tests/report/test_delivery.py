@@ -97,7 +97,7 @@ def test_calls_that_would_outgrow_the_page_lose_their_details_and_then_their_exa
         return packed
 
     full = packed_within(10**6)
-    plain = packed_within(packing.characters(full) - 100)
+    plain = packed_within(packing.characters(full | {"details": {}}))
     assert "measured" in full["details"]
     assert plain == full | {"details": {}}
     assert packed_within(packing.characters(plain) - 100)["edges"] != full["edges"]

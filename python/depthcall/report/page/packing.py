@@ -17,20 +17,18 @@ from depthcall.report.views.colouring import Colouring
 Packed = dict[str, Any]
 
 # Characters of the page that one set of calls may take.
-_CALL_CHARACTERS = 5_000_000
-# Calls beyond which their details cannot fit, at under four characters each.
-_MOST_DETAILED_CALLS = 1_500_000
+_CALL_CHARACTERS = 6_000_000
 # Places along the genome at which calls may end, once they are too many to keep exact: 100 kb in a human.
 _MOST_COLUMNS = 30_000
 
 _COPIES = pl.col("copy_number")
-# Each detail of a call, and the step in which it is stored.
+# Each detail of a call, and the step in which it is stored. Those that come first are kept longest.
 _DETAILS = {
     "measured": (pl.col("fractional_copy_number") - _COPIES, 0.01),
+    "event_confidence": (pl.col("event_confidence"), 1),
+    "confidence": (pl.col("confidence"), 1),
     "low": (pl.col("copy_number_low") - _COPIES, 1),
     "high": (pl.col("copy_number_high") - _COPIES, 1),
-    "confidence": (pl.col("confidence"), 1),
-    "event_confidence": (pl.col("event_confidence"), 1),
     "log2_ratio": (pl.col("log2_ratio"), 0.001),
     "subclonal_fraction": (pl.col("subclonal_fraction"), 0.01),
     "allele_fraction": (pl.col("allele_fraction"), 0.001),
@@ -78,29 +76,31 @@ def pack_numbers(values: ArrayLike, step: float = 1, *, is_rising: bool = False)
 
 
 def characters(packed: Any) -> int:
-    """Return how much of the page something takes."""
-    return len(json.dumps(packed))
+    """Return about how much of the page something takes."""
+    if isinstance(packed, dict):
+        return sum(len(key) + characters(value) for key, value in packed.items())
+    return len(packed if isinstance(packed, str) else json.dumps(packed))
 
 
 def pack_calls(calls: pl.DataFrame, rows: int, colourings: Sequence[Colouring]) -> Packed:
     """Pack `placed_calls`. Where they would outgrow the page, their details go, and then their exact ends."""
-    state = pl.struct(*STATE_COLUMNS)
     states = calls.select(*STATE_COLUMNS).unique(maintain_order=True)
     numbered = states.with_row_index("state")
     calls = calls.join(numbered, on=list(STATE_COLUMNS), nulls_equal=True, maintain_order="left")
     directions = dict.fromkeys(GAINS, "gain") | dict.fromkeys(LOSSES, "loss")
     described = states.select(
-        state.struct.unnest(),
+        *STATE_COLUMNS,
         shades=pl.struct(colouring.shade.alias(colouring.name) for colouring in colourings),
         direction=pl.col("call").replace_strict(directions, default=None),
     )
     packed = _pack_spans(calls, rows) | {"states": pack(described.to_dicts()), "details": {}}
-    if len(calls) <= _MOST_DETAILED_CALLS:
-        columns = calls.select(expression.alias(name) for name, (expression, _) in _DETAILS.items())
-        known = (column for column in columns if column.null_count() < len(column))
-        details = {column.name: pack_numbers(column.to_numpy(), _DETAILS[column.name][1]) for column in known}
-        if characters([packed, details]) <= _CALL_CHARACTERS:
-            return packed | {"details": details}
+    for name, (detail, step) in _DETAILS.items():
+        values = calls.select(detail).to_series()
+        if values.null_count() < len(values):
+            packed["details"][name] = pack_numbers(values.to_numpy(), step)
+            if characters(packed) > _CALL_CHARACTERS:
+                del packed["details"][name]
+                break
     count = _MOST_COLUMNS
     while characters(packed) > _CALL_CHARACTERS and count > 1:
         packed |= _pack_spans(_coarsened(calls, count), rows)

@@ -35,8 +35,9 @@ def save_page(run: CellRun | BulkRun | Cohort, path: Path) -> None:
 
 
 def _render(kind: str, path: Path, content: dict[str, Any], **values: Any) -> None:
+    assets = jinja2.PackageLoader(__package__, "assets")
     templates = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__, "assets"),
+        loader=assets,
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
@@ -44,6 +45,7 @@ def _render(kind: str, path: Path, content: dict[str, Any], **values: Any) -> No
     )
     page = templates.get_template(f"{kind}.html").render(
         content=content,
+        source=lambda name: assets.get_source(templates, name)[0],
         version=_core.__version__,
         palette=palette,
         most_clones=MAX_DRAWN_CLONES,

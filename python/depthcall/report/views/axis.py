@@ -82,7 +82,7 @@ class GenomeAxis:
         while len(bounds := divided(lumped(edges, width), width)) > count + 1:
             width *= 1.05
         slots = np.searchsorted(np.union1d(bounds, cuts), centres, "right")
-        return np.unique(slots, return_inverse=True)[1]
+        return np.asarray((np.cumsum(np.bincount(slots) > 0) - 1)[slots])
 
 
 def _part_of(spans: pl.DataFrame, region: str, chrom: str, start: int, end: int) -> pl.DataFrame:

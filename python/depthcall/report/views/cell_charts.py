@@ -10,8 +10,14 @@ from depthcall.report.views.charts import Chart, Layer, from_zero
 from depthcall.runs.cells import CellRun
 from depthcall.runs.curves import Curves
 
-# Enough cells for the band's deciles, and enough bins in a step of GC for a mean.
-_GC_CELLS, _GC_STEPS, _GC_STEP_BINS = 25, 25, 40
+# Cells in the chart of GC: enough for the band's deciles.
+_GC_CELLS = 25
+# Bins in that chart, at most. More would not move its lines.
+_GC_BINS = 50_000
+# Its steps of GC, at most.
+_GC_STEPS = 25
+# Bins in a step, at least, for a steady mean.
+_GC_STEP_BINS = 40
 
 
 def cell_charts(run: CellRun) -> list[Chart]:
@@ -67,8 +73,9 @@ def _gc_chart(run: CellRun, called: pl.DataFrame) -> Chart:
     typical = called if called["is_noisy"].all() else called.filter(~pl.col("is_noisy"))
     chosen = typical.sort("cell").gather_every(-(-len(typical) // _GC_CELLS))
     curves = Curves.of(run)
-    bins = run.bins[curves.usable]
-    counts, expected = curves.counts_and_expected(chosen["row"].to_list())
+    every = -(-len(curves.usable) // _GC_BINS)
+    bins = run.bins[curves.usable[::every]]
+    counts, expected = (matrix[:, ::every] for matrix in curves.counts_and_expected(chosen["row"].to_list()))
     copies = copy_number_matrix(run.segments, bins, chosen["cell"].to_list()).clip(0)
 
     gc = bins["gc"].to_numpy()

@@ -33,17 +33,17 @@ class _Windows:
     windows: Ints
 
     @classmethod
-    def of(cls, curves: Curves, axis: GenomeAxis, reads: float, most: int) -> Self:
-        """Return at most `most` windows, which suit a profile of that many `reads` in all."""
-        bins = axis.place(
-            curves.run.bins.select("chrom", "start", "end")[curves.usable].with_row_index("slot")
-        )
-        reads_in_view = reads * len(bins) / len(curves.usable)
+    def of(cls, bins: pl.DataFrame, usable: int, axis: GenomeAxis, reads: float, most: int) -> Self:
+        """Return at most `most` windows, which suit a profile of that many `reads` in all.
+
+        `bins` is ``slot left right`` of those among the `usable` bins that are in view.
+        """
+        wanted = max(int(reads * len(bins) / usable / _DOT_READS), _FEWEST_DOTS)
         centres = (bins["left"] + bins["right"]).to_numpy() / 2
-        window = axis.windows(centres, min(most, max(int(reads_in_view / _DOT_READS), _FEWEST_DOTS)))
+        window = axis.windows(centres, min(most, wanted))
         x = np.bincount(window, centres) / np.bincount(window)
         # Bins out of view go to one more window, which is dropped.
-        window_of = np.full(len(curves.usable), len(x))
+        window_of = np.full(usable, len(x))
         window_of[bins["slot"]] = window
         firsts = np.flatnonzero(np.diff(window_of, prepend=-1))
         return cls(x, firsts, window_of[firsts])
@@ -88,13 +88,16 @@ class CellDots:
         ploidies, reads = (run.cells[name].to_numpy()[chosen] for name in ("ploidy", "reads"))
         clone_of = run.cells["clone"].fill_null(0).to_numpy()[chosen]
         called = np.flatnonzero(np.isfinite(ploidies))
-        windows = _Windows.of(curves, axis, np.median(reads[called]) if len(called) else 0, most)
+        usable = len(curves.usable)
+        bins = axis.place(run.bins.select("chrom", "start", "end")[curves.usable].with_row_index("slot"))
+        windows = _Windows.of(bins, usable, axis, np.median(reads[called]) if len(called) else 0, most)
         y = np.full((len(chosen), len(windows.x)), np.nan, np.float32)
 
         def work(batch: Ints) -> Pools:
-            counts, expected = curves.counts_and_expected(chosen[batch])
             pools: Pools = {}
-            for row, observed, for_one_copy in zip(batch, counts, expected, strict=True):
+            for row, counts in zip(batch, run.counts.arrays(chosen[batch].tolist()), strict=True):
+                observed = counts.take(curves.usable).astype(np.float32, copy=False)
+                for_one_copy = curves.expected(int(chosen[row]), observed)
                 for_one_copy /= np.float32(ploidies[row])
                 y[row] = windows.ratios(observed, for_one_copy)
                 if (clone := int(clone_of[row])) in clones:
@@ -104,13 +107,13 @@ class CellDots:
                     pools[clone][1] += for_one_copy
             return pools
 
-        totals = {clone: np.zeros((2, len(curves.usable)), np.float32) for clone in clones}
-        for pools in map_batches(work, called, bins=len(curves.usable), description="Drawing cells"):
+        totals = {clone: np.zeros((2, usable), np.float32) for clone in clones}
+        for pools in map_batches(work, called, bins=usable, description="Drawing cells"):
             for clone, pool in pools.items():
                 totals[clone] += pool
         pooled = {}
         for clone, (counts, expected) in totals.items():
-            finer = _Windows.of(curves, axis, float(counts.sum()), most_pooled)
+            finer = _Windows.of(bins, usable, axis, float(counts.sum()), most_pooled)
             pooled[clone] = (finer.x, finer.ratios(counts, expected))
         return cls(windows.x, y, pooled)
 
