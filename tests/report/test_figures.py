@@ -148,7 +148,9 @@ def test_the_tree_has_a_row_for_each_node_and_the_samples_their_shares():
 
 def test_a_cohorts_frequencies_stand_over_its_heatmap():
     drawn = panels(render(plot_cohort(cohort(), region="1q32", order_by="site")))
-    assert [patch.get_data().values.max() for patch in drawn["frequencies"].patches] == [0.75, 0]
+    assert [patch.get_data().values.max() for patch in drawn["frequencies"].patches] == pytest.approx(
+        [0.75, 0]
+    )
     assert [label.get_text() for label in drawn["heatmap"].get_yticklabels()] == ["a", "c", "d", "<b>b"]
 
 

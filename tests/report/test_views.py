@@ -193,6 +193,15 @@ def test_another_solution_rescales_calls_and_dots_alike():
     np.testing.assert_allclose(view.calls["log2_ratio"], expected, atol=0.05)
 
 
+def test_a_mans_x_is_at_a_log2_ratio_of_0():
+    run = human_tumour(1.0)
+    is_single = (pl.col("chrom") == "chr10") & (pl.col("copy_number") == 1)
+    run = replace(run, segments=run.segments.with_columns(baseline=pl.when(is_single).then(1).otherwise(2)))
+    dots = BulkView.of(run, GenomeAxis.of(run, "chr10")).profile(is_log2=True).dots()
+    assert set(dots["copy_number"]) == {1, 2}
+    assert dots["y"].abs().max() < 0.15
+
+
 def test_a_targets_gene_comes_from_its_name_or_its_place():
     names = ["PTEN_exon1", "ref|PTEN,ens|ENST1", "PTEN.chr10.878", "NM_000314_cds_1", "chr10:1-2", None]
     targets = pl.DataFrame({"chrom": "chr10", "start": 87_863_000, "end": 87_863_100, "name": names})

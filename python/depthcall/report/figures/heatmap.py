@@ -17,9 +17,11 @@ from depthcall.report.views.colouring import Colouring
 from depthcall.report.views.heatmap import Heatmap
 from depthcall.report.views.rows import forks
 
-# As many rows and columns as the figure has pixels at 300 dots an inch.
+COLUMNS = 2700
+"""Across the genome: as many as the figure has pixels at 300 dots an inch."""
+
+# Rows that are drawn, at most, for the same reason.
 _MOST_ROWS = 1800
-_COLUMNS = 2700
 # The share of the rows under which a branch is thinner than its own lines.
 _THINNEST_BRANCH = 1 / 300
 # The share of the rows that a stretch of one clone needs to hold its number.
@@ -49,7 +51,7 @@ def heatmap_figure(
 
     axes = panels["heatmap"]
     axes.imshow(
-        heatmap.shades(colouring, genome.axis, shown, _COLUMNS),
+        heatmap.shades(colouring, genome.axis, shown, COLUMNS),
         ListedColormap(colouring.colours),
         vmin=-0.5,
         vmax=len(colouring.colours) - 0.5,

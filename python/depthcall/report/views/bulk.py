@@ -87,8 +87,17 @@ class BulkView:
         """No dot spans a breakpoint, so a short event keeps a dot of its own."""
         depth = run.depth.drop_nulls("fractional_copy_number")
         bins = axis.place(depth.with_columns(ratio=_ratios(depth))).sort("left")
-        bins = bins.select("left", "right", "ratio", copies="fractional_copy_number")
         calls, fit = placed_calls(run.relative_segments(), axis), Fit.used(run)
+        # A man's X at -1 would flatten the steps of a low fraction, so ratios are to the baseline's depth.
+        baselines = calls.select("baseline", since="left")
+        middle, baseline = (pl.col("left") + pl.col("right")) // 2, pl.col("baseline")
+        usual = run.info["fitted"]["baseline"] or run.segments["baseline"].max()
+        bins = bins.join_asof(baselines, left_on=middle, right_on="since").select(
+            "left",
+            "right",
+            ratio=pl.col("ratio") * pl.when(baseline > 0).then(usual / baseline).otherwise(1),
+            copies="fractional_copy_number",
+        )
         calls = _with_expected_fraction(_with_log2_ratio(calls, bins), fit)
         cuts = np.hstack([calls["left"], calls["right"]])
         return cls(_title(run), fit, calls, mean_dots(bins, axis, dots, cuts))
@@ -143,7 +152,7 @@ def allele_dots(run: BulkRun, axis: GenomeAxis, most: int) -> pl.DataFrame | Non
 def _title(run: BulkRun) -> str:
     fitted = run.info["fitted"]
     title = f"{run.info['sample']} · ploidy {fitted['ploidy']:.2f}"
-    if fitted["purity"] is None:
+    if fitted["purity"] is None or fitted["tumour_fraction"] == 0:
         return title
     return f"{title} · {'tumour fraction' if is_low_fraction(run) else 'purity'} {fitted['purity']:.2f}"
 

@@ -58,11 +58,17 @@ function showFrequencies(canvas) {
 
 let profile = { calls: [], x: [], y: [] };
 
+/** A sample has no dots here, so its scale goes by its calls at even steps. */
+function limitsOfCalls() {
+  const x = indices(data.most_dots).map((step) => linear(0, data.most_dots, ...view)(step + 0.5));
+  return limitsOf({ ...profile, x, y: x.map((position) => callAt(profile.calls, position)?.state.copy_number) }, view);
+}
+
 showLandmarks(byId("landmarks"), HEATMAP_MARGIN);
 showFrequencies(byId("frequencies"));
 showHeatmap(byId("heatmap"));
 showLineKey(rowCalls.states);
-const redrawProfile = showProfile(byId("profile"), () => profile, () => ({ height: 170, margin: HEATMAP_MARGIN }));
+const redrawProfile = showProfile(byId("profile"), () => profile, () => ({ height: 170, margin: HEATMAP_MARGIN, limits: limitsOfCalls() }));
 selectionListeners.push(() => {
   const [row, isOne] = [rows.selected[0], rows.selected.length === 1];
   profile = { ...profile, calls: isOne ? rowCalls.of(row) : rowCalls.pooled(rows.selected) };
