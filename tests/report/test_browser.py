@@ -364,9 +364,11 @@ def test_a_panel_shows_a_gene_exon_by_exon(opened):
         "PTEN_exon1\n300 reads, 500 expected\nlog2 ratio -0.74, normals -0.20 to 0.15"
     )
     assert tip(page, "#exons", 350).endswith("too poor to call")
+    assert go_to(page, "chr10:87,865,625-87,869,774") == "chr10:87,865,625-87,869,774"
+    assert "73.8 Mb long" in tip(page, "#profile")
     page.click("#reset")
     page.click("#poor-targets tbody tr")
-    assert page.input_value("#locus").startswith("chr10:87,8")
+    assert page.inner_text("#exons-name").startswith("PTEN")
 
 
 def test_a_cohorts_frequencies_follow_the_filters(opened):

@@ -60,7 +60,6 @@ def test_the_summary_of_bulk_counts_events():
     assert f"{len(losses)} loss" in bulk_run().summary()["Events"]
     assert two_windows().summary()["Events"].startswith("1 loss over 6 kb;")
     assert flat_phage().summary()["Events"].startswith("none;")
-    assert "purity undetermined" in flat_phage().summary()["Ploidy"]
 
 
 @pytest.mark.parametrize(

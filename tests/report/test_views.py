@@ -11,7 +11,7 @@ from matplotlib.colors import to_rgb
 
 from depthcall import UsageError, call_cells, corrected_counts
 from depthcall.report.views import palette
-from depthcall.report.views.axis import GenomeAxis
+from depthcall.report.views.axis import TARGET_WIDTH, GenomeAxis
 from depthcall.report.views.bars import Bar
 from depthcall.report.views.bulk import BulkView, Fit
 from depthcall.report.views.bulk_charts import bulk_charts
@@ -25,7 +25,7 @@ from depthcall.report.views.rows import forks, kept_gaps, ordered_cells
 from depthcall.report.views.targets import targets_with_genes
 from support.made_runs import bulk_run_of, segment
 from support.runs import BIN_SIZE, EMPTY_CELL, bulk_run, cell_counts, cell_run
-from support.shown_runs import GENES, human_tumour, labelled_cells
+from support.shown_runs import GENES, gene_panel, human_tumour, labelled_cells
 
 
 def axis_of(lengths):
@@ -194,12 +194,21 @@ def test_another_solution_rescales_calls_and_dots_alike():
 
 
 def test_a_mans_x_is_at_a_log2_ratio_of_0():
-    run = human_tumour(1.0)
+    run = human_tumour(0.99)
     is_single = (pl.col("chrom") == "chr10") & (pl.col("copy_number") == 1)
     run = replace(run, segments=run.segments.with_columns(baseline=pl.when(is_single).then(1).otherwise(2)))
     dots = BulkView.of(run, GenomeAxis.of(run, "chr10")).profile(is_log2=True).dots()
     assert set(dots["copy_number"]) == {1, 2}
     assert dots["y"].abs().max() < 0.15
+
+
+def test_a_panels_targets_are_evenly_spaced_but_in_a_region():
+    run = gene_panel()
+    placed = GenomeAxis.of(run).place(run.targets)
+    assert (placed["right"] - placed["left"]).unique().to_list() == [TARGET_WIDTH]
+    assert GenomeAxis.of(run).length < 2 * TARGET_WIDTH * len(placed)
+    assert GenomeAxis.of(run, "chr10").knots is None
+    assert GenomeAxis.of(replace(human_tumour(), targets=run.targets)).knots is None
 
 
 def test_a_targets_gene_comes_from_its_name_or_its_place():

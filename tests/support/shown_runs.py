@@ -122,7 +122,13 @@ def gene_panel():
             normal_high=0.15,
         )
     )
-    return replace(run, targets=targets, annotation=None, alleles=None)
+    depth = targets.select(
+        *("chrom", "start", "end", "log2_ratio"),
+        depth=2 * DEPTH_PER_COPY * 2 ** pl.col("log2_ratio"),
+        corrected_depth=2 * DEPTH_PER_COPY * 2 ** pl.col("log2_ratio"),
+        fractional_copy_number=(2 ** pl.col("log2_ratio") - 0.2) / 0.4,
+    )
+    return replace(run, depth=depth, targets=targets, annotation=None, alleles=None)
 
 
 @cache

@@ -154,7 +154,8 @@ class Genome:
         ticks = ContigTicks(axes, names, font)
         axes.xaxis.set(major_locator=ticks, major_formatter=ContigNames(ticks))
         axes.tick_params(axis="x", length=0, labelsize=font.get_size_in_points())
-        axes.set_xlabel("Chromosome" if names else f"{len(axis.spans):,} contigs")
+        title = "Chromosome" if names else f"{len(axis.spans):,} contigs"
+        axes.set_xlabel(title if axis.knots is None else f"{title}, with the targets evenly spaced")
 
     def _draw_bands(self, axes: Axes) -> None:
         spans = self.bands.select(self.x(pl.col("left")), size=pl.col("right") - pl.col("left")).rows()

@@ -7,7 +7,7 @@ import polars as pl
 
 from depthcall.genes.regions import FLANK
 from depthcall.report.page.packing import Packed, pack, pack_calls, pack_numbers
-from depthcall.report.views.axis import GenomeAxis
+from depthcall.report.views.axis import TARGET_WIDTH, GenomeAxis
 from depthcall.report.views.charts import Chart
 from depthcall.report.views.colouring import Colouring
 from depthcall.report.views.dots import DOTS
@@ -32,11 +32,16 @@ def genome_content(
         }
         for each in colourings
     ]
+    named, flank = placed_genes(genes, axis), FLANK
+    if axis.knots is not None:
+        # The other genes lie in the gaps between the targets.
+        named, flank = named.filter(pl.col("right") - pl.col("left") > TARGET_WIDTH / 2), 3 * TARGET_WIDTH
     return {
-        "contigs": pack(axis.spans.to_dict(as_series=False)),
+        "contigs": pack(axis.spans.to_dict(as_series=False) | {"edges": axis.edges}),
+        "knots": None if axis.knots is None else [pack_numbers(row, is_rising=True) for row in axis.knots],
         "cytobands": _landmarks(placed_cytobands(contigs, axis)),
-        "genes": _landmarks(placed_genes(genes, axis)),
-        "gene_flank": FLANK,
+        "genes": _landmarks(named),
+        "gene_flank": flank,
         "colourings": pack(described),
         "most_dots": DOTS,
     }

@@ -1,6 +1,6 @@
 """The horizontal axis of every genome-wide picture: the contigs that have data, end to end."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -14,15 +14,28 @@ from depthcall.genome.contigs import list_names
 from depthcall.runs.bulk import BulkRun
 from depthcall.runs.cells import CellRun
 
+TARGET_WIDTH = 1000
+"""The length that each target of a gene panel takes on its axis."""
+
+GENE_GAP = 200_000
+"""Bases between two targets from which they are taken to be of different genes."""
+
+# Equal parts of the genome, of which a gene panel has data in fewer than half.
+_PARTS = 500
 _CHROMOSOME_NUMBER = r"^(?i:chr)?([0-9]{1,3})[A-Za-z]?$"
 _PLACE = (pl.col("chrom"), pl.col("start", "end").cast(pl.Int64))
 
 
 @dataclass(frozen=True, eq=False)
 class GenomeAxis:
-    """`spans` is ``chrom label start end offset``: base ``start`` of the contig lies at ``offset``."""
+    """`spans` is ``chrom label start end offset``: base ``start`` of the contig lies at ``offset``.
+
+    A gene panel would be a few specks, so its axis gives each target the same width and shrinks the gaps.
+    `knots` then has the offsets at which the scale changes, and below them where those are drawn.
+    """
 
     spans: pl.DataFrame
+    knots: NDArray[np.int64] | None = None
 
     @classmethod
     def of(cls, run: CellRun | BulkRun, region: str | None = None) -> Self:
@@ -36,7 +49,10 @@ class GenomeAxis:
             absent = called.filter((pl.max_horizontal("copy_number", "baseline") == 0).all().over("chrom"))
             present = data.join(absent, on="chrom", how="anti")
             data = present if region is None and len(present) else data
-        return cls.over(data, run.contigs, run.annotation, region)
+        axis = cls.over(data, run.contigs, run.annotation, region)
+        if isinstance(run, BulkRun) and run.targets is not None and len(axis.spans) > 1:
+            return axis._by_target(run.depth)
+        return axis
 
     @classmethod
     def over(
@@ -57,7 +73,7 @@ class GenomeAxis:
     @property
     def edges(self) -> NDArray[np.int64]:
         """Where each contig starts, and where the last ends."""
-        return np.concatenate([[0], (self.spans["end"] - self.spans["start"]).cum_sum()])
+        return self._drawn(np.concatenate([[0], (self.spans["end"] - self.spans["start"]).cum_sum()]))
 
     @property
     def length(self) -> int:
@@ -71,6 +87,10 @@ class GenomeAxis:
             for edge in ("start", "end")
         )
         placed = frame.join(spans, on="chrom", maintain_order="left").with_columns(left=left, right=right)
+        if self.knots is not None:
+            placed = placed.with_columns(
+                pl.Series(edge, self._drawn(placed[edge].to_numpy())) for edge in ("left", "right")
+            )
         return placed.filter(pl.col("left") < pl.col("right")).drop("offset", "first", "last")
 
     def windows(self, centres: ArrayLike, count: int, cuts: ArrayLike = ()) -> NDArray[np.int64]:
@@ -83,6 +103,20 @@ class GenomeAxis:
             width *= 1.05
         slots = np.searchsorted(np.union1d(bounds, cuts), centres, "right")
         return np.asarray((np.cumsum(np.bincount(slots) > 0) - 1)[slots])
+
+    def _by_target(self, bins: pl.DataFrame) -> Self:
+        """Return the axis with knots, unless the `bins` are spread as an exome's or off-target ones are."""
+        left, right = (self.place(bins).sort("left")[edge].to_numpy() for edge in ("left", "right"))
+        if len(np.unique(left * _PARTS // self.length)) > _PARTS / 2:
+            return self
+        offsets = np.unique(np.concatenate([self.edges, left, right]))
+        is_target = np.isin(offsets[:-1], left)
+        gaps = np.where(np.diff(offsets) < GENE_GAP, TARGET_WIDTH // 4, 2 * TARGET_WIDTH)
+        drawn = np.append(0, np.cumsum(np.where(is_target, TARGET_WIDTH, gaps)))
+        return replace(self, knots=np.array([offsets, drawn]))
+
+    def _drawn(self, offsets: NDArray[np.int64]) -> NDArray[np.int64]:
+        return offsets if self.knots is None else np.rint(np.interp(offsets, *self.knots)).astype(np.int64)
 
 
 def _part_of(spans: pl.DataFrame, region: str, chrom: str, start: int, end: int) -> pl.DataFrame:

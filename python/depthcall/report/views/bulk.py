@@ -92,11 +92,16 @@ class BulkView:
         baselines = calls.select("baseline", since="left")
         middle, baseline = (pl.col("left") + pl.col("right")) // 2, pl.col("baseline")
         usual = run.info["fitted"]["baseline"] or run.segments["baseline"].max()
-        bins = bins.join_asof(baselines, left_on=middle, right_on="since").select(
-            "left",
-            "right",
-            ratio=pl.col("ratio") * pl.when(baseline > 0).then(usual / baseline).otherwise(1),
-            copies="fractional_copy_number",
+        bins = (
+            bins.with_columns(since=middle)
+            .sort("since")
+            .join_asof(baselines, on="since")
+            .select(
+                "left",
+                "right",
+                ratio=pl.col("ratio") * pl.when(baseline > 0).then(usual / baseline).otherwise(1),
+                copies="fractional_copy_number",
+            )
         )
         calls = _with_expected_fraction(_with_log2_ratio(calls, bins), fit)
         cuts = np.hstack([calls["left"], calls["right"]])

@@ -18,7 +18,7 @@ _MOST_TILES = 100
 
 
 def bulk_charts(run: BulkRun) -> list[Chart]:
-    """Return the mixture over the histogram, and the solutions unless the purity is undetermined."""
+    """Return the mixture over the histogram, and the solutions if there was a choice."""
     axis = GenomeAxis.of(run)
     return mixture_chart(BulkView.of(run, axis), axis) + solutions_chart(run)
 
@@ -65,7 +65,7 @@ def mixture_chart(view: BulkView, axis: GenomeAxis) -> list[Chart]:
 def solutions_chart(run: BulkRun) -> list[Chart]:
     """The solutions by rank, over the likelihood of each purity and ploidy where the run has that."""
     solutions = run.solutions.with_row_index("row").drop_nulls("purity")
-    if solutions.is_empty():
+    if solutions.is_empty() or (len(solutions) == 1 and run.surface is None):
         return []
     is_used = pl.col("row") == Fit.listed(run)[1]
     layers = [

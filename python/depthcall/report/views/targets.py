@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from depthcall.report.views import palette
+from depthcall.report.views.axis import GENE_GAP
 from depthcall.report.views.charts import Chart, Layer, from_zero
 
 # The gene in a vendor's name for a target, such as BRCA1_exon2, BRCA1.chr17.41197694 or ref|BRCA1,ens|ENST01.
@@ -41,10 +42,15 @@ def targets_with_genes(targets: pl.DataFrame, annotation: pl.DataFrame | None) -
 def target_genes(targets: pl.DataFrame) -> pl.DataFrame:
     """Return ``gene chrom start end targets poor reads lowest highest``, the last three over its targets.
 
-    Targets of no gene go by their contig.
+    Targets of no gene go in clusters, each named by its place.
     """
+    is_first = (pl.col("start") - pl.col("end").shift() >= GENE_GAP) | (
+        pl.col("chrom") != pl.col("chrom").shift()
+    )
+    first = pl.when(is_first.fill_null(True)).then("start").forward_fill()
+    cluster = pl.format("{} at {} Mb", "chrom", (first / 1e6).round(1))
     ratio = pl.col("log2_ratio").filter("is_callable")
-    return targets.group_by(pl.coalesce("gene", "chrom"), "chrom", maintain_order=True).agg(
+    return targets.group_by(pl.coalesce("gene", cluster), "chrom", maintain_order=True).agg(
         pl.min("start"),
         pl.max("end"),
         targets=pl.len(),

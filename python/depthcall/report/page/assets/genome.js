@@ -7,14 +7,25 @@ const RIGHT_MARGIN = 52;
 const SHORTEST_DRAG = 5;
 
 const contigs = data.contigs.chrom.map((name, index) => {
-  const [label, start, end, left] = ["label", "start", "end", "offset"].map((key) => data.contigs[key][index]);
-  return { name, label, start, left, right: left + end - start };
+  const [label, start, offset, left] = ["label", "start", "offset", "edges"].map((key) => data.contigs[key][index]);
+  return { name, label, shift: start - offset, left, right: data.contigs.edges[index + 1] };
 });
 const GENOME = [0, contigs.at(-1).right];
 const rangeOf = (contig) => [contig.left, contig.right];
 const contigIndex = (position) => bisect(contigs.length - 1, (index) => contigs[index].right > position);
 const contigsIn = ([left, right]) => contigs.slice(contigIndex(left), contigIndex(right - 1) + 1);
-const baseAt = (contig, position) => Math.floor(position) - contig.left + contig.start + 1;
+
+/** A gene panel's axis is stretched between `knots`. This maps a value from one of their two rows to the other. */
+function throughKnots(value, row) {
+  if (!data.knots) return value;
+  const [from, to] = [data.knots[row], data.knots[1 - row]];
+  const next = clamp(bisect(from.length, (index) => from[index] > value), 1, from.length - 1);
+  return linear(from[next - 1], from[next], to[next - 1], to[next])(value);
+}
+
+const baseAt = (contig, position) => Math.floor(throughKnots(position, 1)) + contig.shift + 1;
+const positionAfter = (contig, base) => throughKnots(base - contig.shift, 0);
+const basesIn = ([left, right]) => throughKnots(right, 1) - throughKnots(left, 1);
 
 function longestContigs(count) {
   const longest = [...contigs].sort((a, b) => b.right - b.left - (a.right - a.left)).slice(0, count);
@@ -72,11 +83,15 @@ function drawGenomeAxis(pen, area, range, colour) {
   const baseline = area.bottom + 13;
   drawMarkedGene(pen, area, range);
   if (shown.length === 1) {
-    const shift = shown[0].start - shown[0].left;
-    const [size, unit] = range[1] - range[0] >= 2e6 ? [1e6, "Mb"] : [1e3, "kb"];
-    for (const base of ticks(range[0] + shift, range[1] + shift, (area.right - area.left) / 90, 1)) {
-      pen.box(x(base - shift) - 0.5, area.bottom, 1, 4, MUTED);
-      pen.text(`${plain(base / size)} ${unit}`, x(base - shift), baseline);
+    const [contig] = shown;
+    const [size, unit] = basesIn(range) >= 2e6 ? [1e6, "Mb"] : [1e3, "kb"];
+    const count = (area.right - area.left) / 110;
+    const marks = data.knots
+      ? ticks(range[0], range[1] - 1, count).map((position) => [position, plain(baseAt(contig, position))])
+      : ticks(...range.map((edge) => edge + contig.shift), count, 1).map((base) => [base - contig.shift, `${plain(base / size)} ${unit}`]);
+    for (const [position, words] of marks) {
+      pen.box(x(position) - 0.5, area.bottom, 1, 4, MUTED);
+      pen.text(words, x(position), baseline);
     }
     return;
   }

@@ -5,7 +5,7 @@ const GENE_LANES = 3;
 const LANE_HEIGHT = 15;
 // More genes than this in view are a smear.
 const MOST_GENES_DRAWN = 120;
-// In bases: enough beside a gene to see where its segment ends.
+// Enough beside a gene to see where its segment ends.
 const GENE_FLANK = data.gene_flank;
 
 /** The columns `name left right` as objects, in order of their left edges. */

@@ -13,10 +13,10 @@ function locusRange(text) {
   const parts = /^(.+):\s*([\d,.]+)\s*([km]?)b?(?:\s*[-–]\s*([\d,.]+)\s*([km]?)b?)?$/i.exec(text);
   const contig = parts && contigNamed(parts[1].trim());
   if (!contig) return null;
-  const position = (digits, unit) =>
-    Number(digits.replaceAll(",", "")) * { "": 1, k: 1e3, m: 1e6 }[unit.toLowerCase()] - contig.start + contig.left;
-  const first = position(parts[2], parts[3] || (parts[5] ?? ""));
-  const range = parts[4] ? [first - 1, position(parts[4], parts[5])] : [first - 1 - GENE_FLANK, first + GENE_FLANK];
+  const base = (digits, unit) => Number(digits.replaceAll(",", "")) * { "": 1, k: 1e3, m: 1e6 }[unit.toLowerCase()];
+  const first = base(parts[2], parts[3] || (parts[5] ?? ""));
+  const [last, flank] = parts[4] ? [base(parts[4], parts[5]), 0] : [first, GENE_FLANK];
+  const range = [positionAfter(contig, first - 1) - flank, positionAfter(contig, last) + flank];
   const [left, right] = range.map((edge) => clamp(edge, ...rangeOf(contig)));
   return left < right ? [left, right] : null;
 }

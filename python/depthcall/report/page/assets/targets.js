@@ -76,7 +76,7 @@ const markGene = showTable(byId("target-genes"), data.target_genes, {
 });
 showTable(byId("poor-targets"), data.poor_targets, {
   pick(row) {
-    zoom(withFlanks(data.poor_targets.ranges[row], 20_000));
+    zoom(withFlanks(data.poor_targets.ranges[row], GENE_FLANK));
     byId("exons").scrollIntoView({ block: "nearest" });
   },
 });
