@@ -1,6 +1,8 @@
 // The targets of an exome or a panel: one gene exon by exon, and their quality.
 
 const MOST_EXONS = 400;
+// A view of fewer targets than this shows their whole gene.
+const FEWEST_EXONS = 12;
 const EXONS_HEIGHT = 250;
 
 const { targets } = data;
@@ -8,15 +10,19 @@ const targetMiddle = (index) => targets.left[index] + targets.size[index] / 2;
 const targetsIn = (range) =>
   range.map((edge, side) => bisect(targets.left.length, (index) => targets.left[index] + (side ? 0 : targets.size[index] - 1) >= edge));
 
-/** The first and last target to draw: those of the gene that was asked for, else those in view if they are few. */
+const targetGenes = data.target_genes.ranges.map(([left, right], row) => ({ name: data.target_genes.columns[0].values[row], left, right }));
+
+/** The first and last target to draw, and their title: those of a gene, or those in view if they fill a picture. */
 function exonsToDraw() {
-  const gene = markedGene && within([markedGene], view).length ? markedGene : null;
-  const own = gene && targetsIn([gene.left, gene.right]);
-  if (own && own[1] > own[0] && own[1] - own[0] <= MOST_EXONS && view[0] <= gene.left && view[1] >= gene.right) return [...own, gene.name];
-  const [first, last] = targetsIn(view);
-  if (last > first && last - first <= MOST_EXONS) return [first, last, rangeName(view)];
-  const row = targets.first_shown;
-  return [...targetsIn(data.target_genes.ranges[row]), data.target_genes.columns[0].values[row]];
+  const ofGene = (gene) => [...targetsIn(rangeOf(gene)), gene.name];
+  const fits = ([first, last]) => last > first && last - first <= MOST_EXONS;
+  const [inView, genesInView] = [targetsIn(view), within(targetGenes, view)];
+  const choices = [
+    markedGene?.left >= view[0] && markedGene.right <= view[1] && ofGene(markedGene),
+    inView[1] - inView[0] < FEWEST_EXONS && genesInView.length === 1 && ofGene(genesInView[0]),
+    [...inView, rangeName(view)],
+  ];
+  return choices.find((choice) => choice && fits(choice)) ?? ofGene(targetGenes[targets.first_shown]);
 }
 
 function drawExons(canvas) {
@@ -68,15 +74,15 @@ explainOnHover(byId("exons"), (x) => describeTarget(targetAt(x)));
 showCharts(byId("target-charts"), () => data.target_charts);
 const markGene = showTable(byId("target-genes"), data.target_genes, {
   pick(row) {
-    const [left, right] = data.target_genes.ranges[row];
     markGene([row]);
-    showGene({ name: data.target_genes.columns[0].values[row], left, right });
+    showGene(targetGenes[row]);
     byId("exons").scrollIntoView({ block: "nearest" });
   },
 });
 showTable(byId("poor-targets"), data.poor_targets, {
   pick(row) {
-    zoom(withFlanks(data.poor_targets.ranges[row], GENE_FLANK));
+    markedGene = null;
+    zoom(withFlanks(data.poor_targets.ranges[row]));
     byId("exons").scrollIntoView({ block: "nearest" });
   },
 });
