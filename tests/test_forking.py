@@ -9,11 +9,11 @@ SCRIPT = """
 import multiprocessing, depthcall, polars as pl
 from depthcall import bin_reads, read_counts
 
-def bins():
-    return pl.DataFrame({{"chrom": "chr1", "start": [0, 1000], "end": [1000, 2000], "a": [3, 4]}})
+bins = pl.DataFrame({{"chrom": ["chr1"] * 2, "start": [0, 1000], "end": [1000, 2000], "a": [3, 4]}})
+reads = pl.DataFrame({{"cell": ["a"] * 2, "chrom": ["chr1"] * 2, "position": [5, 1000]}})
 
 def call():
-    return bin_reads(pl.DataFrame({{"cell": "a", "chrom": "chr1", "position": [5, 1000]}}), bins()).height
+    return bin_reads(reads, bins).height
 
 def method():
     return counts.table.height
@@ -21,7 +21,7 @@ def method():
 {before}
 with multiprocessing.get_context("fork").Pool(1) as pool:
     try:
-        print(pool.apply_async({task}).get(60))
+        print(pool.apply_async({task}).get(30))
     except depthcall.UsageError as error:
         print(error)
 """
@@ -33,9 +33,9 @@ with multiprocessing.get_context("fork").Pool(1) as pool:
         ("", "call", "2"),
         ("call()", "call", "spawn"),
         ("call()", "depthcall.load_depth, ['missing.bam']", "spawn"),
-        ("counts = read_counts(bins())", "method", "spawn"),
+        ("counts = read_counts(bins)", "method", "spawn"),
         pytest.param(
-            "bins().group_by('chrom').len()",
+            "bins.group_by('chrom').len()",
             "call",
             "spawn",
             marks=pytest.mark.skipif(sys.platform != "linux", reason="only Linux lists threads"),

@@ -6,6 +6,7 @@ A fork copies the thread pools of Polars and of the kernels without their thread
 import functools
 import inspect
 import os
+import re
 import sys
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -14,8 +15,8 @@ from typing import Any
 
 from depthcall.errors import UsageError
 
-# How Polars names the threads of its pools.
-_POLARS_THREADS = (b"polars", b"async-executor")
+# How Polars names the threads of its pools. The one that it starts on import does no work that is waited for.
+_POLARS_THREADS = re.compile(rb"polars-\d|async-executor")
 
 _has_threads = False
 _has_lost_threads = False
@@ -74,6 +75,6 @@ def _polars_has_threads() -> bool:
     for name in Path("/proc/self/task").glob("*/comm"):
         # A thread may end at any time.
         with suppress(OSError):
-            if name.read_bytes().startswith(_POLARS_THREADS):
+            if _POLARS_THREADS.match(name.read_bytes()):
                 return True
     return False

@@ -286,4 +286,4 @@ def test_exome_or_panel_is_refused(tmp_path, large_genome, command):
         one.start = one.start // 30_000 * 30_000 + one.start % 300
     path = write_reads(tmp_path / "reads.bam", reads, contigs)
     result = depthcall(*command, path, "-o", tmp_path / "run", "--reference", fasta, status=1)
-    assert "whole-genome" in result.stderr
+    assert "exome" in result.stderr
