@@ -126,11 +126,7 @@ def _collected(
         known = pl.Series([matched.get(name) for name in contig_names.names], dtype=pl.Enum(chroms))
         part = pl.DataFrame([known.gather(contig).alias("chrom"), *columns])
         if "phase" in batch.frame:
-            phase = batch.numbers("phase", optional=True)
-            batch.require(
-                phase.is_in([0.0, 1.0]), "phase", "is not 0 or 1", "leave it empty where it is unknown."
-            )
-            part = part.with_columns(phase.cast(pl.Int8))
+            part = part.with_columns(_phase(batch))
         if "end" in part:
             batch.require(part["end"] > part["start"], "end", "is not after the start", "bins are half-open.")
         else:
@@ -178,12 +174,22 @@ def _numbers_in(batch: Table) -> list[str]:
 
 
 def _narrow(batch: Table, column: str) -> pl.Series:
-    values = batch.integers(column)
-    highest = int(values.to_numpy().max(initial=0))
+    values = batch.integers(column).to_numpy()
+    highest = int(values.max(initial=0))
     if column not in _COUNTS:
-        return values.cast(pl.UInt32) if highest < 2**31 else values
-    batch.require(values < _MOST_READS, column, "is too large", "give counts of reads.")
-    return values.cast(pl.UInt8 if highest < 2**7 else pl.UInt16 if highest < 2**15 else pl.UInt32)
+        return pl.Series(column, values.astype(np.uint32) if highest < 2**31 else values)
+    if highest >= _MOST_READS:
+        batch.require(pl.Series(values < _MOST_READS), column, "is too large", "give counts of reads.")
+    return pl.Series(column, values.astype(np.min_scalar_type(2 * highest)))
+
+
+def _phase(batch: Table) -> pl.Series:
+    phase = batch.frame["phase"]
+    phase = phase if phase.dtype.is_integer() else batch.numbers("phase", optional=True)
+    batch.require(
+        (phase == 0) | (phase == 1), "phase", "is not 0 or 1", "leave it empty where it is unknown."
+    )
+    return (phase == 1).cast(pl.Int8)
 
 
 def _bulk_cell(source: str, names: list[str], samples: Sequence[str]) -> list[str]:

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from depthcall.errors import InputError
 from depthcall.genome.contigs import match_contigs
 from depthcall.inputs.counts.checks import SortedBins, bin_columns, checked_counts, sorted_bins, unusable_rows
 from depthcall.inputs.counts.long import long_counts
@@ -31,6 +32,10 @@ _MAPPABLE_SHARE = 0.1
 
 def table_counts(table: OpenTable) -> Counts:
     """Return the counts in a table. The cells of a frame or a Parquet file are read when they are needed."""
+    if "log2" in table.head.names and "gene" in table.head.names:
+        raise InputError(
+            f"{table.source} has CNVkit's mean depth, not counts.", "give it to `depthcall bulk`."
+        )
     if table.head.layout.holds == Holds.LONG_COUNTS:
         return long_counts(table.batches(["reads"]))
     if isinstance(table, TextTable):

@@ -70,7 +70,10 @@ def counts_depth(counts: Counts, source: str, sample: Choice) -> BinnedDepth:
     bins = with_reads(counts.bins, pl.Series(next(counts.arrays([index]))))
     # A column with no heading goes by its number, which is no name.
     is_named = sample.name is not None and counts.cells[index] != str(index + 1)
-    return BinnedDepth(source, bins, None, counts.cells[index] if is_named else counts.sample)
+    # Lengths that are only the ends of the last bins are not a header's.
+    ends = bins.group_by("chrom", maintain_order=True).agg(length=pl.col("end").max())
+    contigs = None if counts.contigs.equals(ends) else counts.contigs
+    return BinnedDepth(source, bins, contigs, counts.cells[index] if is_named else counts.sample)
 
 
 def _opened(source: TableSource, kind: Kind, holds: Holds, input_format: str | None) -> Depth | OpenTable:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from depthcall.errors import InputError, UsageError
+from depthcall.errors import InputError
 from depthcall.inputs.counts.checks import bin_columns, closed_edge, half_open, sorted_bins
 from depthcall.inputs.depth import tracks
 from depthcall.inputs.depth.tracks import Kind
@@ -64,8 +64,7 @@ def _pick(rows: Table, table: OpenTable, sample: Choice) -> str:
     if not (names := sample_columns(rows, names)):
         raise InputError(f"{table.source} has no column of depth.", 'add one named "depth".')
     shown = [headings.get(name, str(number)) for number, name in enumerate(names, 1)]
-    error = InputError if isinstance(table, TextTable) else UsageError
-    return names[sample.index(table.source, shown, error)]
+    return names[sample.index(table.source, shown)]
 
 
 def _named(depth: Depth, table: OpenTable, column: str, sample: Choice) -> Depth:

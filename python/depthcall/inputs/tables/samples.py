@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from depthcall.errors import DepthcallError, UsageError
+from depthcall.errors import InputError, UsageError
 from depthcall.genome.contigs import list_names
 from depthcall.inputs.naming import file_name
 from depthcall.inputs.tables.head import Head
@@ -83,6 +83,10 @@ def sample_columns(
     return kept
 
 
+class ChoiceError(InputError, UsageError):
+    """None of a table's samples is chosen. The fault may be the table's or the option's."""
+
+
 @dataclass(frozen=True)
 class Choice:
     """The user's choice of a column, by its name or its number from 1.
@@ -93,7 +97,7 @@ class Choice:
     name: str | None = None
     may_be_absent: bool = False
 
-    def index(self, source: str, names: Sequence[str], error: type[DepthcallError] = UsageError) -> int:
+    def index(self, source: str, names: Sequence[str]) -> int:
         """Return the index of the chosen column. One column needs no choice."""
         if len(names) == 1 and (self.name is None or self.may_be_absent):
             return 0
@@ -103,7 +107,7 @@ class Choice:
         if self.name not in choices:
             listed = ", ".join(names[:10]) + (f" and {len(names) - 10:,} more" if len(names) > 10 else "")
             absent = "" if self.name is None else f'no sample "{self.name}", only '
-            raise error(
+            raise ChoiceError(
                 f"{source} has {absent}the columns {listed}.",
                 "choose one with --sample, by its name or its number from 1.",
             )

@@ -22,7 +22,7 @@ _HEAD_BYTES = 1 << 18
 _FEWEST_HEAD_ROWS = 30
 _MOST_HEAD_BYTES = 1 << 26
 _BATCH_BYTES = 1 << 24
-_BATCH_ROWS = 1 << 21
+_BATCH_ROWS = 1 << 19
 _SURPLUS = "\0surplus"
 
 
