@@ -27,6 +27,7 @@ from depthcall.genome.sex import sex_chromosomes
 from depthcall.inputs.counts.matrix import Counts
 from depthcall.inputs.loading import load_counts
 from depthcall.inputs.naming import sample_name
+from depthcall.inputs.reference.bins import as_fasta
 from depthcall.inputs.sizes import Size, parse_size
 from depthcall.inputs.tables.lists import read_ploidies
 from depthcall.inputs.tables.metadata import MetadataSource, read_metadata
@@ -121,7 +122,8 @@ def call_cells(
     given = given_ploidies(stated, names)
     # Working in the order of the names makes the result independent of the input's order.
     order = names.arg_sort().cast(pl.Int64).to_numpy()
-    regions = None if exclude is None else read_regions(exclude, contigs)
+    has_true_lengths = counts.tallies is not None or as_fasta(reading.get("reference")) is not None
+    regions = None if exclude is None else read_regions(exclude, contigs, has_true_lengths=has_true_lengths)
     bins, warnings = mark_usable(
         counts.bins,
         contigs,

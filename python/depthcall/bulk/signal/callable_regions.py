@@ -111,7 +111,8 @@ def find_callable_regions(
         )
         uncallable |= axis.stretches(genome.gaps.with_columns(own_name))
     if exclude is not None:
-        uncallable |= axis.stretches(read_regions(exclude, contigs))
+        has_true_lengths = depth.contigs is not None or set(contigs["chrom"]) <= set(genome_names)
+        uncallable |= axis.stretches(read_regions(exclude, contigs, has_true_lengths=has_true_lengths))
 
     contigs = mark_baseline(contigs)
     read = axis.stretches(rows)
