@@ -15,8 +15,6 @@ _SPARSE_RATIO = 1.25
 _MOST_SPARSE_STATES = 16
 # The share of the waves that the search allows for. Rescoring allows for them all.
 _WAVE_SHARE = 0.3
-# A no-call this many breakpoint widths long is a likely place for one to hide.
-_LONG_NO_CALL = 10
 
 
 def mask_spikes(model: Model) -> Model:
@@ -58,9 +56,6 @@ def propose(model: Model, others: Ints, *, is_scan: bool = False) -> Segments:
         # One block less, since both breakpoints may yet move outwards.
         found = search(model, Walk(max(1, min_length // size - 1), model.ordinary_prior))
     found = _without_short(model, place_breakpoints(model, found))
-
-    unseen = model.sample.regions.parts - model.sample.regions.callable
-    others = np.append(others, unseen.end[unseen.lengths > _LONG_NO_CALL * model.breakpoint_width])
     return _without_short(model, found.cut(_clear_of(found, others, min_length)))
 
 

@@ -40,5 +40,5 @@ def refined(model: Model, draft: Segments, options: Options) -> Model:
         model,
         scale=scale,
         noise=residual_noise(blocks, levels, model.sample.first_pass),
-        prior=model.prior.learnt(model.steps, draft.start[is_breakpoint], draft.step[is_breakpoint]),
+        prior=model.prior.learnt(model.steps, draft.step[is_breakpoint]),
     )

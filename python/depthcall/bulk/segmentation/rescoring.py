@@ -8,13 +8,13 @@ import polars as pl
 from depthcall.bulk.segmentation.segments import Model, Segments
 from depthcall.bulk.signal.noise import roughness
 from depthcall.bulk.targets.pieces import of_targets
-from depthcall.genome.axis import Floats, Ints, Stretches, expand
+from depthcall.genome.axis import Floats, expand
 from depthcall.model.rescoring import CopyScale, Kind, Pieces, StepOdds, rescore, state_table
 
 # The log-odds that a contig starts one copy above the rest of the genome.
 _CONTIG_PRIOR = -5.0
-# The highest log-odds of a breakpoint. However long a gap is, its two sides mostly have one copy number.
-_LIKELIEST_BREAKPOINT = -3.0
+# The highest log-odds that an event ends at a given place, however short it is.
+_LIKELIEST_END = -3.0
 # The log of the longest event over the shortest. Lengths are about evenly spread on that scale.
 _LOG_LENGTH_RANGE = 9
 # The log of how much commoner artefacts are in centromeres, and where normals vary, than elsewhere.
@@ -80,9 +80,7 @@ def _copy_scale(model: Model) -> CopyScale:
 def _pieces(model: Model, candidates: Segments) -> Pieces:
     sample, start, end = model.sample, candidates.start, candidates.end
     mean, weight = candidates.means(model.blocks)
-    unseen = _no_call_before(sample.regions.callable, start)
-    ordinary = model.ordinary_prior + np.log1p(unseen / model.breakpoint_width)
-    jump = np.minimum(ordinary, _LIKELIEST_BREAKPOINT) + model.prior.crowding(start)
+    jump = model.ordinary_prior
     length = sample.regions.callable.overlap(start, end)
     ending = np.log(model.breakpoint_width / (_LOG_LENGTH_RANGE * np.maximum(np.roll(length, 1), 1)))
     is_difficult = sample.is_centromeric(start, end) | sample.is_variable(start, end)
@@ -92,7 +90,7 @@ def _pieces(model: Model, candidates: Segments) -> Pieces:
         weight=weight,
         length=length,
         jump=np.where(candidates.is_first, _CONTIG_PRIOR, jump),
-        reversal=np.maximum(np.minimum(ending, _LIKELIEST_BREAKPOINT) - jump, 0),
+        reversal=np.maximum(np.minimum(ending, _LIKELIEST_END) - jump, 0),
         artefact=_DIFFICULT_ODDS * is_difficult + _rough_odds(model, candidates),
         usual=sample.normal_copies(start, model.main_copies),
         baseline=sample.normal_copies(start, model.baseline),
@@ -113,13 +111,6 @@ def _rough_odds(model: Model, candidates: Segments) -> Floats:
     return np.asarray(odds.clip(0, 2 * _DIFFICULT_ODDS))
 
 
-def _no_call_before(callable_: Stretches, positions: Ints) -> Ints:
-    """The length of the no-call at each position, in which a breakpoint could lie anywhere."""
-    after = np.searchsorted(callable_.end, positions, "right").clip(1, len(callable_)) % len(callable_)
-    gap = np.maximum(callable_.start[after] - callable_.end[after - 1], 0)
-    return np.where(positions <= callable_.start[after], gap, 0)
-
-
 def _step_odds(model: Model, candidates: Segments, levels: Floats) -> StepOdds | None:
     at_step = np.flatnonzero(candidates.step >= 0)
     if len(at_step) == 0:
@@ -127,6 +118,6 @@ def _step_odds(model: Model, candidates: Segments, levels: Floats) -> StepOdds |
     rises = np.unique(np.rint(3 * model.scale.copies(levels[:-1]).clip(0))) / 3 * model.scale.spacing
     changes = np.append(-rises[:0:-1], rises)
     odds = np.zeros((len(candidates), len(changes)))
-    size, start = model.steps.size[candidates.step[at_step], None], candidates.start[at_step]
-    odds[at_step] = np.exp(model.prior.at_step(size, changes) + model.prior.crowding(start)[:, None])
+    size = model.steps.size[candidates.step[at_step], None]
+    odds[at_step] = np.exp(model.prior.at_step(size, changes))
     return StepOdds(changes, odds)

@@ -21,14 +21,16 @@ _LONG_READ_CELL = 16
 _STEP_DEVIATIONS = 3.5
 # Reads align past a junction as far as its two sides agree, which is seldom more bases than this.
 _MICROHOMOLOGY = 10
-# Aligners clip only reads with enough sequence on one side, so a step falls short of the change in level.
-_SPLIT_SHARE, _SPLIT_SPREAD = 0.95, 0.2
+# The share of a change in level that its step shows. Aligners clip only reads with sequence on both sides.
+_SPLIT_SHARE = 0.95
+# How much that share varies between junctions.
+_SPLIT_SPREAD = 0.2
 # At this share of junctions any part of the reads is clipped, as the rest align on with mismatches.
 _PARTIAL_SHARE = 0.2
-# Before any call: a breakpoint in a megabase, half of them with split reads. Each has the weight of two breakpoints.
-_BASES_PER_BREAKPOINT, _PRIOR_BREAKPOINTS = 1e6, 2
-# The local rate of breakpoints is counted over a stretch that would hold this many at the genome's rate.
-_NEARBY_BREAKPOINTS = 10
+# The bases for each breakpoint, before a first call has counted them. Half are taken to have split reads.
+_BASES_PER_BREAKPOINT = 1e6
+# Breakpoints added to that count, so that a flat sample may still have one.
+_PRIOR_BREAKPOINTS = 2
 # Sizes within this ratio count as alike.
 _ALIKE = 1.15
 
@@ -91,40 +93,27 @@ class BreakpointPrior:
         The expected number of breakpoints with a step, and without.
     chance_sizes
         The sorted absolute sizes of the steps that no breakpoint explains.
-    breakpoints
-        The positions of the breakpoints of a first call.
     """
 
     bases: int
     sharp: float
     blurred: float
     chance_sizes: Ints
-    breakpoints: Ints = field(default_factory=_no_values)
 
     @classmethod
     def initial(cls, steps: Steps, bases: int) -> Self:
         breakpoints = max(bases / _BASES_PER_BREAKPOINT, _PRIOR_BREAKPOINTS)
         return cls(bases, breakpoints / 2, breakpoints / 2, np.sort(np.abs(steps.size)))
 
-    def learnt(self, steps: Steps, breakpoints: Ints, breakpoint_steps: Ints) -> Self:
-        """Return the prior that a first call implies, given each breakpoint's position, and its step or -1."""
+    def learnt(self, steps: Steps, breakpoint_steps: Ints) -> Self:
+        """Return the prior that a first call implies, given each breakpoint's step or -1."""
         used = breakpoint_steps[breakpoint_steps >= 0]
         return replace(
             self,
             sharp=len(used) + _PRIOR_BREAKPOINTS / 2,
             blurred=len(breakpoint_steps) - len(used) + _PRIOR_BREAKPOINTS / 2,
             chance_sizes=np.sort(np.abs(np.delete(steps.size, used))),
-            breakpoints=breakpoints,
         )
-
-    def crowding(self, positions: Ints) -> Floats:
-        """Return the log of how much commoner than usual breakpoints are around each position, if they are.
-
-        Rearrangements cluster, as on a shattered chromosome. An event's own two breakpoints do not count.
-        """
-        reach = int(_NEARBY_BREAKPOINTS / 2 * self.bases / (self.sharp + self.blurred))
-        first, last = np.searchsorted(self.breakpoints, [positions - reach, positions + reach])
-        return np.log(np.maximum((last - first - 2) / _NEARBY_BREAKPOINTS, 1))
 
     def without_step(self, width: Floats | float) -> Floats:
         """Return the log-odds of a given change somewhere in `width` bases."""

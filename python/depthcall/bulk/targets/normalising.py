@@ -41,7 +41,9 @@ def expect_targets(depth: Floats, known: Covariates, is_target: Flags, is_usable
         if np.median(found.sampling + found.excess) > _NOISIEST_OFF_TARGET:
             bias[off] = 0
     if bias.any():
-        around[on] = _level_around(depth / np.where(bias > 0, bias, np.inf), 1 / (sampling + excess), known, on, off)
+        around[on] = _level_around(
+            depth / np.where(bias > 0, bias, np.inf), 1 / (sampling + excess), known, on, off
+        )
     if depth[on].any():
         share = fit(on, is_targeted=True).share
     if bias[off].any() and bias[on].any():
@@ -54,7 +56,9 @@ def _level_around(ratio: Floats, weight: Floats, known: Covariates, on: Flags, o
     levels = moving_mean(ratio[off], weight[off], known.where(off).runs, _TIE_REACH)
     after = np.minimum(np.cumsum(off)[on], len(levels) - 1)
     nearest = np.where(known.contig[off][after] == known.contig[on], after, np.maximum(after - 1, 0))
-    return np.where(known.contig[off][nearest] == known.contig[on], np.maximum(levels[nearest], _LEAST_AROUND), 1)
+    return np.where(
+        known.contig[off][nearest] == known.contig[on], np.maximum(levels[nearest], _LEAST_AROUND), 1
+    )
 
 
 def _tie(ratio: Floats, weight: Floats, gene: Ints) -> float:
