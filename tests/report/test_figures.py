@@ -24,6 +24,7 @@ from depthcall import (
     plot_run,
     plot_samples,
     plot_tree,
+    write_report,
 )
 from depthcall.cli import main
 from depthcall.report.figures.saving import save_figure
@@ -76,6 +77,14 @@ def test_the_heatmap_has_the_bars_and_the_legend_asked_for(tmp_path):
     figure = plot_run(labelled_cells(), annotate="plate,size", order_by="sample", colour_by="haplotypes")
     assert {"tree", "clone", "flag", "plate", "size", "sample", "heatmap"} <= set(panels(figure))
     assert {"$P2$", "<i>primary", "only A"} < set(svg_texts(figure, tmp_path))
+
+
+def test_a_users_column_may_have_any_name(tmp_path):
+    names, rows = ["row", "left", "heatmap"], np.arange(len(cell_run().cells))
+    metadata = {"cell": cell_run().cells["cell"], **dict.fromkeys(names, rows % 9 / 2)}
+    run = cell_run().with_metadata(pl.DataFrame(metadata))
+    write_report(run, tmp_path / "report.html")
+    assert set(names) < set(svg_texts(plot_run(run, order_by=names), tmp_path))
 
 
 def test_a_triangle_has_the_number_of_the_highest_call_and_a_zoom_shows_them_all():

@@ -93,15 +93,15 @@ def solutions_chart(run: BulkRun) -> list[Chart]:
 
 
 def _tiles(surface: pl.DataFrame) -> Layer:
-    """Darker is likelier. The likelihood spans thousands of nats, so the shades go by the log of its fall."""
+    """Darker is likelier. The likelihood may span any number of nats, so white is that of the median tile."""
     ploidy, purity, likelihood = (surface[name].to_numpy() for name in ("ploidy", "purity", "log_likelihood"))
     x, y = _tile_edges(ploidy), _tile_edges(purity)
     falls = np.full((len(y) - 1, len(x) - 1), np.inf)
     tile = (np.searchsorted(y[1:-1], purity), np.searchsorted(x[1:-1], ploidy))
     np.minimum.at(falls, tile, likelihood.max() - likelihood)
     usual = max(float(np.median(falls[np.isfinite(falls)])), 1)
-    strengths = np.clip(1 - np.log1p(10 * falls / usual) / np.log1p(20), 0, 1)
-    return Layer("tiles", x, y.clip(0), palette.ACCENT, "likelier", 0.85, strengths=strengths)
+    strengths = np.clip(1 - falls / usual, 0, 1) ** 1.5
+    return Layer("tiles", x, y.clip(0), palette.ACCENT, "likelier", 1, strengths=strengths)
 
 
 def _tile_edges(values: Floats) -> Floats:

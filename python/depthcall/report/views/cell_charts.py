@@ -10,6 +10,7 @@ from depthcall.report.views.charts import Chart, Layer, from_zero
 from depthcall.runs.cells import CellRun
 from depthcall.runs.curves import Curves
 
+_COLUMNS = ["cell", "ploidy", "reads", "dimapd", "breakpoints", "is_noisy"]
 # Cells in the chart of GC: enough for the band's deciles.
 _GC_CELLS = 25
 # Bins in that chart, at most. More would not move its lines.
@@ -22,7 +23,7 @@ _GC_STEP_BINS = 40
 
 def cell_charts(run: CellRun) -> list[Chart]:
     """Return the charts of noise, ploidy, breakpoints and GC."""
-    cells = run.cells.with_row_index("row").drop_nulls("ploidy")
+    cells = run.cells[_COLUMNS].with_row_index("row").drop_nulls("ploidy")
     reads, ploidy = cells["reads"].to_numpy(), cells["ploidy"].to_numpy()
     ploidy_range = (max(0, np.floor(ploidy.min() - 0.25)), np.ceil(ploidy.max() + 0.25))
     heights, edges = np.histogram(ploidy, 40, ploidy_range)
