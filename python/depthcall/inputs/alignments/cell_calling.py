@@ -120,6 +120,8 @@ class Census:
             (sample if self._is_one_file else f"{name}:{sample}") if sample else name
             for sample in own_samples
         ]
+        # Some pipelines make each cell a sample of its own, which groups nothing.
+        own_samples = own_samples if len(read_samples) < len(cells) else [""] * len(cells)
         self._samples += [
             sample or (name if is_barcoded and not self._is_one_file else None) for sample in own_samples
         ]

@@ -99,9 +99,7 @@ def count_cells(
         make_counts(named_bins, names, rows, contigs=contigs, tallies=tallies, source=files.source),
         sample=files.sample or census.only_sample(),
         cell_samples=census.cell_samples(),
-        alleles=None
-        if files.sites is None
-        else files.sites.cell_table(pl.concat(alleles), names, contigs["chrom"]),
+        alleles=None if files.sites is None else files.sites.cell_table(alleles, names, contigs["chrom"]),
     )
 
 

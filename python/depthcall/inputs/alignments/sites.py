@@ -12,6 +12,7 @@ from depthcall.errors import InputError
 from depthcall.genome.contigs import list_names, match_contigs, match_names
 from depthcall.genome.sequence import open_genome
 from depthcall.inputs.alignments.file import AlignmentFile, RawAlleles
+from depthcall.inputs.counts.spool import narrowed
 from depthcall.inputs.variants import VariantFile
 from depthcall.staging import PathLike
 
@@ -19,8 +20,8 @@ _logger = logging.getLogger(__name__)
 
 # The share of sites whose REF may differ from the FASTA. In another build, three quarters do.
 _MOST_WRONG_REFERENCES = 0.2
-# Sites checked at a time, which bounds the memory for a population's tens of millions.
-_CHECKED_SITES = 1 << 21
+# Rows worked on at a time, which bounds the memory for tens of millions.
+_SLICE_ROWS = 1 << 21
 _COUNTS = ("ref_count", "alt_count")
 _OTHER_BUILD = "use sites of the very build that the reads were aligned to."
 
@@ -65,8 +66,9 @@ class Sites:
         """Return ``chrom pos ref_count alt_count [phase]`` for the `allele_rows` of a bulk sample."""
         return as_bulk(self._table(self._sites, rows).drop("group"))
 
-    def cell_table(self, rows: pl.DataFrame, cells: Sequence[str], chroms: pl.Series) -> pl.DataFrame:
+    def cell_table(self, parts: list[pl.DataFrame], cells: Sequence[str], chroms: pl.Series) -> pl.DataFrame:
         """Return ``cell chrom pos ref_count alt_count [phase]`` on `chroms`, for rows grouped by `cells`."""
+        rows = pl.concat(parts, how="vertical_relaxed")
         sites = self._sites.with_columns(_renamed(self._sites["chrom"], chroms.to_list()))
         if sites["chrom"].has_nulls():
             rows = rows.filter(sites["chrom"].is_not_null().gather(rows["site"]))
@@ -126,7 +128,7 @@ class Sites:
         found = np.concatenate(
             [
                 genome.letters_at(contigs[part["chrom"].to_physical().to_numpy()], part["pos"].to_numpy() - 1)
-                for part in sites.iter_slices(_CHECKED_SITES)
+                for part in sites.iter_slices(_SLICE_ROWS)
             ]
             or [np.zeros(0, np.uint8)]
         )
@@ -148,22 +150,24 @@ class Sites:
 
 
 def allele_rows(counted: RawAlleles, groups: pl.Series | None = None) -> pl.DataFrame:
-    """Return ``site group ref_count alt_count phase`` of a file, with one row for each site and group.
+    """Return ``site group phase ref_count alt_count`` of a file, with one row for each site and group.
 
     `groups` gives each of the reader's groups a new number, or null to leave it out.
     """
-    site, group, (ref_count, alt_count), phase, is_scattered = counted
-    rows = pl.DataFrame(
-        {"site": site, "group": group, "ref_count": ref_count, "alt_count": alt_count, "phase": phase}
+    site, group, reads, phase, is_scattered = counted
+    columns = {"site": site, "group": group, "phase": phase} | dict(
+        zip(_COUNTS, map(narrowed, reads), strict=True)
     )
-    rows = rows.with_columns(pl.when(pl.col("phase") >= 0).then("phase"))
-    if groups is not None:
+    rows = pl.DataFrame(columns).with_columns(pl.when(pl.col("phase") >= 0).then("phase"))
+    if groups is not None and len(rows):
         is_scattered |= not groups.drop_nulls().is_unique().all()
-        rows = rows.with_columns(group=groups.cast(pl.UInt32).gather(rows["group"]))
-        rows = rows.drop_nulls("group") if rows["group"].has_nulls() else rows
+        parts = (
+            part.with_columns(group=groups.gather(part["group"])) for part in rows.iter_slices(_SLICE_ROWS)
+        )
+        rows = pl.concat(part.drop_nulls("group") for part in parts)
     if not is_scattered:
         return rows
-    sums = pl.col(_COUNTS).sum(), pl.col("phase").mean().round().cast(pl.Int8)
+    sums = pl.col("phase").mean().round().cast(pl.Int8), pl.col(_COUNTS).cast(pl.UInt32).sum()
     return rows.group_by("site", "group").agg(sums).sort("site", "group")
 
 

@@ -77,7 +77,8 @@ def count_targets(
         on, off = given.filter(is_on), given.filter(~is_on)
     check_size(files.source, len(files.paths), len(on) + len(off))
 
-    samples, rows, off_totals = [], Spool(), []
+    samples: list[_Sample] = []
+    rows, off_totals = Spool(), []
     with progress.task("Counting reads", files.stored_bytes) as advance:
         for path, name in zip(files.paths, files.names, strict=True):
             for found, fragments in _count_file(files.open(path), name, (on, off), amplicons, advance):
@@ -202,4 +203,4 @@ def _assemble(
     if files.sites is None:
         return counts
     parts = [sample.alleles.with_columns(pl.col("group") + column) for column, sample in enumerate(samples)]
-    return replace(counts, alleles=files.sites.cell_table(pl.concat(parts), names, with_bins["chrom"]))
+    return replace(counts, alleles=files.sites.cell_table(parts, names, with_bins["chrom"]))
