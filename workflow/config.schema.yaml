@@ -6,9 +6,13 @@ additionalProperties: false
 properties:
   samples: { type: string }
   reference: { type: string }
+  targets: { type: string }
+  snps: { type: string }
+  other_columns: { type: array, items: { type: string }, default: [] }
   bin_size: { type: integer, minimum: 1, default: 20000 }
   read_length: { type: integer, default: 100 }
   files_per_job: { type: integer, minimum: 1, default: 200 }
   count_options: &options { type: array, items: { type: [string, number] }, default: [] }
   cells_options: *options
+  pon_options: *options
   bulk_options: *options

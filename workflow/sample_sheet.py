@@ -1,8 +1,11 @@
-"""Reads the workflow's sample sheet, and splits each sample's files into jobs."""
+"""Reads the workflow's sample sheet, splits each sample's files into jobs, and groups the normals."""
 
 import re
+import zlib
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 from pathlib import Path
 
 import polars as pl
@@ -12,16 +15,26 @@ from depthcall.inputs.naming import file_cell_names
 from depthcall.inputs.tables.table import Table
 from depthcall.inputs.tables.text import read_table
 
-KINDS = ("bulk", "barcoded", "cells")
+KINDS = ("bulk", "normal", "barcoded", "cells")
 
 _COLUMNS = {
     "sample": ("sample_id", "sample_name", "name"),
     "kind": ("type",),
     "path": ("file", "bam"),
+    "targets": ("baits",),
+    "snps": ("sites",),
     **dict.fromkeys(["barcodes", "normal", "ploidy", "purity", "sex"], ()),
 }
-_ONLY_FOR = {"barcodes": "barcoded", "normal": "bulk", "purity": "bulk"}
-_OF_THE_SAMPLE = ("kind", "normal", "ploidy", "purity", "sex")
+_CALLED = ("bulk", "barcoded", "cells")
+_ONLY_FOR = {
+    "barcodes": ("barcoded",),
+    "normal": ("bulk",),
+    "purity": ("bulk",),
+    "targets": ("bulk", "normal"),
+    "ploidy": _CALLED,
+    "snps": _CALLED,
+}
+_OF_THE_SAMPLE = ("kind", "normal", "ploidy", "purity", "sex", "targets", "snps")
 
 
 @dataclass(frozen=True)
@@ -34,32 +47,95 @@ class Batch:
 
 @dataclass(frozen=True)
 class Sample:
-    """A sample's files, and the options of its caller. `batches` are by name, and empty for bulk."""
+    """A sample's files, and the options of its caller.
 
+    `normal`, `targets` and `snps` have one path or none. `batches` are by name, and only for single cells.
+    """
+
+    name: str
     kind: str
     paths: list[str]
     normal: list[str]
+    targets: list[str]
+    snps: list[str]
+    sex: str | None
     options: list[str]
     batches: dict[str, Batch]
 
+    @property
+    def kit(self) -> str:
+        """A name that the samples with the same targets share, and that other samples never change."""
+        if not self.targets:
+            return "genome"
+        bed = Path(self.targets[0]).resolve()
+        return f"{_safe(bed.stem)}-{zlib.crc32(bytes(bed)):08x}"
 
-def read_samples(sheet: Path, *, files_per_job: int) -> dict[str, Sample]:
-    """Return the samples by the names of their run folders. Paths in the sheet are relative to it."""
+
+def read_samples(
+    sheet: Path,
+    *,
+    files_per_job: int,
+    targets: str | None = None,
+    snps: str | None = None,
+    other_columns: Collection[str] = (),
+) -> dict[str, Sample]:
+    """Return the samples by the names of their run folders. Paths in the sheet are relative to it.
+
+    `targets` and `snps` are for the samples that take them and name none.
+    """
     table = read_table(sheet, _COLUMNS, required=("sample", "kind", "path"))
+    _check_columns(table, other_columns)
     if table.frame.is_empty():
         raise InputError(f"{sheet} has no samples.", "add a row for each file.")
     samples = {}
     for (folder,), rows in _checked_rows(table, sheet.absolute().parent).group_by(
         "folder", maintain_order=True
     ):
-        given = rows.select(pl.col(_OF_THE_SAMPLE).drop_nulls().first()).row(0, named=True)
-        paths = rows["path"].to_list()
-        options = [
-            f"--{name}={given[name]}" for name in ("ploidy", "purity", "sex") if given[name] is not None
-        ]
-        batches = {} if given["kind"] == "bulk" else _batches(rows, files_per_job)
-        samples[str(folder)] = Sample(given["kind"], paths, _as_list(given["normal"]), options, batches)
+        given = rows.select(pl.col("sample", *_OF_THE_SAMPLE).drop_nulls().first()).row(0, named=True)
+        for column, default in (("targets", targets), ("snps", snps)):
+            if default and not given[column] and given["kind"] in _ONLY_FOR[column]:
+                given[column] = str(Path(default).absolute())
+        stated = [name for name in ("ploidy", "purity", "sex") if given[name] is not None]
+        samples[str(folder)] = Sample(
+            given["sample"],
+            given["kind"],
+            rows["path"].to_list(),
+            *(_as_list(given[column]) for column in ("normal", "targets", "snps")),
+            given["sex"],
+            [f"--{name}={given[name]}" for name in stated],
+            _batches(rows, files_per_job) if given["kind"] in ("barcoded", "cells") else {},
+        )
     return samples
+
+
+def group_normals(samples: Collection[Sample]) -> dict[str, list[Sample]]:
+    """Return the normals of each kit. A kit with normals and no bulk sample is taken for a mistake."""
+    panels = defaultdict(list)
+    for sample in samples:
+        if sample.kind == "normal":
+            panels[sample.kit].append(sample)
+    used = {sample.kit for sample in samples if sample.kind == "bulk"}
+    for kit, (first, *_) in panels.items():
+        if used and kit not in used:
+            has = f"the targets {first.targets[0]}" if first.targets else "no targets"
+            raise InputError(
+                f'the normal "{first.name}" has {has}, and no bulk sample does, so its panel has no use.',
+                "give the normals the same targets as their samples.",
+            )
+    return dict(panels)
+
+
+def _check_columns(table: Table, others: Collection[str]) -> None:
+    """A misspelt heading would otherwise drop a purity or a normal without a word."""
+    for column in table.frame.columns:
+        # R and pandas write row labels under no heading.
+        if column not in _COLUMNS and column not in others and not column.startswith("Unnamed: "):
+            nearest = get_close_matches(column.lower(), _COLUMNS, 1)
+            rename = f'rename it to "{nearest[0]}"' if nearest else f"use only {', '.join(_COLUMNS)}"
+            raise InputError(
+                f'{table.source} has the unknown column "{column}".',
+                f"{rename}, or list it in the setting other_columns if it is your own.",
+            )
 
 
 def _checked_rows(table: Table, base: Path) -> pl.DataFrame:
@@ -91,7 +167,7 @@ def _checked_rows(table: Table, base: Path) -> pl.DataFrame:
             text("sample"),
             pl.Series("folder", map(_safe, text("sample"))),
             *(text(column).str.to_lowercase() for column in ("kind", "sex")),
-            *map(paths, ("path", "barcodes", "normal")),
+            *map(paths, ("path", "barcodes", "normal", "targets", "snps")),
             *map(numbers, ("ploidy", "purity")),
         ]
     )
@@ -109,14 +185,13 @@ def _checked_rows(table: Table, base: Path) -> pl.DataFrame:
     for column in _OF_THE_SAMPLE:
         first = pl.col(column).drop_nulls().first().over("sample")
         require(pl.col(column) == first, column, "differs from an earlier row of its sample", "give it once.")
-    for column, wanted in _ONLY_FOR.items():
-        require(
-            pl.col(column).is_null() | (kind == wanted), column, f"is only for {wanted} samples", "remove it."
-        )
+    for column, kinds in _ONLY_FOR.items():
+        is_fine = pl.col(column).is_null() | kind.is_in(kinds)
+        require(is_fine, column, f"is only for {' or '.join(kinds)} samples", "remove it.")
     require(pl.struct("sample", "path").is_first_distinct(), "path", "is listed twice", "remove one row.")
-    require(
-        (kind != "bulk") | sample.is_first_distinct(), "sample", "is bulk, and has two files", "merge them."
-    )
+    for single in ("bulk", "normal"):
+        is_fine = (kind != single) | sample.is_first_distinct()
+        require(is_fine, "sample", f"is {single}, and has two files", "merge them.")
     return rows
 
 

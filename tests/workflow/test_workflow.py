@@ -6,15 +6,18 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import polars as pl
+import pysam
 import pytest
 
-from depthcall import InputError
+from depthcall import InputError, count_cells, open_run
 from support.alignments import even_reads, write_genome, write_reads
 from support.running import depthcall
 
 WORKFLOW = Path(__file__).parents[2] / "workflow"
-read_samples = runpy.run_path(WORKFLOW / "sample_sheet.py")["read_samples"]
+SHEET = runpy.run_path(WORKFLOW / "sample_sheet.py")
+read_samples, group_normals = SHEET["read_samples"], SHEET["group_normals"]
 
 ODD = "it's $(touch ran) [1]"
 PLATE = ["a/cell.bam", "other.cram", "b/cell.bam", f"{ODD}.bam"]
@@ -96,11 +99,51 @@ def test_a_rerun_after_an_interruption_redoes_only_what_is_missing(project):
     assert (results / "runs/plate/run.json").exists()
 
 
-def samples_in(folder, text):
+def test_targeted_samples_get_the_panel_of_their_normals(tmp_path):
+    write_genome(tmp_path / "genome.fa", {"chr1": 1_000_000})
+    starts = np.arange(2000, 990_000, 4000)
+    targets = pl.DataFrame({"chrom": "chr1", "start": starts, "end": starts + 200})
+    targets.write_csv(tmp_path / "kit.bed", separator="\t", include_header=False)
+    rng = np.random.default_rng(1)
+    capture, names = rng.lognormal(6, 0.5, len(targets)), ["#3", "n1", "n2", "n3", "n4"]
+    for name in names:
+        is_lost = (name == "#3") & (starts > 400_000) & (starts < 420_000)
+        reads = pl.Series(name, rng.poisson(capture * np.where(is_lost, 0.5, 1)))
+        targets.with_columns(reads).write_parquet(tmp_path / f"{name}.parquet")
+    rows = [f"{name},{'normal' if name != '#3' else 'bulk'},{name}.parquet,kit.bed" for name in names]
+    (tmp_path / "sheet.csv").write_text("\n".join(["sample,kind,path,targets", "# a comment", *rows]))
+    snakemake(tmp_path)
+    (panel,) = tmp_path.glob("results/panels/kit-*.parquet")
+    assert [folder.name for folder in tmp_path.glob("results/runs/*")] == ["_3"]
+    run = open_run(tmp_path / "results/runs/_3")
+    assert (run.info["sample"], Path(run.info["inputs"]["pon"]).name) == ("#3", panel.name)
+    assert run.events.select("copy_number", "targets").rows() == [(1, 5)]
+
+
+def test_the_alleles_of_batches_are_those_of_one_command(project, tmp_path):
+    for name in ("genome.fa", "one", "two"):
+        (tmp_path / name).symlink_to(project / name)
+    with pysam.FastxFile(project / "genome.fa") as fasta:
+        contig = next(fasta)
+    header = "##fileformat=VCFv4.2\n#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\n"
+    sites = [(place + 1, base) for place, base in enumerate(contig.sequence[:5000]) if base != "A"][::20]
+    records = (f"{contig.name}\t{place}\t.\t{base}\tA\t.\t.\t.\n" for place, base in sites)
+    (tmp_path / "sites.vcf").write_text(header + "".join(records))
+    rows = "".join(f"s,barcoded,{name},sites.vcf\n" for name in LIBRARIES)
+    (tmp_path / "sheet.csv").write_text("sample,kind,path,snps\n" + rows)
+    snakemake(tmp_path, "alleles/s.parquet")
+    files = [tmp_path / name for name in LIBRARIES]
+    direct = count_cells(files, reference=tmp_path / "genome.fa", snps=tmp_path / "sites.vcf").alleles
+    merged = pl.read_parquet(tmp_path / "results/alleles/s.parquet")
+    assert merged["cell"].n_unique() == 4
+    assert sorted(merged.rows()) == sorted(direct.rows())
+
+
+def samples_in(folder, text, **settings):
     for name in ("a.bam", "b.bam", "{c}.bam"):
         (folder / name).touch()
     (folder / "sheet.csv").write_bytes(text.encode())
-    return read_samples(folder / "sheet.csv", files_per_job=200)
+    return read_samples(folder / "sheet.csv", files_per_job=200, **settings)
 
 
 def test_a_sheet_from_a_spreadsheet_reads_as_the_clean_one(tmp_path):
@@ -110,6 +153,29 @@ def test_a_sheet_from_a_spreadsheet_reads_as_the_clean_one(tmp_path):
     assert samples_in(tmp_path, saved) == clean
     assert list(clean) == ["T1", "NA"]
     assert clean["T1"].options == ["--purity=0.6", "--sex=male"]
+
+
+def test_an_unknown_column_is_refused_unless_it_is_declared(tmp_path):
+    sheet = "sample,kind,path,purty\nT1,bulk,a.bam,0.6\n"
+    with pytest.raises(InputError, match=r'(?s)unknown column "purty".*rename it to "purity"'):
+        samples_in(tmp_path, sheet)
+    assert samples_in(tmp_path, sheet, other_columns=["purty"])["T1"].options == []
+
+
+def test_each_kit_has_its_own_panel_and_the_settings_fill_what_a_row_leaves_out(tmp_path):
+    (tmp_path / "own.bed").touch()
+    rows = ["t1,bulk,a.bam,", "n1,normal,b.bam,", "t2,bulk,a.bam,own.bed", "n2,normal,b.bam,./own.bed"]
+    sheet = "\n".join(["sample,kind,path,targets", *rows, "c,cells,a.bam,"])
+    samples = samples_in(tmp_path, sheet, targets="/kits/usual.bed", snps="/sites.vcf")
+    panels = group_normals(samples.values())
+    assert [[normal.name for normal in panels[samples[name].kit]] for name in ("t1", "t2")] == [
+        ["n1"],
+        ["n2"],
+    ]
+    assert (samples["t1"].targets, samples["c"].targets) == (["/kits/usual.bed"], [])
+    assert (samples["t1"].snps, samples["n1"].snps) == (["/sites.vcf"], [])
+    with pytest.raises(InputError, match=r'normal "n2" has the targets .*own\.bed, and no bulk sample does'):
+        group_normals([samples["t1"], samples["n2"]])
 
 
 @pytest.mark.parametrize(

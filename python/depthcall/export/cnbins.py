@@ -36,7 +36,7 @@ def write(run: CellRun, path: Path, *, bin_size: int | None = None) -> None:
     def spell(cell: int, counts: NDArray[Any]) -> bytes:
         copies = curves.corrected(cell, counts)
         if len(places) < len(usable):
-            copies = np.add.reduceat(copies, firsts) / members.astype(np.float32)
+            copies = (np.add.reduceat(copies, firsts) / members).astype(np.float32)
         return rows.spell(list(stretches.of(cell)), copies[np.newaxis])
 
     called = run.cells["ploidy"].is_not_null().arg_true().to_list()
