@@ -11,7 +11,7 @@ from depthcall.bulk.results.summary import describe
 from depthcall.bulk.results.tables import depth_table, segment_table
 from depthcall.bulk.signal.sample import prepare_sample
 from depthcall.bulk.targets.preparing import prepare_targets
-from depthcall.bulk.targets.table import with_target_counts
+from depthcall.bulk.targets.table import finished_table, with_target_counts
 from depthcall.errors import InputError, UsageError
 from depthcall.genes.reading import GeneSource, read_genes
 from depthcall.genome.sequence import open_genome
@@ -39,6 +39,7 @@ def call_bulk(
     normal: Depth | TableSource | None = None,
     pon: Panel | PathLike | None = None,
     targets: TableSource | None = None,
+    amplicons: bool | None = None,
     exclude: TableSource | None = None,
     ploidy: float | None = None,
     ploidy_range: tuple[float, float] | None = None,
@@ -76,8 +77,8 @@ def call_bulk(
         A matched normal or another control, in any form that `source` may have.
     pon
         A panel of normals, from `build_panel` or its file.
-    targets
-        The BED or a frame of an exome's or a gene panel's targets.
+    targets, amplicons
+        The BED or a frame of an exome's or a gene panel's targets, and whether its reads are amplicons.
     exclude
         A BED file or a frame of regions to leave uncalled.
     ploidy, ploidy_range
@@ -149,12 +150,24 @@ def call_bulk(
         input_format=input_format,
         sample=sample,
         min_mapq=min_mapq,
+        targets=targets,
+        bins=panel.target_bins if panel and targets is not None else None,
+        amplicons=amplicons,
     )
     name = sample_name(name, depth.sample, source)
     bins = reference if isinstance(depth, BaseDepth) and genome is None else None
     controls = Controls(
         None if bins is None else load_bins(bins, mappability=mappability),
-        None if normal is None else load_depth(normal, reference=fasta, min_mapq=min_mapq),
+        None
+        if normal is None
+        else load_depth(
+            normal,
+            reference=fasta,
+            min_mapq=min_mapq,
+            targets=targets,
+            bins=depth.bins if isinstance(depth, BinnedDepth) and targets is not None else None,
+            amplicons=amplicons,
+        ),
         panel,
     )
     if targets is None:
@@ -203,7 +216,7 @@ def call_bulk(
         prepared.regions.contigs,
         *tables,
         surface=fit.choice.surface,
-        targets=prepared.targets and prepared.targets.table,
+        targets=finished_table(prepared, options.baseline),
     ).with_genes(genes)
 
 

@@ -8,7 +8,7 @@ import click
 from depthcall.cli.calling import caller_options, deliver
 from depthcall.cli.command import command, given
 from depthcall.cli.help import Expert
-from depthcall.cli.input_options import depth_options
+from depthcall.cli.input_options import AMPLICONS, depth_options
 from depthcall.cli.sizes import BASES
 
 _PATH = click.Path(path_type=Path)
@@ -20,6 +20,7 @@ _PATH = click.Path(path_type=Path)
 @depth_options
 @click.option("--normal", type=_PATH, metavar="INPUT", help="A matched normal or another control.")
 @click.option("--targets", type=_PATH, metavar="BED", help="The targets of an exome or a gene panel.")
+@AMPLICONS
 @click.option("--pon", type=_PATH, metavar="FILE", help="A panel of normals, from `depthcall pon`.")
 @click.option("--ploidy", type=float, metavar="X", help="The expected mean copy number.  [default: fitted]")
 @click.option("--purity", type=float, metavar="P", help="The share of tumour cells.  [default: fitted]")

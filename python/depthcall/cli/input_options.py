@@ -12,7 +12,7 @@ from depthcall.inputs.format_names import COUNTS_FORMATS, DEPTH_FORMATS
 Body = Callable[..., None]
 
 _PATH = click.Path(path_type=Path)
-_MAPPABILITY = click.option(
+MAPPABILITY = click.option(
     "--mappability",
     cls=Expert,
     type=_PATH,
@@ -64,7 +64,7 @@ def counts_options(body: Body) -> Body:
         ),
         READ_SAMPLE,
         MIN_MAPQ,
-        _MAPPABILITY,
+        MAPPABILITY,
         _format_option(COUNTS_FORMATS),
     )
     return _add(options, body)
@@ -84,7 +84,7 @@ def depth_options(body: Body) -> Body:
             "--sample", metavar="NAME|N", help="Which column or sample to call, by its name or its number."
         ),
         MIN_MAPQ,
-        _MAPPABILITY,
+        MAPPABILITY,
         _format_option(DEPTH_FORMATS),
     )
     return _add(options, body)

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from depthcall.cli.command import command, given
-from depthcall.cli.help import Expert
+from depthcall.cli.input_options import AMPLICONS, MAPPABILITY, MIN_MAPQ
 from depthcall.cli.sizes import BASES
 from depthcall.cli.terminal import say
 
@@ -31,13 +31,9 @@ _PATH = click.Path(path_type=Path)
     type=click.Choice(["female", "male"], case_sensitive=False),
     help="The sex of all the normals.  [default: inferred for each]",
 )
-@click.option(
-    "--mappability",
-    cls=Expert,
-    type=_PATH,
-    metavar="TRACK",
-    help="A bigWig, bedGraph or WIG to use in place of the computed mappability.",
-)
+@MAPPABILITY
+@MIN_MAPQ
+@AMPLICONS
 def pon(normals: tuple[Path, ...], output: Path, force: bool, **options: Any) -> None:
     """Build a panel of normals, for --pon.
 

@@ -1,18 +1,20 @@
 """Builds a panel of normals from the user's files."""
 
 import logging
+import os
 from collections.abc import Sequence
 
 import polars as pl
 
 from depthcall.errors import InputError, UsageError
 from depthcall.inputs.counts.matrix import Counts
+from depthcall.inputs.loading import load_counts
 from depthcall.inputs.reference.annotation import annotated
 from depthcall.inputs.sizes import Size, optional_size
 from depthcall.inputs.tables.targets import read_targets
 from depthcall.inputs.tables.text import TableSource, source_name
 from depthcall.normals.fitting import fit_normals
-from depthcall.normals.gathering import NormalSource, gather
+from depthcall.normals.gathering import NormalSource, check_size, gather, is_alignments
 from depthcall.normals.panel import BIN_COLUMNS, Panel
 from depthcall.normals.pooling import known_contigs
 from depthcall.normals.targets import on_target
@@ -29,6 +31,8 @@ def build_panel(
     targets: TableSource | None = None,
     bin_size: Size | None = None,
     mappability: PathLike | None = None,
+    min_mapq: int | None = None,
+    amplicons: bool | None = None,
     sex: str | None = None,
 ) -> Panel:
     """Return a panel of normals. Those that are odd are left out, each with a warning that says why.
@@ -42,7 +46,10 @@ def build_panel(
     targets
         The BED of an exome or a gene panel.
     bin_size
-        The bases in a bin: by default as in the input, or 20,000 for a human genome's reads.
+        The bases in a bin: by default as in the input, or 20,000 for a human genome's reads. With
+        `targets` it is that of the bins between them, which by default suits the depth.
+    min_mapq, amplicons
+        For alignments, as in `load_depth`.
     sex
         ``"female"`` or ``"male"``, if all the normals are. By default each one's is inferred.
 
@@ -56,10 +63,26 @@ def build_panel(
         raise UsageError("no normal was given.")
     if sex not in ("female", "male", None):
         raise UsageError(f"the sex is {sex!r}.", 'give "female" or "male".')
-    if targets is not None and bin_size is not None:
-        raise UsageError("--targets sets the bins, so --bin-size has no use.", "give only one of the two.")
-    counts = gather(sources, reference, targets, optional_size(bin_size, "the bin size"))
-    counts = annotated(counts, reference, bin_size=None, mappability=mappability, source="the normals")
+    bin_size = optional_size(bin_size, "the bin size")
+    if targets is not None and all(map(is_alignments, sources)):
+        counts = load_counts(
+            [os.fspath(source) for source in sources if isinstance(source, str | os.PathLike)],
+            reference=reference,
+            mappability=mappability,
+            bin_size=bin_size,
+            min_mapq=min_mapq,
+            targets=targets,
+            amplicons=amplicons,
+        )
+        check_size(len(counts.cells), len(counts.bins))
+    elif targets is not None and (bin_size is not None or any(map(is_alignments, sources))):
+        raise UsageError(
+            "with --targets, normals that are counted already keep their bins, and cannot join alignments.",
+            "give only alignments; or only counts, with no --bin-size.",
+        )
+    else:
+        counts = gather(sources, reference, targets, bin_size, min_mapq)
+        counts = annotated(counts, reference, bin_size=None, mappability=mappability, source="the normals")
     is_target = None
     if targets is not None:
         is_target = pl.Series(on_target(counts.bins, read_targets(targets, counts.contigs)))

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -55,6 +56,7 @@ def gather(
     reference: TableSource | None,
     targets: TableSource | None,
     bin_size: int | None,
+    min_mapq: int | None,
 ) -> Counts:
     """Return the reads of all normals in the same bins. Depth gives its bases, which serve as well.
 
@@ -75,8 +77,8 @@ def gather(
     with progress.task("Reading the normals", len(sources)) as advance:
         for source, file in zip(sources, files, strict=True):
             name = os.fspath(source) if isinstance(source, str | os.PathLike) else file
-            counts, contigs, bin_size = _read(source, file, reference, targets, bin_size)
-            _check_size(len(names) + len(counts.cells), len(counts.bins))
+            counts, contigs, bin_size = _read(source, file, reference, targets, bin_size, min_mapq)
+            check_size(len(names) + len(counts.cells), len(counts.bins))
             edges = counts.bins["chrom", "start", "end"]
             layout = next((old for old in layouts if edges.equals(old.bins["chrom", "start", "end"])), None)
             if layout is None:
@@ -88,7 +90,7 @@ def gather(
                 owners.append(file)
             advance(1)
     bins, places = _union(layouts)
-    _check_size(len(names), len(bins))
+    check_size(len(names), len(bins))
     reads = np.zeros((len(names), len(bins)), np.float32)
     for layout, rows in zip(layouts, places, strict=True):
         while layout.normals:
@@ -106,12 +108,19 @@ def _read(
     reference: TableSource | None,
     targets: TableSource | None,
     bin_size: int | None,
+    min_mapq: int | None,
 ) -> tuple[Counts, pl.DataFrame, int | None]:
     """One source's counts, its contigs as far as it states them, and the bin size, once that is settled."""
-    try:
-        depth = load_depth(source, reference=as_fasta(reference) if _is_alignments(source) else None)
-    except UsageError:
-        # It has several columns to choose from, and each is a normal.
+    depth: Depth | None = None
+    if is_alignments(source):
+        depth = load_depth(source, reference=as_fasta(reference), min_mapq=min_mapq)
+    elif isinstance(source, BaseDepth | BinnedDepth):
+        depth = source
+    elif not isinstance(source, Counts):
+        # A table with several columns to choose from is of counts, and each column is a normal.
+        with suppress(UsageError):
+            depth = load_depth(source)
+    if depth is None:
         assert not isinstance(source, BaseDepth | BinnedDepth)
         counts = read_counts(source)
         contigs = known_contigs(counts.bins, counts.contigs)
@@ -127,7 +136,8 @@ def _read(
     return counts if bin_size is None else rebin(counts, bin_size), contigs, bin_size
 
 
-def _is_alignments(source: NormalSource) -> bool:
+def is_alignments(source: NormalSource) -> bool:
+    """Return whether `source` is a BAM, CRAM or SAM file."""
     return isinstance(source, str | os.PathLike) and detect_format(source) == "alignments"
 
 
@@ -176,7 +186,8 @@ def _union(layouts: list[_Layout]) -> tuple[pl.DataFrame, list[np.ndarray | slic
     return bins, [np.searchsorted(start, axis.positions(frame)[0]) for frame in frames]
 
 
-def _check_size(normals: int, bins: int) -> None:
+def check_size(normals: int, bins: int) -> None:
+    """Raise `InputError` if a panel would be over the limits."""
     if normals > MAX_NORMALS or normals * bins > MAX_VALUES:
         raise InputError(
             f"there are {normals:,} normals of {bins:,} bins, and a panel takes at most {MAX_NORMALS:,} "

@@ -20,8 +20,8 @@ _ANEUPLOID_CHANGE = 0.15
 _ANEUPLOID_DEVIATIONS = 8.0
 # Times the median normal's scatter of windows at which a normal has a tumour in it, or waves as large.
 _UNEVEN = 4.0
-# Scatter of windows, as a share of the depth, that is harmless however even the others are.
-_HARMLESS_SCATTER = 0.01
+# Scatter of windows, as a share of the depth, that healthy samples reach. The components learn it.
+_HARMLESS_SCATTER = 0.02
 
 
 def find_odd(cohort: Cohort, chroms: pl.Series, is_autosomal: Flags) -> list[str | None]:

@@ -71,6 +71,11 @@ class Panel(Sourced):
         """The normals in use."""
         return self.normals.filter(pl.col("left_out").is_null())["name"].to_list()
 
+    @property
+    def target_bins(self) -> pl.DataFrame | None:
+        """The bins in which to count a sample's reads, if the panel is of targets."""
+        return self.bins["chrom", "start", "end"] if self.bins["is_target"].any() else None
+
     def summary(self) -> str:
         """Return the numbers of normals and of bins, in words."""
         used = self.normals.filter(pl.col("left_out").is_null())

@@ -15,6 +15,8 @@ OUTLIER_DEVIATIONS = 4.5
 _SPREADS = np.append(0, np.geomspace(0.01, 1, 19))
 # Bins from which the normals' noise and the prior of the spreads are estimated.
 _SAMPLE_SIZE = 8000
+# Share of the normals whose numbers of outliers are those of a usual library.
+_USUAL_SHARE = 0.8
 # Shape of the gamma prior on a bin's rate of outliers. Under 1, since a few bins give most of them.
 _OUTLIER_SHAPE = 0.2
 # For Student t's of so many degrees of freedom, the chance of a value beyond `OUTLIER_DEVIATIONS`.
@@ -56,17 +58,22 @@ def bin_noise(cohort: Cohort, residuals: Floats) -> BinNoise:
     variance, count = np.full(len(mean), np.median(unevenness)), (cohort.exposure > 0).sum(axis=0)
     # Each round lifts the cap on an erratic bin's squares.
     for _ in range(3):
-        sums, outliers = np.zeros((3, len(mean))), np.zeros(len(mean))
+        sums, outliers, totals = np.zeros((3, len(mean))), np.zeros(len(mean)), np.zeros(len(cohort))
         for normal, (exposure, residual) in enumerate(zip(cohort.exposure, residuals, strict=True)):
             own = np.float32(dispersion[normal]) / np.maximum(exposure * mean, 1e-20)
             weight = (exposure > 0) / (own + (share[normal] * variance).astype(np.float32) + 1e-12)
             squares = residual**2 * weight
-            outliers += squares > OUTLIER_DEVIATIONS**2
+            # As in rescoring, the variance is taken midway, so that the skew of counts makes no outlier.
+            is_outlier = squares > OUTLIER_DEVIATIONS**2 * np.maximum(1 + residual / 2, 0.5)
+            outliers += is_outlier
+            totals[normal] = np.count_nonzero(is_outlier)
             sums[0] += np.minimum(squares, CHI2_CAP) / CHI2_CAPPED_MEAN
             sums[1] += own * weight
             sums[2] += share[normal] * weight
         variance, doubt = _posterior(sums / np.maximum(count, 1), np.maximum(count - 1, 0), sampling, some)
-    overall = (outliers.sum() + 1) / max(count.sum(), 1)
+    # A poor library has many outliers, and as a sample it shows that itself.
+    totals = np.minimum(totals, np.quantile(totals, _USUAL_SHARE))
+    overall = (totals.sum() + 0.5) / max(count.sum(), 1)
     return BinNoise(
         sampling, variance, doubt, (outliers + _OUTLIER_SHAPE) / (count + _OUTLIER_SHAPE / overall)
     )

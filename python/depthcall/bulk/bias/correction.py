@@ -193,7 +193,7 @@ def _across_bins(blocks: Blocks, grid: Grid, known: Covariates) -> tuple[Blocks,
     found = expect(depth[is_used], replace(known, size=np.maximum(weight, 1e-9)).where(is_used))
     bias, reliability = np.ones(len(depth)), np.ones(len(depth))
     bias[is_used] = found.bias
-    reliability[is_used] = found.sampling / (found.sampling + found.excess)
+    reliability[is_used] = (found.sampling + 1e-30) / (found.sampling + found.excess + 1e-30)
     reliability = np.minimum(reliability / np.median(reliability[is_used]), 1)
     return replace(
         blocks, bias=blocks.bias * grid.paint(bias), reliability=grid.paint(reliability)

@@ -77,21 +77,21 @@ class Sample:
         """Return whether most of each stretch lies in a known centromere."""
         if self.targets is not None:
             # A kit's targets are chosen to map well, so only the bins between them count against a stretch.
-            blocks, centromeres = self.blocks, self.regions.centromeres
-            doubtful = running_total(
-                blocks.weight * (centromeres.holds(blocks.start) & ~self.targets.is_target)
-            )
-            first, last = blocks.within(start, end)
-            return np.asarray(2 * (doubtful[last] - doubtful[first]) > blocks.means(first, last)[1])
+            is_inside = self.regions.centromeres.holds(self.blocks.start)
+            return self._rests_on(is_inside & ~self.targets.is_target, start, end)
         return 2 * self.regions.centromeres.overlap(start, end) > end - start
 
     def is_variable(self, start: Ints, end: Ints) -> Flags:
-        """Return whether most of each stretch's blocks are ones where the normals vary."""
+        """Return whether each stretch rests mostly on blocks where the normals vary."""
         if self.blocks.is_variable is None:
             return np.zeros(len(start), bool)
-        totals = np.append(0, np.cumsum(self.blocks.is_variable))
+        return self._rests_on(self.blocks.is_variable, start, end)
+
+    def _rests_on(self, is_marked: Flags, start: Ints, end: Ints) -> Flags:
+        """Whether the marked blocks have most of each stretch's weight."""
+        totals = running_total(self.blocks.weight * is_marked)
         first, last = self.blocks.within(start, end)
-        return np.asarray(2 * (totals[last] - totals[first]) > last - first)
+        return np.asarray(2 * (totals[last] - totals[first]) > self.blocks.means(first, last)[1])
 
     def has_known_gaps(self, positions: Ints) -> Flags:
         """Return whether a reference has told where the gaps are, on each position's contig."""

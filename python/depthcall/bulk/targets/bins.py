@@ -9,7 +9,7 @@ from depthcall.genome.axis import Flags, Floats
 
 @dataclass(frozen=True)
 class TargetBins:
-    """Targets and the bins between them, in the order of the blocks, whose weights are one over their variance.
+    """Targets and the bins between them, in the order of the blocks. A weight is one over a variance.
 
     Attributes
     ----------
@@ -17,6 +17,8 @@ class TargetBins:
         The share of a block's variance that comes from counting reads, and so shrinks less with its level.
     tail
         Degrees of freedom of the Student t that it follows in the normals. Infinite where they do not tell.
+    room, odds
+        Two factors of the odds of a breakpoint in the gap before it: from its length, and from its kind.
     table
         `BulkRun.targets`.
     """
@@ -25,3 +27,5 @@ class TargetBins:
     sampling_share: Floats
     tail: Floats
     table: pl.DataFrame
+    room: Floats
+    odds: Floats

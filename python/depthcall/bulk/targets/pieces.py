@@ -6,29 +6,43 @@ import numpy as np
 
 from depthcall.bulk.segmentation.segments import Model, Segments
 from depthcall.bulk.signal.blocks import running_total
-from depthcall.genome.axis import Floats
+from depthcall.genome.axis import Floats, Ints
 from depthcall.model.rescoring import Pieces
 
 # The share of events that span `k` bins is this over `k` to the power below, so that they add up to 1.
 _SINGLE_SHARE = 0.38
 _LENGTH_POWER = 1.5
-# Share of the breakpoints that fall evenly on the gaps. The rest go by the gaps' lengths.
-_EVEN_SHARE = 0.5
-# Times the odds of a usual gap that the widest has. Beyond an event's length, more room adds little.
-_WIDEST_GAP = 20
 # The log-odds that a contig starts one copy above the rest of the genome.
 _CONTIG_PRIOR = -5.0
+# Bins to either side of a breakpoint in which it may really lie.
+_REACH = 24
 
 
-def gap_odds(model: Model) -> Floats:
-    """Return the odds of a breakpoint before each block, by its distance from the last, with a mean of 1."""
-    blocks = model.blocks
-    used = np.flatnonzero(blocks.bias > 0)
-    distance = np.diff((blocks.start + blocks.end)[used], prepend=0)
-    share = np.minimum(distance / np.median(distance), _WIDEST_GAP)
-    odds = np.ones(len(blocks))
-    odds[used] = _EVEN_SHARE + (1 - _EVEN_SHARE) * share / share.mean()
-    return odds
+def breakpoint_odds(model: Model, segments: Segments) -> tuple[Ints, Ints, Floats]:
+    """Return the segments that start with a breakpoint, the gaps around each, and each gap's odds against it.
+
+    A gap is the number of bins in use before it. The odds are those of the depth, the gaps' lengths and the
+    length of the shorter segment.
+    """
+    assert model.sample.targets is not None
+    blocks, used = model.blocks, np.flatnonzero(model.blocks.bias > 0)
+    bounds = np.append(np.searchsorted(blocks.start[used], segments.start), len(used))
+    right = np.flatnonzero(~segments.is_first)
+    gaps = bounds[right, None] + np.arange(-_REACH, _REACH + 1)
+    shorter = np.minimum(gaps - bounds[right - 1, None], bounds[right + 1, None] - gaps)
+    gaps = np.clip(gaps, 1, len(used) - 1)
+    levels, passed = blocks.means(*blocks.within(segments.start, segments.end))[0], used[gaps - 1]
+    depth = blocks.corrected[passed]
+    sampling = model.noise.dispersion / blocks.weight[passed]
+
+    def misfit(level: Floats) -> Floats:
+        return np.asarray((depth - level) ** 2 / (sampling * (depth + level + 2 * model.noise.stray)))
+
+    scores = np.cumsum(misfit(levels[right, None]) - misfit(levels[right - 1, None]), axis=1)
+    scores += np.log(model.sample.targets.room[used[gaps]]) - _LENGTH_POWER * np.log(np.maximum(shorter, 1))
+    # A likelier gap than the breakpoint's own counts as no more than that, as only its own was rescored.
+    odds = np.exp(np.minimum(scores - scores[:, _REACH, None], 0))
+    return right, gaps, odds * ((shorter > 0) | (np.arange(-_REACH, _REACH + 1) == 0))
 
 
 def of_targets(pieces: Pieces, model: Model, candidates: Segments) -> Pieces:
@@ -53,18 +67,22 @@ def of_targets(pieces: Pieces, model: Model, candidates: Segments) -> Pieces:
             noise.dispersion * (own - counted) / model.sample.first_pass.depth + own**2 * noise.wave(own)
         ) / square
     # Kurtosis, which is about 6 over the degrees of freedom, adds up by the squares of the weights.
-    heaviness = np.maximum(sums(each**2 / targets.tail) / square, 1e-3)
+    heaviness = np.maximum(sums(each**2 / np.minimum(targets.tail, model.noise.tail)) / square, 1e-3)
+    # Without normals, a whole gene may be as far off as one of its targets.
+    tail = np.minimum(1 / heaviness, model.noise.tail if np.isinf(targets.tail).all() else np.inf)
     count = np.maximum(sums(each > 0), 1)
-    tail = 1 / heaviness
-    if np.isinf(targets.tail).all():
-        tail = np.minimum(tail, model.noise.tail)
-    jump = model.ordinary_prior + np.log(gap_odds(model)[np.minimum(first, len(blocks) - 1)])
-    ending = np.log(_SINGLE_SHARE) - _LENGTH_POWER * np.log(np.roll(count, 1))
+    at = np.minimum(first, len(blocks) - 1)
+    jump = model.ordinary_prior + np.log(targets.odds[at] * targets.room[at])
+    ending = np.log(_SINGLE_SHARE * targets.room[at]) - _LENGTH_POWER * np.log(np.roll(count, 1))
+    # An event's probability is the sum over all the gaps that its breakpoints may lie in.
+    right, _, odds = breakpoint_odds(model, candidates)
+    leeway = np.zeros(len(first))
+    leeway[right] = np.log(odds.sum(axis=1))
     return replace(
         pieces,
         mean=mean,
         weight=weight,
-        jump=np.where(candidates.is_first, _CONTIG_PRIOR, jump),
+        jump=np.where(candidates.is_first, _CONTIG_PRIOR, jump + leeway),
         reversal=np.maximum(ending - jump, 0),
         sampling=sampling + 1e-30,
         wave=wave,

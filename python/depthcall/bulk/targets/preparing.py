@@ -18,6 +18,7 @@ from depthcall.bulk.signal.sample import Sample
 from depthcall.bulk.targets.bins import TargetBins
 from depthcall.bulk.targets.checks import check_kit, check_targets
 from depthcall.bulk.targets.normalising import expect_targets
+from depthcall.bulk.targets.prior import gap_room
 from depthcall.bulk.targets.table import target_table
 from depthcall.errors import InputError
 from depthcall.genome.axis import Flags, Stretches, contig_of
@@ -115,7 +116,14 @@ def prepare_targets(
         sample,
         first_pass=replace(sample.first_pass, depth=typical),
         blocks=blocks,
-        targets=TargetBins(is_target, found.sampling / variance, tail, table),
+        targets=TargetBins(
+            is_target,
+            found.sampling / variance,
+            tail,
+            table,
+            gap_room(blocks, is_target),
+            np.ones(len(blocks)),
+        ),
     )
     return sample, Bias(True, normal_sex, found.share, None, tuple(notes))
 

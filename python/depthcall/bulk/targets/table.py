@@ -60,6 +60,22 @@ def target_table(
     )
 
 
+def finished_table(sample: Sample, baseline: int) -> pl.DataFrame | None:
+    """Return the sample's table of targets, with what is expected of its own sex. A woman's Y is left out."""
+    if sample.targets is None:
+        return None
+    table = sample.targets.table
+    start, end = sample.regions.axis.positions(table)
+    share = pl.Series(sample.normal_copies(start, baseline) / baseline, dtype=pl.Float32)
+    # Pseudoautosomal regions and --exclude take a target's call away, whatever its reads.
+    is_called = pl.Series(2 * sample.regions.uncallable.overlap(start, end) <= end - start)
+    return table.with_columns(
+        pl.col("expected") * share,
+        (pl.col("log2_ratio") - share.log(2)).clip(_LOWEST_LOG2),
+        pl.col("is_callable") & is_called,
+    ).filter(share > 0)
+
+
 def with_target_counts(segments: pl.DataFrame, sample: Sample) -> pl.DataFrame:
     """Return `segments` with ``targets``: how many of them each holds, of those that were used."""
     if sample.targets is None:
