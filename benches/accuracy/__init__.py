@@ -1,0 +1,1 @@
+"""Simulators, scorers and targets: what "accurate" means for depthcall."""

@@ -1,0 +1,1 @@
+"""Defines the figures of each kind of case. Each module has `measure(folder, options)`."""
