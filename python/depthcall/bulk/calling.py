@@ -16,7 +16,7 @@ from depthcall.errors import InputError, UsageError
 from depthcall.genes.reading import GeneSource, read_genes
 from depthcall.genome.sequence import open_genome
 from depthcall.genome.sex import warn_if_unusable
-from depthcall.inputs.depth.values import BaseDepth, Depth
+from depthcall.inputs.depth.values import BaseDepth, BinnedDepth, Depth
 from depthcall.inputs.loading import load_depth
 from depthcall.inputs.naming import sample_name
 from depthcall.inputs.reference.bins import as_fasta, load_bins
