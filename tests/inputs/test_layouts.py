@@ -166,6 +166,15 @@ def test_an_unknown_header_is_not_taken_for_a_title_above_several_samples():
         load_counts(saved(TABLE, "sequence\tfrom\tto\tpct\tb\tc\n"))
 
 
+@pytest.mark.parametrize("header", ["bin,a,b", ",1,2", "a,b"])
+def test_a_flawed_first_row_of_a_matrix_is_not_taken_for_its_header(header):
+    Path("matrix.csv").write_text(
+        f"{header}\nchr1:1-1OO,5,6\n" + "".join(f"chr1:{n}01-{n + 1}00,5,6\n" for n in range(1, 9))
+    )
+    with pytest.raises(InputError, match=r"line 2: region .* is not a region"):
+        load_counts("matrix.csv")
+
+
 def test_counts_grow_with_their_bins_and_depth_does_not():
     width = np.where(np.arange(90) % 30 == 29, 2500, SIZE)
     bins = BINS.with_columns(end=pl.col("start") + width)

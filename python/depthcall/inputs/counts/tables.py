@@ -85,7 +85,7 @@ def _parquet_counts(frame: FrameTable, path: PathLike, cells: set[str] | None = 
     table = Table(
         file.name, read([name for name, kind in kinds.items() if name in looked_at or not kind.is_numeric()])
     )
-    table = table.with_regions_split() if frame.head.names[0] == "region" and "chrom" not in kinds else table
+    table = table.with_regions_split() if frame.head.layout.required == ["region"] else table
     if cells is not None:
         columns = [name for name, heading in headings.items() if heading in cells]
     else:

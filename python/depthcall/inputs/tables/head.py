@@ -21,7 +21,7 @@ _SEPARATORS = "\t,;| "
 # The start of a row of regions, however badly the rest is written.
 _PLACE = re.compile(r'"?(chr[\dXYMIVUZW]\w*"?([:\s,;|]|$)|(\d\d?|[XY]|MT)"?([:\t;|]|[ ,]+\d|$)|\S+:\d\S*-\d)')
 _BARCODE = re.compile(r'"?[ACGT]{6,}(-\d+)?\b')
-_REGION = re.compile(rf'"?({REGION})"?(?P<separator>[{_SEPARATORS}]|$)')
+_REGION = re.compile(rf' *"? *({REGION})(?: *")?(?: +(?=[\t,;|]))?(?P<separator>[{_SEPARATORS}]|$)')
 _PREAMBLE = re.compile(r"@[A-Z]{2}\s|##")
 _COMMENTS = ("#", "track ", "browser ")
 
@@ -94,7 +94,7 @@ def read_head(source: str, text: str, layouts: Sequence[Layout], expected: Seque
         below = [text for place, text in body if place > index][:HEAD_ROWS]
         if head := _headed(source, lines[: index + 1], below, layouts):
             return head
-        if not line.startswith(_COMMENTS) and is_row(line):
+        if not line.startswith(_COMMENTS) and is_row(line, previous):
             if head := _bare(source, lines[:index], previous, [line, *below], bare):
                 return head
             break
@@ -145,16 +145,21 @@ def _headings(source: str, line: str, below: str, separator: str) -> list[str]:
     return [""] * (len(split(below.rstrip(separator), separator)) == len(headings) + 1) + headings
 
 
-def _row_test(layouts: Sequence[Layout], sample: list[str]) -> Callable[[str], object]:
-    """Return whether a line is meant as a row of those layouts, and not as a title, however it is flawed."""
+def _row_test(layouts: Sequence[Layout], sample: list[str]) -> Callable[[str, str], object]:
+    """Return a test of whether a line, below another, is meant as a row, however flawed, and not as a title."""
     columns = layouts[-1].required if layouts else [""]
     if columns[0] != "chrom":
-        return lambda line: len(columns) > 1 and _separator(line, len(columns))
+        return lambda line, _: len(columns) > 1 and _separator(line, len(columns))
     is_by_region = has_regions([[found[1]] if (found := _REGION.match(line)) else [] for line in sample])
     if is_by_region and any("*" in layout.columns for layout in layouts):
-        # The samples in the header may be numbers.
-        return _REGION.match
-    return lambda line: _PLACE.match(line) or _separator(line, 3) or (is_by_region and _REGION.match(line))
+        # The samples in the header may be numbers, so numbers make a row only below a header.
+        return lambda line, above: _REGION.match(line) or _is_header(above, line, _separator(line, 2) or "\0")
+    return lambda line, _: _PLACE.match(line) or _separator(line, 3) or (is_by_region and _REGION.match(line))
+
+
+def _is_header(line: str, row: str, separator: str) -> bool:
+    """Whether a line has a heading for each field of a row, but perhaps the first."""
+    return sum(map(bool, split(line, separator))) >= len(split(row.rstrip(separator), separator)) - 1 > 0
 
 
 def _separator(line: str, width: int) -> str:
@@ -171,13 +176,15 @@ def _bare(
 ) -> Head | None:
     """Return the layout of `lines`, which have no known header. `title` is the last filled line of `top`."""
     separator = next(filter(None, (_separator(line, width) for width in (3, 2) for line in lines[:20])), "\t")
-    if region := _REGION.match(lines[0]):
+    if region := _REGION.match(lines[0]) or _REGION.match(lines[-1]):
         # The commas may be within the region.
         separator = region["separator"] or separator.strip(",") or "\t"
     rows = _split_all(lines, separator)
     kinds, found_spacing = field_kinds(rows), spacing(rows)
     headings = _headings(source, title, lines[0], separator)
-    has_header = sum(map(bool, headings)) >= len(kinds) - 1 > 0 and len(headings) >= len(kinds)
+    has_header = _is_header(title, lines[0], separator)
+    if has_header and "start" in map(str.lower, headings[:1] + headings[2:]):
+        return None
     if has_header and (found := match_row_names(headings, layouts, rows)):
         return Head(found[0], _distinct(source, len(top), found[1]), headings, separator, len(top), rows)
     # What stands before a word, as a BED's score does, is no sample.

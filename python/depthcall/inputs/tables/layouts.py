@@ -14,6 +14,7 @@ HEADINGS: Aliases = {
     "reads": ("count", "counts", "read_count", "bincount"),
     "cell": ("cell_id", "barcode"),
     "name": ("gene", "gene_name", "symbol", "target", "region"),
+    "region": ("bin", "locus", "feature"),
     "ref": ("ref_nucleotide", "ref_allele"),
 }
 """The other headings that a column may have, best first. Case and punctuation do not count."""
@@ -118,6 +119,7 @@ LAYOUTS = (
     Layout("samples by start", Holds.VALUES, "chrom start reads? *", spacing="starts"),
     Layout("samtools depth -H", Holds.DEPTH, "chrom pos *", origin=1, is_track=True),
     Layout("depth by start", Holds.DEPTH, "chrom pos=start *", origin=1, is_track=True),
+    Layout("a matrix with a column of regions", Holds.COUNTS, f"region {_MEASURES} *"),
     Layout("a matrix with regions for row names", Holds.COUNTS, f"region {_MEASURES} *", "r.*n"),
     # Depth, counts and reads, with none
     Layout("varbin", Holds.COUNTS, "chrom start abspos reads", "cnnn[hf]", "starts", has_even_reads=True),

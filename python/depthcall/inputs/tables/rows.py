@@ -10,7 +10,7 @@ from depthcall.inputs.tables.table import REGION
 
 Rows = list[list[str]]
 
-NUMBER = re.compile(r"-?\d[\d.,'_]*([eE][-+]?\d+)?( ?[kKmMgG]?[bB]?p?)")
+NUMBER = re.compile(r"-?\d([\d.,'_]|\s\d{3})*([eE][-+]?\d+)?( ?[kKmMgG]?[bB]?p?)")
 """What is meant as a number, whether or not it can be read."""
 # Each kind of field, and the share of a column that must be of it. A flawed value is refused later.
 _KINDS = {

@@ -27,7 +27,7 @@ _INTEGERS = (pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.UInt8, pl.UInt16, pl.UInt
 _GROUPED_DIGITS = r"^[1-9]\d{0,2}([,' \u00a0\u202f]\d{3})+$"
 _DECIMAL_COMMA = r"^-?(0,\d+|\d+,(\d{1,2}|\d{4,}))([eE][-+]?\d+)?$"
 # 20.000 may be twenty thousand, and a spreadsheet's 1.23E+08 has lost digits.
-_DOUBTFUL_INTEGER = r"^[1-9]\d{0,2}\.\d{3}$|[.,]\d\dE\+"
+_DOUBTFUL_INTEGER = r"^[1-9]\d{0,2}\.\d{3}$|[.,]\d\dE\+(0?[3-9]|[1-9]\d)"
 
 
 @dataclass(frozen=True)

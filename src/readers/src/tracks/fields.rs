@@ -29,7 +29,10 @@ pub(super) fn is_ignored(line: &[u8]) -> bool {
 /// A whole number that is not negative, such as `100000`, `100000.0` or R's `1e+05`.
 pub(super) fn position(field: &[u8]) -> Checked<u64> {
     // 20.000 may be twenty thousand, and a spreadsheet's 1.23E+08 has lost digits.
-    let is_spelled = || field.ends_with(b".0") || field.contains(&b'e');
+    let is_spelled = || match field {
+        [_, b'.', _, _, b'E', b'+', power @ ..] => digits(power) < Some(3),
+        _ => field.ends_with(b".0") || field.iter().any(|byte| b"eE".contains(byte)),
+    };
     let is_whole = |number: &f64| (0.0..1e18).contains(number) && number.fract() == 0.0 && is_spelled();
     match digits(field).or_else(|| float(field).filter(is_whole).map(|number| number as u64)) {
         Some(position) => Ok(position),
