@@ -2,6 +2,8 @@
 
 import gzip
 import os
+import subprocess
+import sys
 import threading
 from pathlib import Path
 
@@ -218,6 +220,22 @@ def test_fragments_of_many_barcodes_are_not_one_cell(barcode):
     for load in (load_counts, load_depth):
         with pytest.raises(InputError, match="fragments"):
             load(saved(rows, "# id=run\n"))
+        with pytest.raises(InputError, match="fragments"):
+            load(saved(rows, header=True))
+
+
+def test_fragments_in_a_pipe_are_not_one_cell():
+    rows = "".join(f"1\t{n * 999}\t{n * 999 + 99}\t{'ACGT'[n % 4] * 16}-1\t1\n" for n in range(9))
+    script = "import depthcall; depthcall.load_counts('-')"
+    assert (
+        b"fragments"
+        in subprocess.run([sys.executable, "-c", script], input=rows.encode(), capture_output=True).stderr
+    )
+
+
+def test_points_that_mark_thousands_are_not_fractions():
+    with pytest.raises(InputError, match=r"1\.050 among 980"):
+        load_counts(saved(BINS[:3].with_columns(a=pl.Series(["980", "1.050", "950"])), header=True))
 
 
 def test_fragments_may_have_any_names_for_their_cells():

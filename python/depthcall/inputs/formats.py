@@ -59,10 +59,14 @@ def detect_format(path: PathLike, input_format: str | None = None) -> str:
 
 def stdin_holds_alignments() -> bool:
     """Whether standard input starts as BAM, CRAM or SAM does. After this, only Rust may read it."""
+    return _format_of(peek_stdin()) == "alignments"
+
+
+def peek_stdin() -> bytes:
+    """Return the first bytes of standard input, inflated. After this, only Rust may read it."""
     head = _core.peek_stdin()
     with reading("standard input"):
-        head = zlib.decompressobj(31).decompress(head, _HEAD_BYTES) if head.startswith(_GZIP_MAGIC) else head
-    return _format_of(head) == "alignments"
+        return zlib.decompressobj(31).decompress(head, _HEAD_BYTES) if head.startswith(_GZIP_MAGIC) else head
 
 
 def is_stream(path: PathLike) -> bool:

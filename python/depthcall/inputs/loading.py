@@ -15,24 +15,29 @@ from depthcall.inputs.alignments.options import ReadOptions, as_sites
 from depthcall.inputs.alleles.reading import read_alleles
 from depthcall.inputs.alleles.vcf import vcf_samples
 from depthcall.inputs.counts.checks import checked_counts
+from depthcall.inputs.counts.long import fragments_error
 from depthcall.inputs.counts.matrix import Counts, make_counts
 from depthcall.inputs.counts.merging import merge_counts, select_cells
 from depthcall.inputs.counts.tables import COUNTS, table_counts
 from depthcall.inputs.counts.transformed import refuse_logarithms
 from depthcall.inputs.depth.reading import counts_depth, read_depth, read_track
 from depthcall.inputs.depth.values import BaseDepth, BinnedDepth, Depth, data_contigs
-from depthcall.inputs.formats import detect_format, is_stream, stdin_holds_alignments
+from depthcall.inputs.formats import detect_format, is_stream, peek_stdin, stdin_holds_alignments
 from depthcall.inputs.naming import file_cell_names, file_name
 from depthcall.inputs.reference.annotation import annotated, annotated_depth
 from depthcall.inputs.reference.bins import as_fasta
 from depthcall.inputs.sizes import Size, optional_size
-from depthcall.inputs.tables.layouts import Holds
+from depthcall.inputs.tables.head import Head, read_head
+from depthcall.inputs.tables.layouts import Holds, Layout, layouts_of
 from depthcall.inputs.tables.lists import read_barcodes
 from depthcall.inputs.tables.samples import Choice
 from depthcall.inputs.tables.text import OpenTable, TableSource, open_table
 from depthcall.staging import PathLike, guards_inputs
 
 CountsSource = Counts | TableSource
+
+# Whatever else comes through a pipe is left to the reader of reads.
+_PIPED = [*layouts_of(Holds.FRAGMENTS), Layout("reads", Holds.READS, "chrom start end", ".*")]
 
 
 @guards_inputs()
@@ -231,6 +236,11 @@ def _open_counts(
         case "alignments" | "bed":
             return None
         case "table" if input_format is None and pipes_hold_reads and is_stream(source):
+            if str(source) == "-" and not stdin_holds_alignments():
+                lines = peek_stdin().decode(errors="replace").rpartition("\n")[0]
+                _refuse_fragments(
+                    "standard input", read_head("standard input", lines, _PIPED, _PIPED[-1].required)
+                )
             return None
         case "table" if input_format is None:
             return _unless_reads(open_table(source, COUNTS | Holds.READS | Holds.FRAGMENTS))
@@ -248,13 +258,13 @@ def _open_counts(
             )
 
 
-def _unless_reads(table: OpenTable) -> OpenTable | None:
-    head = table.head
+def _refuse_fragments(source: str, head: Head) -> None:
     if head.layout.holds & Holds.FRAGMENTS and len({row[3] for row in head.rows if len(row) > 3}) > 1:
-        raise InputError(
-            f"{table.source} holds fragments of many barcodes, and a BED of reads is one cell.",
-            "give the barcoded alignments, or split it with `awk '!/^#/ {print > $4 \".bed\"}'`.",
-        )
+        raise fragments_error(source)
+
+
+def _unless_reads(table: OpenTable) -> OpenTable | None:
+    _refuse_fragments(table.source, head := table.head)
     if not head.rows and not head.headings and ".bed" not in Path(table.source).suffixes:
         raise InputError(
             f"{table.source} has no rows of data.", "check that the command that made it ran well."

@@ -13,6 +13,10 @@ from depthcall.inputs.counts.spool import narrowed
 from depthcall.inputs.tables.table import Table, joined
 
 _EDGES = ["chrom", "start", "end"]
+# In fewer rows than this, those of a shuffled table may all differ by chance.
+_FEWEST_FRAGMENTS = 40
+# In bases. Cell Ranger keeps fragments up to 5,000.
+_LONGEST_FRAGMENT = 5001
 
 
 def long_counts(batches: Iterable[Table]) -> Counts:
@@ -28,6 +32,8 @@ def long_counts(batches: Iterable[Table]) -> Counts:
             known_bins = [joined([*known_bins, bin_columns(batch.filter(index.is_null() & is_first))])]
             index = _bin_index(edges, known_bins)
         names = batch.text("cell")
+        if not parts and _are_fragments(edges, names):
+            raise fragments_error(batch.source)
         known_cells = pl.concat([known_cells, names.unique(maintain_order=True)]).unique(maintain_order=True)
         cell = names.cast(pl.Enum(known_cells)).to_physical().cast(pl.UInt32)
         parts.append((cell.to_numpy(), index.to_numpy(), narrowed(_reads(batch).to_numpy())))
@@ -46,6 +52,21 @@ def long_counts(batches: Iterable[Table]) -> Counts:
     if not is_filled.all():
         raise _incomplete(source, cells[is_filled.all(axis=1).argmin()], "one bin twice and lacks another")
     return make_counts(bins.frame, cells, bins.arranging(lambda batch: matrix[batch]), source=source)
+
+
+def fragments_error(source: str) -> InputError:
+    """Return the error for a file with a row for each fragment and its barcode."""
+    return InputError(
+        f"{source} holds fragments of many barcodes, and a BED of reads is one cell.",
+        "give the barcoded alignments, or split it with `awk '!/^#/ {print > $4 \".bed\"}'`.",
+    )
+
+
+def _are_fragments(edges: pl.DataFrame, cells: pl.Series) -> bool:
+    """Cells share their bins, and not their fragments."""
+    is_mixed = len(edges) > _FEWEST_FRAGMENTS and 3 * len(cells.rle()) > len(edges)
+    is_short = (edges["end"] - edges["start"] < _LONGEST_FRAGMENT).all()
+    return is_mixed and is_short and edges.n_unique() > 0.9 * len(edges)
 
 
 def _bin_index(edges: pl.DataFrame, known_bins: list[Table]) -> pl.Series:

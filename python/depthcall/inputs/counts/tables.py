@@ -15,6 +15,7 @@ from depthcall.inputs.counts.long import long_counts
 from depthcall.inputs.counts.matrix import Counts, Fetch, check_size, make_counts
 from depthcall.inputs.counts.parquet import ParquetFile
 from depthcall.inputs.counts.spool import Spool, Values
+from depthcall.inputs.counts.transformed import refuse_grouped_thousands
 from depthcall.inputs.naming import sample_name
 from depthcall.inputs.tables.layouts import Holds, layouts_of
 from depthcall.inputs.tables.sam_header import header_contigs, header_sample
@@ -123,7 +124,9 @@ def _text_counts(text: TextTable) -> Counts:
     spool, bin_batches = Spool(), []
     for batch in chain([first], batches):
         is_unusable = unusable_rows(batch)
-        spool.append(0, np.stack([_cell_counts(batch, column, is_unusable) for column in columns]))
+        block = np.stack([_cell_counts(batch, column, is_unusable) for column in columns])
+        refuse_grouped_thousands(block, text.source)
+        spool.append(0, block)
         bin_batches.append(bin_columns(batch))
         check_size(first.source, len(columns), sum(len(part.frame) for part in bin_batches))
     bins = _bins(joined(bin_batches), text)

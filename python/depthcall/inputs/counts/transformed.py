@@ -1,4 +1,4 @@
-"""Tells logarithms of counts from counts."""
+"""Tells counts from their logarithms, and from thousands that were taken for fractions."""
 
 import numpy as np
 
@@ -25,6 +25,23 @@ def refuse_logarithms(counts: Counts, source: str, cells: list[int] | None = Non
             f'{source}: the values of "{counts.cells[found[0]]}" are not counts of reads, but logarithms or '
             "otherwise transformed.",
             "give the raw counts. Counts that are only scaled, such as counts per million, also do.",
+        )
+
+
+def refuse_grouped_thousands(block: Values, source: str) -> None:
+    """Raise if counts from text run up to 999 and then start again at 1.000."""
+    values = block[:_CHECKED_CELLS].astype(np.float64)
+    whole, other = values[(values % 1 == 0) & (values > 0)], values[values % 1 != 0]
+    if (
+        len(whole)
+        and len(other)
+        and other.min() > 1
+        and whole.max() < 1000
+        and np.median(whole) > 10 * other.max()
+    ):
+        raise InputError(
+            f"{source} has {other[0]:.3f} among {whole.max():.0f}, so points may mark thousands.",
+            "write numbers with no thousands separator.",
         )
 
 

@@ -146,7 +146,7 @@ def _headings(source: str, line: str, below: str, separator: str) -> list[str]:
 
 
 def _row_test(layouts: Sequence[Layout], sample: list[str]) -> Callable[[str, str], object]:
-    """Return a test of whether a line, below another, is meant as a row, however flawed, and not as a title."""
+    """Return a test of whether a line, below another, is meant as a row and not as a title."""
     columns = layouts[-1].required if layouts else [""]
     if columns[0] != "chrom":
         return lambda line, _: len(columns) > 1 and _separator(line, len(columns))

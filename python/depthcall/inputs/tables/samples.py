@@ -21,7 +21,8 @@ _logger = logging.getLogger(__name__)
 _ROW_LABELS = re.compile(r"Unnamed: \d+|__index_level_\d+__|\.\.\.\d+|index|width|strand")
 _ANNOTATIONS = re.compile(
     r"(?i)(bin|row|gene|window|region|feature)?[ _.]?(id|idx|index|name|number|length|size|width)"
-    r"|bin|row|window|abs[ _.]?(pos|start|end)|(chrom|start|end|mid)[ _.]?(abs|pos|point|arm)|arm|strand|score"
+    r"|bin|row|window|abs[ _.]?(pos|start|end)|(chrom|start|end|mid)[ _.]?(abs|pos|point|arm)"
+    r"|arm|strand|score"
     r"|(row|grand)?[ _.]?(total|sum|mean|median|average|sd|variance)s?([ _.]?(reads|counts?))?"
     r"|(pct|percent|frac|bin)[ _.]?(gc|at|n)|gc[ _.]?(pct|percent)|bases|blacklist|residual"
     r"|cor[ _.](gc|map)|copy|state|multiplier|ratio|log2|lowratio"
