@@ -208,7 +208,12 @@ def test_logarithms_are_refused_and_scaled_counts_are_not(reads, logarithm):
     for load in (load_counts, load_depth):
         with pytest.raises(InputError, match="logarithms"):
             load(bins.with_columns(a=logarithm(counts)))
-        for scaled in (counts / counts.sum() * 1e6, (counts / counts.mean()).round(3), counts / 2):
+        for scaled in (
+            counts / counts.sum() * 1e6,
+            (counts / counts.mean()).round(3),
+            counts / 2,
+            counts / 437.1,
+        ):
             load(bins.with_columns(a=scaled))
 
 

@@ -58,9 +58,20 @@ def _is_logarithm(values: Values) -> bool:
     positive = values[values > 0].astype(np.float64)
     if len(positive) < _FEWEST_BINS or positive.max() > _HIGHEST_LOG or (2 * positive % 1 == 0).all():
         return False
+    levels, uses = np.unique(positive, return_counts=True)
+    # Counts per million in many bins are small too.
+    if abs(positive.sum() / 1e6 - 1) < 0.01 or _is_evenly_spaced(levels, len(positive)):
+        return False
     if spread(values) < _STEADIEST_COUNTS and np.median(positive) > _HIGHEST_RATIO:
         return True
-    # Scaled counts take evenly spaced values, and their logarithms ever closer ones.
-    levels, uses = np.unique(positive, return_counts=True)
+    # The logarithms of the lowest counts lie ever closer.
     gaps = np.diff(levels[uses > 1][:6])
     return bool(len(gaps) >= 3 and len(levels) < len(positive) / 4 and (gaps[1:] < 0.98 * gaps[:-1]).all())
+
+
+def _is_evenly_spaced(levels: Values, bins: int) -> bool:
+    """Whether the distinct values have one step, as scaled counts do, and not just that of rounding."""
+    if not 8 <= len(levels) < 0.9 * bins:
+        return False
+    low, high = (float(np.quantile(half, 0.25)) for half in np.array_split(np.diff(levels), 2))
+    return abs(low / high - 1) < 0.01 and abs(np.log10(low) - np.log10(low).round()) > 0.01
