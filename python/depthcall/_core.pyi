@@ -1,6 +1,6 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Protocol, final
+from typing import Any, Protocol, final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -230,31 +230,104 @@ _Edges = Sequence[int]
 
 GC_CURVE_FLOOR: float
 
-def expected_counts(
-    exposure: _Matrix, terms: _Matrix, coefficients: NDArray[np.float64], reads: Sequence[float]
-) -> _Matrix:
-    """Return ``exposure * exp(coefficients @ terms)``, with each row scaled to sum to its `reads`."""
+_Reads = Sequence[NDArray[Any]]
+_Search = tuple[_Edges, float, float]
+_Profile = tuple[_Edges, Sequence[float]]
+_CellPrior = tuple[float, Sequence[Sequence[float]], int, Sequence[int]]
+_Calls = tuple[NDArray[np.float64], NDArray[np.float64]]
 
-def curve_derivatives(
-    counts: _Matrix, expected: _Matrix, terms: _Matrix, edges: Sequence[_Edges]
-) -> tuple[list[NDArray[np.float64]], list[NDArray[np.float64]]]:
-    """Return each cell's gradient and flat information matrix, with a free level between its edges."""
+def add_cell_reads(cells: _Reads, totals: NDArray[np.float64]) -> None:
+    """Add the cells' reads in each bin to `totals`."""
+
+class CellGenome:
+    """The usable bins: their `rows` among all bins, and the usable `bases` before each."""
+
+    def __init__(
+        self,
+        rows: NDArray[np.uint32],
+        exposure: _Matrix,
+        terms: _Matrix,
+        bases: NDArray[np.int64],
+        contigs: _Edges,
+    ) -> None: ...
+    def fit(
+        self, cells: _Reads, precisions: Sequence[float], blocks: _Edges, search: _Search
+    ) -> tuple[NDArray[np.float64], _Matrix]:
+        """Return, flat, each cell's depth, fullest bin and curve, and its observed and expected blocks."""
+
+    def add_members(
+        self,
+        cells: _Reads,
+        curves: Sequence[Sequence[float]],
+        groups: Sequence[int],
+        factors: _Matrix,
+        blocks: _Edges,
+        sums: _Matrix,
+    ) -> None:
+        """Add each cell's reads and curve, times its two `factors` in each block, to its group's `sums`."""
+
+class CellBlocks:
+    """All cells in blocks, as measures of their copy numbers. Results are flat."""
+
+    def __init__(
+        self,
+        counts: _Matrix,
+        expected: _Matrix,
+        ploidies: Sequence[float],
+        contigs: _Edges,
+        chunks: _Edges,
+        highest: int,
+    ) -> None: ...
+    def own(self) -> NDArray[np.uint8]:
+        """Return cells × blocks of each one's own copy numbers."""
+
+    def misfits(self, profiles: _Matrix, cells: Sequence[int], cap: float | None) -> _Matrix:
+        """Return cells × profiles × chunks of nats lost against the cell's own, or their capped sums."""
+
+    def pooled(self, cells: Sequence[int]) -> list[_Matrix]:
+        """Return the cells' joint precision in each block, and that times their mean copy number."""
+
+    def consensus(self, groups: Sequence[Sequence[int]], parents: NDArray[np.uint8]) -> NDArray[np.uint8]:
+        """Return each group's profile, with its row of `parents` as the prior if it has one."""
+
+class CellCaller:
+    """Calls cells or pseudobulks. `depthcall.cells.calls.caller` names the flat results."""
+
+    def __init__(
+        self,
+        genome: CellGenome,
+        clean_bases: NDArray[np.float64],
+        gaps: Sequence[int],
+        windows: _Edges,
+        penalty: float,
+        baselines: Sequence[_Profile],
+        clones: Sequence[tuple[_Profile, Sequence[bool], float]],
+    ) -> None: ...
+    def call_cells(
+        self, cells: _Reads, curves: Sequence[Sequence[float]], known: Sequence[_CellPrior]
+    ) -> _Calls: ...
+    def call_sums(self, counts: _Matrix, expected: _Matrix, known: Sequence[_CellPrior]) -> _Calls: ...
+
+def segment_blocks(
+    counts: _Matrix, expected: _Matrix, search: _Search
+) -> tuple[NDArray[np.uint64], NDArray[np.float64]]:
+    """Return the edges of the segments of all cells end to end, and each cell's dispersion."""
+
+def cell_unevenness(counts: _Matrix, expected: _Matrix, contigs: _Edges, window: int) -> list[float]:
+    """Return each cell's relative noise between windows, beyond Poisson."""
+
+def cell_mapds(
+    counts: _Matrix, expected: _Matrix, windows: _Edges, bases: NDArray[np.int64]
+) -> list[list[float]]:
+    """Return each cell's ``raw_mapd mapd raw_dimapd dimapd``."""
 
 def gc_entropies(
     counts: _Matrix,
     expected: _Matrix,
     offsets: _Matrix,
     searches: Sequence[tuple[int, Sequence[Sequence[float]]]],
-) -> list[NDArray[np.float64]]:
-    """Return the entropy for each cell's window, and each of its pairs of GC terms."""
-
-def cell_dispersions(
-    counts: _Matrix, expected: _Matrix, edges_and_windows: Sequence[tuple[_Edges, Sequence[int]]]
-) -> list[list[float]]:
-    """Return each cell's variance over mean for each of its windows, or NaN."""
-
-def clip_spikes(counts: _Matrix, expected: _Matrix, dispersions: Sequence[float]) -> None:
-    """Lower, in place, the counts that tower over their neighbours."""
+) -> NDArray[np.float64]:
+    """Return, flat, the entropy for each cell's window and each of its pairs of GC terms."""
 
 def windowed_ratios(counts: _Matrix, expected: _Matrix, window: int) -> NDArray[np.float64]:
     """Return the LLR of a cut before each bin of one contig, and after the last."""
@@ -264,18 +337,8 @@ def segment_cells(
 ) -> list[list[int]]:
     """Return each cell's edges, given its window and threshold."""
 
-def ploidy_likelihoods(
-    cells: Sequence[_Matrix], ploidies: Sequence[float], unevennesses: Sequence[float], outliers: float
-) -> list[NDArray[np.float64]]:
-    """Return flat unevennesses × ploidies for each cell's rows of ``level variance weight``."""
-
-def decode_cells(
-    counts: _Matrix, expected: _Matrix, contigs: _Edges, models: Sequence[dict[str, object]]
-) -> list[tuple[list[int], list[int]]]:
-    """Return the first bins and the states of each cell's segments."""
-
-def profile_distances(profiles: NDArray[np.uint8]) -> NDArray[np.float64]:
-    """Return the mean absolute difference of each pair of rows, as a condensed matrix."""
+def link_profiles(profiles: NDArray[np.uint8]) -> NDArray[np.float64]:
+    """Return, flat, SciPy's complete linkage of the rows by their mean absolute difference."""
 
 # Purity and ploidy
 

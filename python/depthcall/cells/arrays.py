@@ -1,8 +1,11 @@
 """Array types, and arithmetic on stretches of bins. Edges rise from 0 to the number of bins."""
 
+from typing import TypeVar
+
 import numpy as np
 from numpy.typing import NDArray
 
+Number = TypeVar("Number", bound=np.generic)
 Matrix = NDArray[np.float32]
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
@@ -29,25 +32,21 @@ def lumped(edges: Ints, least: float) -> Ints:
     return edges[np.r_[True, is_long[:-1] | is_long[1:], True]]
 
 
-def is_among(positions: Ints, edges: Ints) -> Flags:
-    """Return which `positions`, none past the last edge, are edges."""
-    return np.asarray(edges[edges.searchsorted(positions)] == positions)
+def moving_sums(totals: Floats, width: int) -> Floats:
+    """Return the sum of the odd `width` values around each, or of those there are, from their running `totals`."""
+    padded = np.pad(totals, min(width // 2, len(totals)), mode="edge")
+    count = len(totals) - 1
+    return np.maximum(padded[-count:] - padded[:count], 0)
 
 
-def moving_sums(values: Floats, width: int) -> Floats:
-    """Return the sum of the odd `width` values around each one, or of those that there are."""
-    totals = np.cumsum(np.pad(values, (width // 2 + 1, width // 2)))
-    return np.maximum(totals[width:] - totals[:-width], 0)
+def running(values: Floats | Matrix | Flags) -> Floats:
+    """Return the sum before each value, and after the last."""
+    totals = np.zeros(len(values) + 1)
+    np.cumsum(values, dtype=np.float64, out=totals[1:])
+    return totals
 
 
-def moving_means(values: Floats, width: int) -> Floats:
-    """Return the mean of the values that `moving_sums` adds."""
-    positions = np.arange(len(values), dtype=np.int32)
-    before = np.minimum(positions, min(width // 2, len(values)))
-    return np.asarray(moving_sums(values, width) / (before + before[::-1] + 1))
-
-
-def evenly(items: Ints, most: int) -> Ints:
+def evenly(items: NDArray[Number], most: int) -> NDArray[Number]:
     """Return at most `most` of `items`, evenly spaced."""
     return items if len(items) <= most else items[np.arange(most) * len(items) // most]
 

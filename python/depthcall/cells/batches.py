@@ -11,14 +11,26 @@ import polars as pl
 from depthcall import progress
 from depthcall.cells.arrays import Ints, Matrix
 from depthcall.inputs.counts.matrix import Counts
+from depthcall.inputs.counts.spool import Values
 
 T = TypeVar("T")
 
-# Enough to spread Python's share of the work, and few enough to take little memory.
+# Counts in a batch: enough to spread Python's share of the work, and few enough to take little memory.
 _BATCH_VALUES = 1 << 22
+# Cells in a batch, so that progress shows.
 _MOST_CELLS = 64
-# The kernels spread a batch over all threads. More batches only keep them busy while Python decides.
+# Batches of NumPy's work under way at once. More would take memory, and wait for the interpreter.
 _MOST_IN_FLIGHT = 4
+
+
+def count_batches(counts: Counts, cells: Ints, description: str) -> Iterator[tuple[slice, list[Values]]]:
+    """Yield each batch's place among `cells`, and its counts in all bins, for a kernel that uses every thread."""
+    size = pl.thread_pool_size() * int(np.clip(2 * _BATCH_VALUES // len(counts.bins), 1, _MOST_CELLS))
+    with progress.task(description, len(cells)) as advance:
+        for first in range(0, len(cells), size):
+            arrays = list(counts.arrays(cells[first : first + size].tolist()))
+            yield slice(first, first + len(arrays)), arrays
+            advance(len(arrays))
 
 
 def map_batches(work: Callable[[Ints], T], items: Ints, *, bins: int, description: str) -> Iterator[T]:

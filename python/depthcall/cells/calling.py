@@ -10,20 +10,20 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from depthcall.cells import quality, summary
-from depthcall.cells.calls.imputation import Imputer
-from depthcall.cells.calls.individuals import call_each
-from depthcall.cells.clones.tree import link_cells
-from depthcall.cells.cohort import Cohort, study_cohort
+from depthcall.cells import summary
+from depthcall.cells.calls.imputation import on_genome
+from depthcall.cells.clones.tree import heatmap_rows, link_cells
+from depthcall.cells.cohort import call_cohort
 from depthcall.cells.layout import Layout
-from depthcall.cells.scale.stated import given_ploidies, search_grid
+from depthcall.cells.methods import method_for
+from depthcall.cells.scale.stated import given_ploidies, search_range
 from depthcall.cells.settings import Settings
-from depthcall.cells.signal.coverage import bin_totals, cell_reads, mark_usable
-from depthcall.cells.signal.curves import GC_CENTRE
-from depthcall.errors import InputError, UsageError
+from depthcall.cells.signal.baseline import Karyotype
+from depthcall.cells.signal.coverage import bin_totals, mark_usable
+from depthcall.errors import UsageError
 from depthcall.genes.reading import GeneSource, read_genes
 from depthcall.genome.contigs import list_names, mark_baseline
-from depthcall.genome.sex import sex_chromosomes
+from depthcall.genome.sex import warn_if_unusable
 from depthcall.inputs.counts.matrix import Counts
 from depthcall.inputs.loading import load_counts
 from depthcall.inputs.naming import sample_name
@@ -68,9 +68,9 @@ def call_cells(
     ploidy
         The expected mean copy number, or a table ``cell ploidy``. The nearest solution is chosen.
     ploidy_range
-        The mean copy numbers to allow: by default 1.5 to 8, and 1 to 8 as published.
+        The mean copy numbers to allow: by default 1 to 8.
     sex
-        ``"female"`` or ``"male"``, in place of the sex inferred for each cell. It changes no call.
+        ``"female"`` or ``"male"``, in place of the sex inferred for each cell. It sets the baseline.
     exclude
         Regions to leave uncalled, as a BED or a frame.
     as_published
@@ -80,7 +80,7 @@ def call_cells(
     window_reads
         The mean reads in the window over which breakpoints are first sought.
     llr_threshold
-        The log-likelihood ratio that a breakpoint needs: by default the log of the bins, and 5 as published.
+        The log-likelihood ratio that a breakpoint needs: by default 8.3 for a human in 20 kb bins, and 5 as published.
     max_imputed
         An unusable stretch of fewer bases takes the copy number of its flanks, if they agree.
     name
@@ -111,7 +111,8 @@ def call_cells(
     if sex not in (None, "female", "male"):
         raise UsageError(f"the sex is {sex!r}.", 'give "female" or "male".')
     stated = ploidy if ploidy is None or isinstance(ploidy, Real | float) else read_ploidies(ploidy)
-    grid = search_grid(stated, ploidy_range, settings)
+    method_type = method_for(settings)
+    bounds = search_range(stated, ploidy_range, method_type.ploidy_range)
     inputs = _paths(source)
     origin = inputs[0] if len(inputs) == 1 else "the input"
 
@@ -120,45 +121,36 @@ def call_cells(
     contigs = mark_baseline(counts.contigs)
     names = pl.Series("cell", counts.cells, pl.String)
     given = given_ploidies(stated, names)
-    # Working in the order of the names makes the result independent of the input's order.
-    order = names.arg_sort().cast(pl.Int64).to_numpy()
     has_true_lengths = counts.tallies is not None or as_fasta(reading.get("reference")) is not None
     regions = None if exclude is None else read_regions(exclude, contigs, has_true_lengths=has_true_lengths)
     bins, warnings = mark_usable(
         counts.bins,
         contigs,
-        bin_totals(counts, order),
+        bin_totals(counts),
         min_mappability=min_mappability,
         exclude=regions,
         source=origin,
     )
     layout = Layout.of(bins)
     notes = _tell(warnings, contigs.filter(~pl.col("is_baseline"))["chrom"].to_list())
+    notes += warn_if_unusable(contigs, sex)
 
-    reads, spread_reads = cell_reads(counts, layout)
-    cells = order[spread_reads[order] >= quality.FEWEST_READS]
-    if not len(cells):
-        raise InputError(
-            f"{origin} has no cell with {quality.FEWEST_READS} reads in separate bins.",
-            "check that it holds counts of reads.",
-        )
-    cohort = study_cohort(counts, cells, reads[cells], layout, settings, grid=grid, given=given[cells])
-    imputer = Imputer(cohort.layout, max_imputed)
-    segments, table, profiles = call_each(counts, cells, cohort, imputer, settings)
+    karyotype = Karyotype(contigs, sex, 1 if isinstance(stated, Real | float) and stated == 1 else 2)
+    method = method_type(settings, karyotype)
+    cohort = call_cohort(counts, layout, method, bounds=bounds, given=given, source=origin)
+    samples = pl.Series("sample", counts.cell_samples or [None] * len(names), pl.String).fill_null(name)
+    table = summary.cells_table(names, cohort, karyotype, settings.penalty(layout)).with_columns(samples)
+    tree = link_cells(*summary.block_profiles(cohort))
+    calls = cohort.calls.with_columns(owner=cohort.cells[cohort.calls["owner"].to_numpy()])
+    sizes = table["clone"].drop_nulls().value_counts(name="cells").sort("clone")
+    clones = on_genome(cohort.clones, sizes["clone"], cohort.layout, max_imputed)
 
-    uncalled = names.filter(spread_reads < quality.FEWEST_READS)
-    segments = pl.concat([segments, imputer.table(uncalled, [None] * len(uncalled))])
-    curves = names.to_frame().join(
-        table.select("cell", "coefficients"), on="cell", how="left", maintain_order="left"
-    )
-    table = summary.cells_table(names, reads, table, quality.has_too_few_reads(reads, layout))
-    all_profiles = np.zeros((len(names), profiles.shape[1]), np.uint8)
-    all_profiles[cells] = profiles
     options = {"ploidy": ploidy, "sex": sex, "exclude": exclude, **asdict(settings), **reading}
     options = {name: _recorded(value) for name, value in options.items()}
-    options["ploidy_range"] = grid[[0, -1]].tolist()
+    options["ploidy_range"] = [float(bound) for bound in bounds]
     fitted = {
         "bin_size": layout.bin_size,
+        "baseline": karyotype.autosomal,
         "usable_bins": len(cohort.layout),
         "outlier_bins": len(layout) - len(cohort.layout),
     }
@@ -171,23 +163,19 @@ def call_cells(
             "notes": notes,
         },
         contigs=contigs,
-        segments=_in_order(segments, names),
-        solutions=_in_order(summary.solutions_table(names.gather(cells), cohort.solutions), names),
-        cells=summary.with_sex(table, segments, sex_chromosomes(contigs), sex),
-        clones=_clones_table(cohort, table, segments, imputer),
-        tree=link_cells(all_profiles[order], order),
+        segments=on_genome(calls, names, cohort.layout, max_imputed),
+        solutions=summary.solutions_table(names, cohort),
+        cells=table.drop("coefficients").with_columns(heatmap_row=heatmap_rows(tree, table["clone"])),
+        clones=sizes.join(clones, on="clone", maintain_order="left_right"),
+        tree=tree,
         bins=cohort.layout.bins,
-        curves=curves,
+        curves=table.select("cell", "coefficients"),
         counts=counts,
-        basis=_basis(cohort.layout, settings),
+        basis=basis_table(
+            len(bins), cohort.layout.index, cohort.layout.exposure, method.terms(cohort.layout)
+        ),
     )
     return run.with_genes(genes).with_metadata(metadata)
-
-
-def _basis(layout: Layout, settings: Settings) -> pl.DataFrame:
-    offsets = (layout.column("gc") - GC_CENTRE).astype(np.float32)
-    terms = np.stack([offsets, offsets**2]) if settings.as_published else layout.terms
-    return basis_table(len(layout.bins), layout.index, layout.exposure, terms)
 
 
 def _paths(source: object) -> list[str]:
@@ -215,24 +203,3 @@ def _tell(warnings: list[str], skipped: list[str]) -> list[str]:
         for sentence in sentences:
             _logger.log(level, "%s", sentence[0].lower() + sentence[1:])
     return warnings + notes
-
-
-def _clones_table(
-    cohort: Cohort, cells: pl.DataFrame, segments: pl.DataFrame, imputer: Imputer
-) -> pl.DataFrame:
-    if cohort.clones:
-        table = imputer.table(pl.Series("clone", range(1, len(cohort.clones) + 1), pl.Int32), cohort.clones)
-    else:
-        # Only a lone cell has a clone but no pool.
-        table = (
-            cells.select("cell", "clone")
-            .drop_nulls()
-            .join(segments, on="cell", maintain_order="right")
-            .drop("cell")
-        )
-    sizes = cells["clone"].value_counts(name="cells").sort("clone")
-    return sizes.join(table, on="clone", maintain_order="left_right")
-
-
-def _in_order(table: pl.DataFrame, names: pl.Series) -> pl.DataFrame:
-    return names.to_frame().join(table, on="cell", maintain_order="left_right")

@@ -6,21 +6,15 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from depthcall.cells.arrays import Flags, Floats, Ints, Matrix, divided, evenly, lumped, moving_means
+from depthcall import _core
+from depthcall.cells.arrays import Flags, Floats, Ints, Matrix, divided, evenly, lumped, moving_sums, running
 from depthcall.model.gc import GcBasis
 
-SMALL_BIN = 200_000
-"""A lone odd bin below this size is taken for an artefact of mapping. A larger one may be an event."""
-
-# Cells are compared in about this many blocks: 1 Mb in a human, near the smallest event that a cell shows.
+# Blocks in which cells are compared: 1 Mb each in a human, near the smallest event that a cell shows.
 _BLOCKS = 3000
-# A bin is well mappable at this share of the median, which depends on the length of the reads.
+# The share of the median mappability from which a bin is well mappable. The median depends on the reads' length.
 _CLEAN = 0.92
-# A median of this many bins is as good as that of all.
-_MEDIAN_BINS = 10_000
-# A human genome at 20 kb.
-_GENOME_BASES, _GENOME_BINS = 2_700_000_000, 135_000
-# Replication timing and chromatin follow the GC of the surrounding megabase, beyond that of the bin.
+# Bases around a bin whose GC tells its replication timing and chromatin.
 _REGION = 1_000_000
 # Prior precisions of the response to regional GC, and of the departure from mappability as a plain factor.
 _EXTRA_PRECISIONS = (0.1**-2, 0.5**-2)
@@ -68,9 +62,10 @@ class Layout:
         gc, mappability, start, end = (
             bins[name].to_numpy()[index] for name in ("gc", "mappability", "start", "end")
         )
-        bin_size = float(np.median(evenly(end - start, _MEDIAN_BINS)))
+        bin_size = float(np.median(evenly(end - start, _BLOCKS)))
         basis = GcBasis.spanning(gc)
-        regional = moving_means(gc, int(_REGION / bin_size) | 1) - gc
+        width = int(_REGION / bin_size) | 1
+        regional = moving_sums(running(gc), width) / moving_sums(np.arange(len(gc) + 1.0), width) - gc
         extras = [regional / basis.spread, np.log(mappability.astype(np.float32))]
         return cls(
             bins,
@@ -99,7 +94,19 @@ class Layout:
         """Return this layout with only those usable bins."""
         is_usable = np.zeros(len(self.bins), bool)
         is_usable[self.index[is_kept]] = True
-        return self if is_kept.all() else Layout.of(self.bins.with_columns(is_usable=is_usable))
+        contig_edges = np.unique(running(is_kept)[self.contig_edges]).astype(np.int64)
+        bins, terms = self.bins.with_columns(is_usable=is_usable), self.terms.compress(is_kept, axis=1)
+        return replace(self, bins=bins, index=self.index[is_kept], contig_edges=contig_edges, terms=terms)
+
+    def within(self, regions: pl.DataFrame) -> Flags:
+        """Return which usable bins have their centre in one of a few ``chrom start end``."""
+        is_inside, names = np.zeros(len(self), bool), self.contig_names
+        for name, start, end in regions.select("chrom", "start", "end").iter_rows():
+            if (contig := names.get(name)) is not None:
+                first, last = self.contig_edges[contig : contig + 2]
+                low, high = first + self.centres[first:last].searchsorted([start, end])
+                is_inside[low:high] = True
+        return is_inside
 
     def bins_in(self, bases: float) -> int:
         """Return the number of bins, at least 1, that span about that many bases."""
@@ -110,10 +117,16 @@ class Layout:
         """The usable bases before each bin, and after the last."""
         return np.cumsum(np.r_[0, self.column("end") - self.column("start")], dtype=np.int64)
 
-    @property
-    def places(self) -> int:
-        """The bins in which an event may lie. Part of a genome is no richer in events than the whole."""
-        return max(len(self), min(self.bins_in(_GENOME_BASES), _GENOME_BINS))
+    @cached_property
+    def centres(self) -> Floats:
+        """The middle of each usable bin, on its contig."""
+        return (self.column("start") + self.column("end")) / 2
+
+    @cached_property
+    def contig_names(self) -> dict[str, int]:
+        """Each contig's place in `contig_edges`."""
+        names = self.bins["chrom"].gather(self.index[self.contig_edges[:-1]])
+        return dict(zip(names, range(len(names)), strict=True))
 
     def breaks(self, max_imputed: int) -> Ints:
         """Return the edges that no row of calls may span: long unusable stretches, and excluded ones."""
@@ -125,23 +138,23 @@ class Layout:
         return np.where(np.diff(excluded_before), np.inf, self.column("start")[1:] - self.column("end")[:-1])
 
     @cached_property
-    def clean_bins(self) -> Floats:
-        """The well mappable bins before each bin, and after the last. Four others count as one."""
+    def clean_bases(self) -> Floats:
+        """`bases`, where those of a bin that is not well mappable count for a quarter."""
         mappability = self.column("mappability")
-        return np.cumsum(
-            np.r_[
-                0,
-                np.where(
-                    mappability >= _CLEAN * np.median(mappability[:: 1 + len(self) // _MEDIAN_BINS]), 1, 0.25
-                ),
-            ]
-        )
+        is_clean = mappability >= _CLEAN * np.median(evenly(mappability, _BLOCKS))
+        return running(np.diff(self.bases) * np.where(is_clean, 1, 0.25))
 
     @cached_property
     def exposure(self) -> Matrix:
         """The reads that each bin gets for each copy, up to a cell's own curve and scale."""
         size = np.diff(self.bases) / self.bin_size
         return (size * self.column("mappability") * self.column("bias")).astype(np.float32)
+
+    @cached_property
+    def kernel(self) -> _core.CellGenome:
+        """The usable bins, as the kernels take them."""
+        rows, contigs = self.index.astype(np.uint32), self.contig_edges.tolist()
+        return _core.CellGenome(rows, self.exposure, self.terms, self.bases, contigs)
 
     @cached_property
     def block_edges(self) -> Ints:
@@ -153,3 +166,14 @@ class Layout:
     def block_contig_edges(self) -> Ints:
         """`contig_edges` in blocks."""
         return np.flatnonzero(np.isin(self.block_edges, self.contig_edges))
+
+    @cached_property
+    def chunk_edges(self) -> Ints:
+        """In blocks: the chromosomes, cut to a tenth of the genome at most, with small contigs taken together."""
+        blocks = len(self.block_edges) - 1
+        return divided(lumped(self.block_contig_edges, blocks / 200), max(blocks / 10, 8))
+
+    @property
+    def block_size(self) -> float:
+        """The mean bases in a block."""
+        return float(self.bases[-1] / (len(self.block_edges) - 1))

@@ -8,12 +8,13 @@ from numpy.typing import ArrayLike
 
 from depthcall.cells.arrays import Ints
 from depthcall.cells.batches import map_batches
-from depthcall.cells.calls.imputation import Imputer
-from depthcall.cells.calls.integers import Call, call_fitted
+from depthcall.cells.calls.caller import NO_CALLS
+from depthcall.cells.calls.imputation import on_genome
 from depthcall.cells.layout import Layout
+from depthcall.cells.methods import method_for
 from depthcall.cells.quality import FEWEST_READS
 from depthcall.cells.settings import Settings
-from depthcall.cells.signal.fitting import fit_cells
+from depthcall.cells.signal.baseline import Karyotype
 from depthcall.errors import UsageError
 from depthcall.runs.cells import CellRun
 
@@ -36,17 +37,18 @@ def call_pools(
             f"the pooled counts have shape {matrix.shape}.", "give a row of all bins for each ploidy."
         )
     layout, settings = Layout.of(run.bins), Settings.of(run.info["options"])
-    imputer = Imputer(layout, settings.max_imputed)
+    karyotype = Karyotype(
+        run.contigs, run.info["options"].get("sex"), run.info["fitted"].get("baseline") or 2
+    )
+    method = method_for(settings)(settings, karyotype)
 
     def work(batch: Ints) -> pl.DataFrame:
-        counts = matrix[batch].take(layout.index, axis=1).astype(np.float32, copy=False)
-        called = np.flatnonzero((means[batch] > 0) & (counts.sum(axis=1) >= FEWEST_READS))
-        calls: dict[int, Call] = {}
-        if len(called):
-            fit = fit_cells(counts[called], layout, settings)
-            found = call_fitted(fit, means[batch[called]].tolist(), layout, settings, is_pooled=True)
-            calls = dict(zip(called.tolist(), found, strict=True))
-        return imputer.table(pl.Series("pool", batch), [calls.get(row) for row in range(len(batch))])
+        counts = matrix[batch].astype(np.float32, copy=False)
+        reads = counts.take(layout.index, axis=1).sum(axis=1)
+        called = np.flatnonzero((means[batch] > 0) & (reads >= FEWEST_READS))
+        calls = method.call_alone(counts[called], means[batch[called]], layout) if len(called) else NO_CALLS
+        calls = calls.with_columns(owner=called[calls["owner"].to_numpy()])
+        return on_genome(calls, pl.Series("pool", batch), layout, settings.max_imputed)
 
     parts = map_batches(work, np.arange(len(means)), bins=len(layout), description="Calling pools")
-    return pl.concat([imputer.table(pl.Series("pool", [], pl.Int64), []), *parts])
+    return pl.concat(list(parts) or [on_genome(NO_CALLS, pl.Series("pool", [], pl.Int64), layout, 0)])

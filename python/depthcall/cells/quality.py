@@ -1,81 +1,69 @@
-"""Measures of a cell's quality, and the reasons to call it noisy."""
+"""The reasons to call a cell noisy."""
 
 import numpy as np
 
-from depthcall.cells.arrays import Flags, Floats, Matrix, divided, sums
+from depthcall import _core
+from depthcall.cells.arrays import Flags, Floats, Ints, divided
 from depthcall.cells.layout import Layout
-from depthcall.cells.signal.fitting import Fit, Segments
-from depthcall.cells.signal.noise import Noise, dispersions, windows_of
+from depthcall.cells.signal.first_pass import FirstPass, Segments
 
-TOO_FEW_READS, UNEVEN, REPLICATING, POOR_FIT = "too few reads", "uneven", "replicating", "poor integer fit"
-
-DOUBLET = "doublet"
-
+REASONS = ("too few reads", "dropout", "replicating", "uneven", "doublet", "poor integer fit")
+"""A cell has the first that applies."""
 FEWEST_READS = 15
 """With fewer reads than this a cell gets no calls at all."""
 
-# A cell has too few reads if the loss of a small chromosome would not fill one window.
-_SMALL_CHROMOSOME, _WINDOW_READS = 50_000_000, 200
-# Replication domains are about this long.
+# Reads in a megabase below which the loss of a small chromosome would not fill one window of 200.
+_THIN_DENSITY = 4
+# Bases in a replication domain, where unevenness is measured.
 _WAVE_BASES = 1_000_000
-# A cell is noisy at this many times its sample's median, but never below and always above the limits.
+# A cell stands out at this many times its sample's median.
 _OUTLIER_RATIO = 2.5
+# The unevenness that always passes, and that which never does.
 _UNEVEN_LIMITS = (0.08, 0.3)
-# Levels that lie anywhere are this far from an integer 40% of the time.
-_OFF_INTEGER, _POOR_LIMITS = 0.3, (0.2, 0.35)
-_MAPD_BASES, _MAPD_READS = 500_000, 3
+# The same for the share of the genome between whole numbers. Levels that lie anywhere give 0.4.
+_POOR_LIMITS = (0.2, 0.35)
+# Empty stretches of a cell's own that mean dropout. A living cell survives few homozygous deletions.
+_MOST_EMPTY = 8
+# Bases in the windows of MAPD, as in Cell Ranger DNA.
+_MAPD_BASES = 500_000
 
 
 def has_too_few_reads(reads: Floats, layout: Layout) -> Flags:
-    """Return whether cells with that many reads are too thin to judge."""
-    return reads * min(_SMALL_CHROMOSOME / layout.bases[-1], 0.25) < _WINDOW_READS
+    """Return whether cells with that many reads are too thin to judge. A small genome counts as 200 Mb."""
+    return reads < _THIN_DENSITY * max(layout.bases[-1] / 1e6, 200)
 
 
-def unevenness(fit: Fit, layout: Layout) -> Floats:
-    """Return the relative noise from one megabase to the next that is surely beyond Poisson."""
-    counts, expected, mean_counts = fit.counts, fit.expected, fit.reads / len(layout)
-    windows = np.maximum(windows_of(_WINDOW_READS / 4, mean_counts, len(layout)), layout.bins_in(_WAVE_BASES))
-    dispersion = dispersions(counts, expected, [layout.contig_edges] * len(counts), windows[:, None])[:, 0]
-    chance = 1 + 4 * np.sqrt(windows / len(layout))
-    return np.asarray(np.sqrt(np.maximum(dispersion - chance, 0) / (windows * mean_counts)))
+def is_uneven(cells: FirstPass, is_judged: Flags, layout: Layout) -> Flags:
+    """Return which of the judged cells vary more from one megabase to the next than the others do."""
+    window, contigs = max(1, round(_WAVE_BASES / layout.block_size)), layout.block_contig_edges.tolist()
+    values = np.array(_core.cell_unevenness(cells.observed, cells.expected, contigs, window))
+    return _stands_out(values, is_judged, _UNEVEN_LIMITS)
 
 
-def is_uneven(values: Floats) -> Flags:
-    """Return which cells' `unevenness` stands out."""
-    return _stands_out(values, 0.05, _UNEVEN_LIMITS)
+def has_dropout(segments: Segments, levels: np.typing.NDArray[np.float32]) -> Flags:
+    """Return which cells have many empty stretches that others lack. `levels` are the painted `segments`."""
+    is_empty = levels < 0.15
+    is_own = is_empty.sum(axis=0) <= max(1, len(levels) / 10)
+    empty = is_empty[segments.cell, segments.first] & is_own[segments.first + segments.blocks // 2]
+    # Segments of under 20 expected reads are empty by chance.
+    return np.bincount(segments.cell, empty & (segments.variances < 0.005)) >= _MOST_EMPTY
 
 
-def off_integer_share(segments: Segments, ploidy: float, noise: Noise) -> float:
-    """Return the share of a cell that surely lies between integers, as in a doublet or at the wrong scale."""
-    copies = segments.levels * ploidy
-    error = ploidy * np.sqrt(noise.dispersion * segments.levels / segments.expected)
-    is_off = np.abs(copies - np.rint(copies)) > np.maximum(_OFF_INTEGER, 2.5 * error)
-    return float(np.average(is_off, weights=np.diff(segments.edges)))
+def is_poor_fit(segments: Segments, ploidies: Floats, is_judged: Flags) -> Flags:
+    """Return which cells have a large share that surely lies between whole copy numbers."""
+    copies, errors = (
+        ploidies[segments.cell] * values for values in (segments.levels, np.sqrt(segments.variances))
+    )
+    is_off = np.abs(copies - np.rint(copies)) > np.maximum(0.3, 2.5 * errors)
+    return _stands_out(segments.share(is_off), is_judged, _POOR_LIMITS)
 
 
-def is_poor_fit(shares: Floats) -> Flags:
-    """Return which cells' `off_integer_share` stands out."""
-    return _stands_out(shares, 0.05, _POOR_LIMITS)
-
-
-def _stands_out(values: Floats, ordinary: float, limits: tuple[float, float]) -> Flags:
+def _stands_out(values: Floats, is_judged: Flags, limits: tuple[float, float]) -> Flags:
     # A few cells are no standard for each other, so some ordinary ones join the median.
-    return np.asarray(values > np.clip(_OUTLIER_RATIO * np.median([*values, *[ordinary] * 4]), *limits))
+    usual = np.median(np.r_[values[is_judged], [0.05] * 4])
+    return np.asarray(is_judged & (values > np.clip(_OUTLIER_RATIO * usual, *limits)))
 
 
-def mapds(counts: Matrix, expected: Matrix, layout: Layout) -> Floats:
-    """Return cells × ``raw_mapd mapd raw_dimapd dimapd``, before and after correction.
-
-    MAPD is the median absolute deviation of the differences between neighbouring windows of 500 kb, over
-    their mean. DIMAPD is that over the MAPD of Poisson counts, so it is near 1 at any depth.
-    """
-    edges = divided(np.array([0, len(layout)]), layout.bins_in(_MAPD_BASES))
-    if len(edges) < 3:
-        return np.full((len(counts), 4), np.nan)
-    observed = sums(counts, edges)
-    ratios = np.stack([observed / np.diff(layout.bases[edges]), observed / sums(expected, edges)], axis=1)
-    steps = np.diff(ratios, axis=2) / np.maximum(ratios.mean(axis=2, keepdims=True), 1e-30)
-    mapd = np.median(np.abs(steps - np.median(steps, axis=2, keepdims=True)), axis=2)
-    # With a read or two in a window, most steps are equal and the median says nothing.
-    mapd[observed.mean(axis=1) < _MAPD_READS] = np.nan
-    return np.hstack([mapd, mapd * np.sqrt(observed.mean(axis=1, keepdims=True)) / (0.6745 * np.sqrt(2))])
+def mapd_windows(layout: Layout) -> Ints:
+    """Return the edges of the windows in which MAPD is measured."""
+    return divided(np.array([0, len(layout)]), layout.bins_in(_MAPD_BASES))

@@ -5,9 +5,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
+from depthcall.cells.layout import Layout
 from depthcall.errors import UsageError
 
 PUBLISHED_THRESHOLD = 5.0
+"""The log-likelihood ratio that a breakpoint needs in Cell Ranger DNA."""
+
+# The usable bases of a human genome.
+_GENOME_BASES = 2_700_000_000
+# Bases within which a cell's reads do not place a breakpoint.
+_FINEST_BASES = 20_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,8 +42,13 @@ class Settings:
         """Return the settings among a run's options."""
         return cls(**{field.name: options[field.name] for field in fields(cls)})
 
-    def threshold(self, bins: int) -> float:
-        """Return the LLR that a breakpoint needs. The largest LLR of noise grows with the log of the bins."""
-        if self.llr_threshold is not None:
-            return self.llr_threshold
-        return PUBLISHED_THRESHOLD if self.as_published else max(PUBLISHED_THRESHOLD, math.log(bins))
+    def penalty(self, layout: Layout) -> float:
+        """Return the nats that a breakpoint costs: less than the log of its places, as a cell has many."""
+        # Part of a genome is no richer in events than the whole, and finer bins place them no better.
+        places = max(layout.bases[-1], _GENOME_BASES) / max(layout.bin_size, _FINEST_BASES)
+        return self.llr_threshold or max(3.0, 0.7 * math.log(places))
+
+    def search(self, layout: Layout) -> tuple[list[int], float, float]:
+        """Return how to segment a cell's blocks. The largest LLR of noise grows with the log of their number."""
+        threshold = self.llr_threshold or max(PUBLISHED_THRESHOLD, math.log(len(layout.block_edges)))
+        return layout.block_contig_edges.tolist(), self.window_reads, threshold

@@ -1,118 +1,99 @@
 """The row of each cell in a run's tables."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from depthcall.cells.arrays import Flags, Floats
-from depthcall.cells.calls.decoding import jump_cost
-from depthcall.cells.calls.integers import Call
-from depthcall.cells.layout import Layout
-from depthcall.cells.published.scale import Solutions
-from depthcall.cells.quality import TOO_FEW_READS, UNEVEN, mapds
-from depthcall.cells.settings import Settings
-from depthcall.cells.signal.curves import nearest_parabolas
-from depthcall.cells.signal.fitting import Fit
+from depthcall.cells.arrays import Floats, Ints, running
+from depthcall.cells.cohort import Cohort
+from depthcall.cells.quality import REASONS, has_too_few_reads
+from depthcall.cells.signal.baseline import Karyotype
+from depthcall.model.confidence import phred
 
-MEASURES = pl.Schema(
-    dict.fromkeys(
-        [
-            "ploidy",
-            "reads_per_copy",
-            "raw_mapd",
-            "mapd",
-            "raw_dimapd",
-            "dimapd",
-            "dispersion",
-            "gc_linear",
-            "gc_quadratic",
-        ],
-        pl.Float64,
+# Higher copy numbers count as this in the tree, or one amplification would decide it.
+_HIGHEST_IN_TREE = 32
+# The most of a normal cell's genome that lies in sure events. A trisomy of the smallest chromosome is more.
+_NORMAL_SHARE = 0.01
+
+
+def cells_table(names: pl.Series, cohort: Cohort, karyotype: Karyotype, penalty: float) -> pl.DataFrame:
+    """Return a row for every cell, with its ``coefficients``. An uncalled one has only its reads and a reason."""
+    layout, calls, reads = cohort.layout, cohort.calls, cohort.reads[cohort.cells]
+    owner, first, end, copies = (calls[name].to_numpy() for name in ("owner", "first", "end", "copy_number"))
+
+    def mean(values: Floats, bases: Floats | Ints = layout.bases) -> Floats:
+        sizes = bases[end] - bases[first]
+        return np.asarray(np.bincount(owner, values * sizes) / (bases[-1] or np.nan))
+
+    ploidy = np.maximum(mean(copies), 1e-3)
+    x, y = (
+        mean(copies, running(is_on * np.diff(layout.bases))) for is_on in karyotype.sex_chromosomes(layout)
     )
-    | {"breakpoints": pl.Int64, "smallest_event": pl.Int64}
-)
-
-
-def measures(fit: Fit, calls: Sequence[Call], layout: Layout, settings: Settings) -> pl.DataFrame:
-    """Return the `MEASURES` of a batch of called cells, and the ``coefficients`` of their curves."""
-    ploidy = np.array(
-        [np.average(call.profile.copies, weights=np.diff(layout.bases[call.profile.edges])) for call in calls]
-    )
-    ploidy = np.maximum(ploidy, 1e-3)
-    reads = fit.reads
-    dispersion = np.array([noise.dispersion for noise in fit.noise])
-    # The bases over which one more copy gains as much as its two jumps cost.
+    is_male = cohort.measures["is_male"].to_numpy()
+    if "baseline" in calls:
+        is_event = copies != calls["baseline"].to_numpy()
+        is_sure = (calls["filter"] == "PASS").to_numpy() & (phred(calls["log_event_error"].to_numpy()) >= 20)
+    else:
+        is_event = is_sure = (
+            copies != karyotype.baselines(layout)[is_male[owner].astype(int), (first + end) // 2]
+        )
+    # The bases over which one more copy gains as much as its two breakpoints cost.
     gain_per_read = (1 + 1 / ploidy) * np.log1p(1 / ploidy) - 1 / ploidy
-    smallest = (
-        2 * jump_cost(layout.places) * dispersion / gain_per_read / np.maximum(reads, 1) * layout.bases[-1]
-    )
-    columns = [
-        ploidy,
-        reads / ploidy / len(layout),
-        *mapds(fit.counts, fit.expected, layout).T,
-        dispersion,
-        *(fit.curves if settings.as_published else nearest_parabolas(layout, fit.curves)).T,
-        np.array([len(call.profile.edges) - len(layout.contig_edges) for call in calls]),
-        np.clip(smallest, layout.bin_size, layout.bases[-1]).astype(np.int64),
-    ]
-    return pl.DataFrame(columns, schema=MEASURES, orient="col", nan_to_null=True).with_columns(
-        coefficients=pl.Series(fit.curves).cast(pl.List(pl.Float64))
-    )
-
-
-def scale_log_errors(solutions: Sequence[Solutions]) -> Floats:
-    """Return the log-probability that each cell's scale is wrong, or NaN as published."""
-    return np.log(np.maximum([1 - own.probabilities[0] for own in solutions], 1e-10))
-
-
-def solutions_table(names: pl.Series, solutions: Sequence[Solutions]) -> pl.DataFrame:
-    """Return ``cell rank ploidy probability``."""
-    sizes = [len(own.ploidies) for own in solutions]
-    return pl.DataFrame(
-        {
-            "cell": names.gather(np.repeat(np.arange(len(sizes)), sizes)),
-            "rank": np.concatenate([np.arange(1, size + 1) for size in sizes]),
-            "ploidy": np.concatenate([own.ploidies for own in solutions]),
-            "probability": np.concatenate([own.probabilities for own in solutions]),
-        },
-        nan_to_null=True,
-    )
-
-
-def with_sex(
-    cells: pl.DataFrame, segments: pl.DataFrame, names: tuple[str | None, str | None], stated: str | None
-) -> pl.DataFrame:
-    """Add ``sex x_copies y_copies``. A Y makes a male. One X says nothing, as a tumour may lose one."""
-    size = pl.col("end") - pl.col("start")
-    for column, name in zip(("x_copies", "y_copies"), names, strict=True):
-        called = segments.filter(pl.col("chrom").eq_missing(name)).drop_nulls("copy_number")
-        means = called.group_by("cell").agg(((pl.col("copy_number") * size).sum() / size.sum()).alias(column))
-        cells = cells.join(means, on="cell", how="left", maintain_order="left")
-    has_two_x = pl.col("x_copies") > pl.max_horizontal(1.5, 0.6 * pl.col("ploidy"))
-    inferred = pl.when(pl.col("y_copies") > 0.5).then(pl.lit("male")).when(has_two_x).then(pl.lit("female"))
-    return cells.select(
-        pl.exclude("x_copies", "y_copies"),
-        (pl.lit(stated) if stated else inferred).alias("sex"),
-        "x_copies",
-        "y_copies",
+    smallest = 2 * penalty * pl.col("dispersion") * pl.Series(layout.bases[-1] / gain_per_read / reads)
+    is_breakpoint = np.r_[False, np.diff(copies) != 0] & ~np.isin(first, layout.contig_edges)
+    log_errors = cohort.solutions.log_errors()
+    called = cohort.measures.with_columns(
+        cell=names.gather(cohort.cells),
+        ploidy=ploidy,
+        clone=(pl.col("label") + 1).cast(pl.Int32).replace(0, None),
+        ploidy_confidence=pl.when(pl.Series(~np.isnan(log_errors))).then(pl.Series(phred(log_errors))),
+        is_scale_assumed=cohort.solutions.is_assumed,
+        reads_per_copy=reads / ploidy / len(layout),
+        breakpoints=np.bincount(owner, is_breakpoint).astype(np.int64),
+        smallest_event=smallest.clip(layout.bin_size, layout.bases[-1]).cast(pl.Int64),
+        sex=pl.when("is_male").then(pl.lit("male")).when(~pl.col("is_doubtful")).then(pl.lit("female")),
+        x_copies=x,
+        y_copies=y,
+        is_normal=(mean(is_event & is_sure) < _NORMAL_SHARE) & (mean(is_event) < 10 * _NORMAL_SHARE),
+    ).fill_nan(None)
+    is_thin = pl.Series(has_too_few_reads(cohort.reads, layout))
+    uncalled = pl.when(is_thin).then(REASONS.index("too few reads")).otherwise(REASONS.index("uneven"))
+    reason = pl.col("reason").fill_null(uncalled).replace_strict(range(len(REASONS)), REASONS, default=None)
+    return (
+        names.to_frame()
+        .join(called, on="cell", how="left", maintain_order="left")
+        .select(
+            "cell",
+            "ploidy",
+            "clone",
+            reason.is_not_null().alias("is_noisy"),
+            reason.alias("noisy_reason"),
+            "ploidy_confidence",
+            "is_scale_assumed",
+            pl.Series("reads", cohort.reads).round().cast(pl.Int64),
+            *("reads_per_copy", "raw_mapd", "mapd", "raw_dimapd", "dimapd", "dispersion"),
+            *("gc_linear", "gc_quadratic", "breakpoints", "smallest_event"),
+            *("sex", "x_copies", "y_copies", "is_normal", "coefficients"),
+        )
     )
 
 
-def cells_table(names: pl.Series, reads: Floats, called: pl.DataFrame, is_thin: Flags) -> pl.DataFrame:
-    """Return a row for every cell. One that is not among the `called` has only its reads and a reason."""
-    table = pl.DataFrame([names]).with_columns(reads=reads, is_thin=is_thin)
-    table = table.join(called, on="cell", how="left", maintain_order="left")
-    uncalled = pl.when("is_thin").then(pl.lit(TOO_FEW_READS)).otherwise(pl.lit(UNEVEN))
-    reason = pl.when(pl.col("ploidy").is_null()).then(uncalled).otherwise("noisy_reason")
-    return table.select(
-        "cell",
-        "ploidy",
-        "clone",
-        reason.is_not_null().alias("is_noisy"),
-        reason.alias("noisy_reason"),
-        "ploidy_confidence",
-        "is_scale_assumed",
-        pl.col("reads").round().cast(pl.Int64),
-        *MEASURES.names()[1:],
+def solutions_table(names: pl.Series, cohort: Cohort) -> pl.DataFrame:
+    """Return ``cell rank ploidy probability``, in the order of `names`."""
+    order = cohort.cells.argsort()
+    ploidies, probabilities = cohort.solutions.ploidies[order], cohort.solutions.probabilities[order]
+    rows, ranks = np.nonzero(~np.isnan(ploidies))
+    columns = {"rank": ranks + 1, "ploidy": ploidies[rows, ranks], "probability": probabilities[rows, ranks]}
+    return pl.DataFrame({"cell": names.gather(cohort.cells[order[rows]]), **columns}, nan_to_null=True)
+
+
+def block_profiles(cohort: Cohort) -> tuple[NDArray[np.uint8], Ints]:
+    """Return every cell's copy numbers in blocks, and the cell of each row. Uncalled cells come last, with 0."""
+    edges, calls = cohort.layout.block_edges, cohort.calls
+    first, end = (
+        ((edges[:-1] + edges[1:]) // 2).searchsorted(calls[name].to_numpy()) for name in ("first", "end")
     )
+    copies = np.minimum(calls["copy_number"].to_numpy(), _HIGHEST_IN_TREE).astype(np.uint8)
+    profiles = np.zeros((len(cohort.reads), len(edges) - 1), np.uint8)
+    profiles[: len(cohort.cells)] = np.repeat(copies, end - first).reshape(len(cohort.cells), -1)
+    return profiles, np.r_[cohort.cells, np.setdiff1d(np.arange(len(profiles)), cohort.cells)]

@@ -6,6 +6,7 @@ PASS = "PASS"
 FILTERS = {
     "artefact": "The depth here does not behave as copy number does",
     "centromere": "Most of the segment lies in or beside a centromere, where reads map badly",
+    "inherited": "The normal cells have it too, so it is inherited or a bias of mapping",
     "variable": "Most of the segment lies where normal samples vary too",
 }
 

@@ -31,9 +31,11 @@ CELL_STRAYINGS = tuple(Straying(unevenness, 0.02) for unevenness in (0.01, 0.025
 """A cell has no subclones, but a missed breakpoint or replication puts a segment between two levels."""
 
 
-def votes(lengths: Floats | Ints) -> Floats:
-    """Return each segment's share of a full vote, from the bases of all segments."""
-    return np.asarray(np.minimum(lengths / min(_FULL_VOTE_LENGTH, lengths.sum() / _FEWEST_VOTES), 1))
+def votes(lengths: Floats | Ints, genome: float | None = None) -> Floats:
+    """Return each segment's share of a full vote, from its bases and the `genome`'s: by default their sum."""
+    return np.asarray(
+        np.minimum(lengths / min(_FULL_VOTE_LENGTH, (genome or lengths.sum()) / _FEWEST_VOTES), 1)
+    )
 
 
 def log_likelihoods(

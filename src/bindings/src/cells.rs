@@ -1,11 +1,17 @@
-//! The single-cell kernels, over a batch of cells. Each call takes milliseconds, so none needs a job.
+//! The single-cell kernels, over a batch of cells. Each call is brief, so none needs a job.
 
-use depthcall_kernels::cells::scale::Level;
-use depthcall_kernels::cells::{Batch, Cell, breakpoints, curve, decode, distance, entropy, noise, scale};
-use depthcall_kernels::require;
+use depthcall_kernels::cells::call::{self, Prior, Setting};
+use depthcall_kernels::cells::candidates::Profile;
+use depthcall_kernels::cells::curve::{Coefficients, Terms};
+use depthcall_kernels::cells::first_pass::{self, Search};
+use depthcall_kernels::cells::genome::{Genome, Reads};
+use depthcall_kernels::cells::guide::Template;
+use depthcall_kernels::cells::pseudobulk::{self, Member};
+use depthcall_kernels::cells::{Batch, Cell, Grouped, breakpoints, clones, entropy, quality, tree};
+use depthcall_kernels::{Error, require};
 use numpy::{
-    PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2, PyReadwriteArray2,
-    PyUntypedArrayMethods,
+    PyArray1, PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArrayDyn, PyReadwriteArray1, PyReadwriteArrayDyn,
+    PyUntypedArrayMethods, ToPyArray,
 };
 use pyo3::prelude::*;
 use rayon::prelude::*;
@@ -13,60 +19,348 @@ use rayon::prelude::*;
 use crate::error::Result;
 
 type Matrix<'py> = PyReadonlyArray2<'py, f32>;
-type Arrays<'py, T> = Vec<Bound<'py, PyArray1<T>>>;
+type Array<'py, T> = Bound<'py, PyArray1<T>>;
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("GC_CURVE_FLOOR", entropy::CURVE_FLOOR)?;
-    module.add_function(wrap_pyfunction!(expected_counts, module)?)?;
-    module.add_function(wrap_pyfunction!(curve_derivatives, module)?)?;
+    module.add_class::<CellGenome>()?;
+    module.add_class::<CellBlocks>()?;
+    module.add_class::<CellCaller>()?;
+    module.add_function(wrap_pyfunction!(add_cell_reads, module)?)?;
+    module.add_function(wrap_pyfunction!(segment_blocks, module)?)?;
+    module.add_function(wrap_pyfunction!(cell_unevenness, module)?)?;
+    module.add_function(wrap_pyfunction!(cell_mapds, module)?)?;
     module.add_function(wrap_pyfunction!(gc_entropies, module)?)?;
-    module.add_function(wrap_pyfunction!(cell_dispersions, module)?)?;
-    module.add_function(wrap_pyfunction!(clip_spikes, module)?)?;
     module.add_function(wrap_pyfunction!(windowed_ratios, module)?)?;
     module.add_function(wrap_pyfunction!(segment_cells, module)?)?;
-    module.add_function(wrap_pyfunction!(ploidy_likelihoods, module)?)?;
-    module.add_function(wrap_pyfunction!(decode_cells, module)?)?;
-    module.add_function(wrap_pyfunction!(profile_distances, module)?)
+    module.add_function(wrap_pyfunction!(link_profiles, module)?)
 }
 
 fn batch<'a>(counts: &'a Matrix<'_>, expected: &'a Matrix<'_>) -> Result<Batch<'a>> {
     Ok(Batch::new(counts.as_slice()?, expected.as_slice()?, counts.shape()[1])?)
 }
 
-fn arrays<T: numpy::Element>(py: Python<'_>, rows: Vec<Vec<T>>) -> Arrays<'_, T> {
-    rows.into_iter().map(|row| PyArray1::from_vec(py, row)).collect()
+/// One cell's reads in all bins.
+#[derive(FromPyObject)]
+enum Counts<'py> {
+    U8(PyReadonlyArray1<'py, u8>),
+    U16(PyReadonlyArray1<'py, u16>),
+    U32(PyReadonlyArray1<'py, u32>),
+    F32(PyReadonlyArray1<'py, f32>),
+    F64(PyReadonlyArray1<'py, f64>),
+}
+
+fn reads<'a>(cells: &'a [Counts<'_>]) -> Result<Vec<Reads<'a>>> {
+    let borrow = |cell: &'a Counts<'_>| {
+        Ok(match cell {
+            Counts::U8(array) => Reads::U8(array.as_slice()?),
+            Counts::U16(array) => Reads::U16(array.as_slice()?),
+            Counts::U32(array) => Reads::U32(array.as_slice()?),
+            Counts::F32(array) => Reads::F32(array.as_slice()?),
+            Counts::F64(array) => Reads::F64(array.as_slice()?),
+        })
+    };
+    cells.iter().map(borrow).collect()
 }
 
 #[pyfunction]
-fn expected_counts<'py>(
-    py: Python<'py>,
-    exposure: PyReadonlyArray1<'_, f32>,
-    terms: Matrix<'_>,
-    coefficients: PyReadonlyArray2<'_, f64>,
-    reads: Vec<f64>,
-) -> Result<Bound<'py, PyArray2<f32>>> {
-    let expected = PyArray2::zeros(py, [reads.len(), exposure.len()], false);
-    let (exposure, coefficients) = (exposure.as_slice()?, coefficients.as_slice()?);
-    let terms = curve::Terms::new(terms.as_slice()?, exposure.len())?;
-    let mut writable = expected.readwrite();
-    let output = writable.as_slice_mut()?;
-    py.detach(|| curve::expect(exposure, &terms, coefficients, &reads, output))?;
-    Ok(expected)
+fn add_cell_reads(
+    py: Python<'_>,
+    cells: Vec<Counts<'_>>,
+    mut totals: PyReadwriteArray1<'_, f64>,
+) -> Result<()> {
+    let (cells, totals) = (reads(&cells)?, totals.as_slice_mut()?);
+    Ok(py.detach(|| pseudobulk::add_reads(&cells, totals))?)
+}
+
+/// The usable bins.
+#[pyclass(frozen)]
+struct CellGenome {
+    rows: Vec<u32>,
+    exposure: Vec<f32>,
+    terms: Vec<f32>,
+    bases: Vec<i64>,
+    contigs: Vec<usize>,
+}
+
+impl CellGenome {
+    fn genome(&self) -> Result<Genome<'_>> {
+        let Self { rows, exposure, terms, bases, contigs } = self;
+        Ok(Genome { rows, exposure, terms: Terms::new(terms, rows.len())?, bases, contigs }.checked()?)
+    }
+}
+
+#[pymethods]
+impl CellGenome {
+    #[new]
+    fn new(
+        rows: PyReadonlyArray1<'_, u32>,
+        exposure: PyReadonlyArray1<'_, f32>,
+        terms: Matrix<'_>,
+        bases: PyReadonlyArray1<'_, i64>,
+        contigs: Vec<usize>,
+    ) -> Result<Self> {
+        let (rows, exposure) = (rows.as_slice()?.to_vec(), exposure.as_slice()?.to_vec());
+        Ok(Self {
+            rows,
+            exposure,
+            terms: terms.as_slice()?.to_vec(),
+            bases: bases.as_slice()?.to_vec(),
+            contigs,
+        })
+    }
+
+    fn fit<'py>(
+        &self,
+        py: Python<'py>,
+        cells: Vec<Counts<'_>>,
+        precisions: Coefficients,
+        blocks: Vec<usize>,
+        search: (Vec<usize>, f64, f64),
+    ) -> Result<(Array<'py, f64>, Array<'py, f32>)> {
+        let (cells, genome) = (reads(&cells)?, self.genome()?);
+        let search = Search { contigs: &search.0, window_reads: search.1, threshold: search.2 };
+        let fit = |cell: &mut _, reads| first_pass::fit(reads, &genome, &precisions, &blocks, &search, cell);
+        let fits: Vec<_> = py.detach(|| {
+            cells.into_par_iter().map_init(Grouped::default, fit).collect::<std::result::Result<_, _>>()
+        })?;
+        let (mut numbers, mut sums) = (Vec::new(), Vec::new());
+        for fit in fits {
+            numbers.extend([fit.depth, fit.fullest].map(f64::from).into_iter().chain(fit.coefficients));
+            sums.extend(fit.blocks.counts.into_iter().chain(fit.blocks.expected));
+        }
+        Ok((PyArray1::from_vec(py, numbers), PyArray1::from_vec(py, sums)))
+    }
+
+    fn add_members(
+        &self,
+        py: Python<'_>,
+        cells: Vec<Counts<'_>>,
+        curves: Vec<Coefficients>,
+        groups: Vec<usize>,
+        factors: PyReadonlyArrayDyn<'_, f32>,
+        blocks: Vec<usize>,
+        mut sums: PyReadwriteArrayDyn<'_, f32>,
+    ) -> Result<()> {
+        let factors = factors.as_slice()?.as_chunks().0.chunks(blocks.len().max(2) - 1);
+        let members: Vec<_> = (reads(&cells)?.into_iter().zip(&curves).zip(groups).zip(factors))
+            .map(|(((reads, coefficients), group), factors)| Member { reads, coefficients, group, factors })
+            .collect();
+        let (genome, sums) = (self.genome()?, sums.as_slice_mut()?);
+        Ok(py.detach(|| pseudobulk::add_members(&members, &genome, &blocks, sums))?)
+    }
 }
 
 #[pyfunction]
-fn curve_derivatives<'py>(
+fn segment_blocks<'py>(
     py: Python<'py>,
     counts: Matrix<'_>,
     expected: Matrix<'_>,
-    terms: Matrix<'_>,
-    edges: Vec<Vec<usize>>,
-) -> Result<(Arrays<'py, f64>, Arrays<'py, f64>)> {
-    let (batch, terms) =
-        (batch(&counts, &expected)?, curve::Terms::new(terms.as_slice()?, counts.shape()[1])?);
-    let both = py.detach(|| batch.map(&edges, |cell, edges| curve::derivatives(cell, &terms, edges)))?;
-    let (gradients, informations) = both.into_iter().unzip();
-    Ok((arrays(py, gradients), arrays(py, informations)))
+    search: (Vec<usize>, f64, f64),
+) -> Result<(Array<'py, usize>, Array<'py, f64>)> {
+    let (batch, (cells, blocks)) = (batch(&counts, &expected)?, (counts.shape()[0], counts.shape()[1]));
+    let search = Search { contigs: &search.0, window_reads: search.1, threshold: search.2 };
+    let found = py.detach(|| batch.map(&vec![(); cells], |cell, ()| search.segment(cell)))?;
+    let ends = found
+        .iter()
+        .enumerate()
+        .flat_map(|(cell, own)| own.0[1..].iter().map(move |end| cell * blocks + end));
+    Ok((
+        PyArray1::from_iter(py, [0].into_iter().chain(ends)),
+        PyArray1::from_iter(py, found.iter().map(|own| own.1)),
+    ))
+}
+
+#[pyfunction]
+fn cell_unevenness(
+    py: Python<'_>,
+    counts: Matrix<'_>,
+    expected: Matrix<'_>,
+    contigs: Vec<usize>,
+    window: usize,
+) -> Result<Vec<f64>> {
+    let (batch, windows) = (batch(&counts, &expected)?, vec![window; counts.shape()[0]]);
+    Ok(py.detach(|| batch.map(&windows, |cell, &window| quality::unevenness(cell, &contigs, window)))?)
+}
+
+#[pyfunction]
+fn cell_mapds(
+    py: Python<'_>,
+    counts: Matrix<'_>,
+    expected: Matrix<'_>,
+    windows: Vec<usize>,
+    bases: PyReadonlyArray1<'_, i64>,
+) -> Result<Vec<[f64; 4]>> {
+    let (batch, cells, bases) = (batch(&counts, &expected)?, vec![(); counts.shape()[0]], bases.as_slice()?);
+    Ok(py.detach(|| batch.map(&cells, |cell, ()| quality::mapds(cell, &windows, bases)))?)
+}
+
+/// All cells in blocks.
+#[pyclass(frozen)]
+struct CellBlocks(clones::Blocks);
+
+#[pymethods]
+impl CellBlocks {
+    #[new]
+    fn new(
+        py: Python<'_>,
+        counts: Matrix<'_>,
+        expected: Matrix<'_>,
+        ploidies: Vec<f64>,
+        contigs: Vec<usize>,
+        chunks: Vec<usize>,
+        highest: u8,
+    ) -> Result<Self> {
+        let cells = batch(&counts, &expected)?.map(&ploidies, |cell, &ploidy| Ok((cell, ploidy)))?;
+        Ok(Self(py.detach(|| clones::Blocks::new(&cells, contigs, chunks, highest))?))
+    }
+
+    fn own<'py>(&self, py: Python<'py>) -> Array<'py, u8> {
+        PyArray1::from_vec(py, self.0.own())
+    }
+
+    fn misfits<'py>(
+        &self,
+        py: Python<'py>,
+        profiles: Matrix<'_>,
+        cells: Vec<usize>,
+        cap: Option<f32>,
+    ) -> Result<Array<'py, f32>> {
+        let profiles = profiles.as_slice()?;
+        Ok(PyArray1::from_vec(py, py.detach(|| self.0.misfits(profiles, &cells, cap))?))
+    }
+
+    fn pooled<'py>(&self, py: Python<'py>, cells: Vec<usize>) -> Result<[Array<'py, f32>; 2]> {
+        Ok(self.0.pooled(&cells)?.map(|sums| PyArray1::from_vec(py, sums)))
+    }
+
+    fn consensus<'py>(
+        &self,
+        py: Python<'py>,
+        groups: Vec<Vec<usize>>,
+        parents: PyReadonlyArray2<'_, u8>,
+    ) -> Result<Array<'py, u8>> {
+        let parents = parents.as_slice()?;
+        Ok(PyArray1::from_vec(py, py.detach(|| self.0.consensus(&groups, parents))?))
+    }
+}
+
+/// A cell's ploidy, its alternatives, and the indices of its baseline and of its clones.
+type Known = (f64, Vec<[f64; 2]>, usize, Vec<usize>);
+/// Flat rows of the segments, and of the cells.
+type Calls<'py> = (Array<'py, f64>, Array<'py, f64>);
+
+/// What the calls of all cells share.
+#[pyclass(frozen)]
+struct CellCaller {
+    genome: Py<CellGenome>,
+    clean_bases: Vec<f64>,
+    gaps: Vec<usize>,
+    windows: Vec<usize>,
+    penalty: f64,
+    baselines: Vec<Profile>,
+    clones: Vec<Template>,
+}
+
+impl CellCaller {
+    fn call(&self, cell: Cell<'_>, known: &Known) -> std::result::Result<(Vec<f64>, Vec<f64>), Error> {
+        let ((ploidy, alternatives, baseline, labels), genome) = (known, self.genome.get());
+        let is_known = *baseline < self.baselines.len() && labels.iter().all(|&at| at < self.clones.len());
+        require(is_known, "there is no such baseline or clone")?;
+        let clones: Vec<_> = labels.iter().map(|&label| &self.clones[label]).collect();
+        let prior =
+            Prior { ploidy: *ploidy, alternatives, baseline: &self.baselines[*baseline], clones: &clones };
+        let (contigs, bases) = (&genome.contigs, &genome.bases);
+        let setting = Setting {
+            contigs,
+            bases,
+            clean_bases: &self.clean_bases,
+            gaps: &self.gaps,
+            penalty: self.penalty,
+        };
+        let found = call::call(cell, &setting, &prior)?;
+        let segments = found.rows.iter().flat_map(|row| {
+            let (own, is_artefact) = (&row.segment, f64::from(row.is_artefact));
+            let ([low, high], first) = (own.interval, row.first as f64);
+            [
+                first,
+                own.copy_number,
+                row.fractional,
+                low,
+                high,
+                own.error,
+                own.event_error,
+                row.baseline,
+                is_artefact,
+            ]
+        });
+        let label = labels.get(found.clone).map_or(-1.0, |&label| label as f64);
+        let mapds = quality::mapds(cell, &self.windows, bases)?;
+        Ok((segments.collect(), [[label, found.dispersion].as_slice(), &mapds].concat()))
+    }
+}
+
+fn joined(py: Python<'_>, calls: Vec<(Vec<f64>, Vec<f64>)>) -> Calls<'_> {
+    let (segments, cells): (Vec<_>, Vec<_>) = calls.into_iter().unzip();
+    (segments.concat().to_pyarray(py), cells.concat().to_pyarray(py))
+}
+
+#[pymethods]
+impl CellCaller {
+    #[new]
+    #[expect(clippy::type_complexity)]
+    fn new(
+        genome: Py<CellGenome>,
+        clean_bases: PyReadonlyArray1<'_, f64>,
+        gaps: Vec<usize>,
+        windows: Vec<usize>,
+        penalty: f64,
+        baselines: Vec<(Vec<usize>, Vec<f64>)>,
+        clones: Vec<((Vec<usize>, Vec<f64>), Vec<bool>, f64)>,
+    ) -> Self {
+        let profile = |(edges, copies)| Profile { edges, copies };
+        let clone =
+            |(own, is_variable, log_share)| Template { profile: profile(own), is_variable, log_share };
+        let (baselines, clones) = (baselines.into_iter().map(profile), clones.into_iter().map(clone));
+        let clean_bases = clean_bases.as_array().to_vec();
+        Self {
+            genome,
+            clean_bases,
+            gaps,
+            windows,
+            penalty,
+            baselines: baselines.collect(),
+            clones: clones.collect(),
+        }
+    }
+
+    fn call_cells<'py>(
+        &self,
+        py: Python<'py>,
+        cells: Vec<Counts<'_>>,
+        curves: Vec<Coefficients>,
+        known: Vec<Known>,
+    ) -> Result<Calls<'py>> {
+        let (cells, genome) = (reads(&cells)?, self.genome.get().genome()?);
+        let work = |cell: &mut Grouped, (reads, curve, known)| {
+            genome.gather(reads, cell)?;
+            genome.spread(&curve, cell);
+            self.call(cell.cell(), &known)
+        };
+        let each = (cells, curves, known).into_par_iter().map_init(Grouped::default, work);
+        Ok(joined(py, py.detach(|| each.collect::<std::result::Result<_, _>>())?))
+    }
+
+    fn call_sums<'py>(
+        &self,
+        py: Python<'py>,
+        counts: Matrix<'_>,
+        expected: Matrix<'_>,
+        known: Vec<Known>,
+    ) -> Result<Calls<'py>> {
+        let batch = batch(&counts, &expected)?;
+        Ok(joined(py, py.detach(|| batch.map(&known, |cell, known| self.call(cell, known)))?))
+    }
 }
 
 #[pyfunction]
@@ -76,40 +370,10 @@ fn gc_entropies<'py>(
     expected: Matrix<'_>,
     offsets: PyReadonlyArray1<'_, f32>,
     searches: Vec<(usize, Vec<[f32; 2]>)>,
-) -> Result<Arrays<'py, f64>> {
+) -> Result<Array<'py, f64>> {
     let (batch, offsets) = (batch(&counts, &expected)?, offsets.as_slice()?);
     let work = |cell, (window, curves): &(usize, Vec<_>)| entropy::entropies(cell, offsets, *window, curves);
-    Ok(arrays(py, py.detach(|| batch.map(&searches, work))?))
-}
-
-#[pyfunction]
-fn cell_dispersions(
-    py: Python<'_>,
-    counts: Matrix<'_>,
-    expected: Matrix<'_>,
-    edges_and_windows: Vec<(Vec<usize>, Vec<usize>)>,
-) -> Result<Vec<Vec<f64>>> {
-    let batch = batch(&counts, &expected)?;
-    Ok(py.detach(|| {
-        batch.map(&edges_and_windows, |cell, (edges, windows)| noise::dispersions(cell, edges, windows))
-    })?)
-}
-
-#[pyfunction]
-fn clip_spikes(
-    py: Python<'_>,
-    mut counts: PyReadwriteArray2<'_, f32>,
-    expected: Matrix<'_>,
-    dispersions: Vec<f32>,
-) -> Result<()> {
-    let bins = counts.shape()[1];
-    require(
-        bins > 0 && counts.shape() == expected.shape(),
-        "counts and expected counts must have one shape",
-    )?;
-    let rows = counts.as_slice_mut()?.par_chunks_mut(bins).zip(expected.as_slice()?.par_chunks(bins));
-    py.detach(|| rows.zip(dispersions).for_each(|((x, e), dispersion)| noise::clip_spikes(x, e, dispersion)));
-    Ok(())
+    Ok(py.detach(|| batch.map(&searches, work))?.concat().to_pyarray(py))
 }
 
 #[pyfunction]
@@ -137,72 +401,7 @@ fn segment_cells(
 }
 
 #[pyfunction]
-fn ploidy_likelihoods<'py>(
-    py: Python<'py>,
-    cells: Vec<Matrix<'_>>,
-    ploidies: Vec<f32>,
-    unevennesses: Vec<f32>,
-    outliers: f32,
-) -> Result<Arrays<'py, f64>> {
-    let cells =
-        cells.iter().map(|levels| Ok(levels.as_slice()?.as_chunks().0)).collect::<Result<Vec<&[Level]>>>()?;
-    let work = |levels| {
-        unevennesses
-            .iter()
-            .flat_map(|&unevenness| scale::log_likelihoods(levels, &ploidies, unevenness, outliers))
-            .collect()
-    };
-    Ok(arrays(py, py.detach(|| cells.into_par_iter().map(work).collect())))
-}
-
-#[derive(FromPyObject)]
-#[pyo3(from_item_all)]
-struct Model {
-    copies: Vec<i64>,
-    gains: Vec<f32>,
-    costs: Vec<f32>,
-    guide: Vec<(usize, usize)>,
-    jump: f64,
-    follow: f64,
-    anchor: f32,
-    step: usize,
-    cuts: Vec<usize>,
-}
-
-#[pyfunction]
-fn decode_cells(
-    py: Python<'_>,
-    counts: Matrix<'_>,
-    expected: Matrix<'_>,
-    contigs: Vec<usize>,
-    models: Vec<Model>,
-) -> Result<Vec<(Vec<usize>, Vec<usize>)>> {
-    let batch = batch(&counts, &expected)?;
-    let convert = |Model { copies, gains, costs, guide, jump, follow, anchor, step, cuts }| decode::Model {
-        copies,
-        gains,
-        costs,
-        guide,
-        jump,
-        follow,
-        anchor,
-        step,
-        cuts,
-    };
-    let models: Vec<_> = models.into_iter().map(convert).collect();
-    let work = |cell, model: &_| Ok(decode::decode(cell, &contigs, model)?.into_iter().unzip());
-    Ok(py.detach(|| batch.map(&models, work))?)
-}
-
-#[pyfunction]
-fn profile_distances<'py>(
-    py: Python<'py>,
-    profiles: PyReadonlyArray2<'_, u8>,
-) -> Result<Bound<'py, PyArray1<f64>>> {
-    let (rows, width, profiles) = (profiles.shape()[0], profiles.shape()[1], profiles.as_slice()?);
-    let distances = PyArray1::zeros(py, rows * rows.saturating_sub(1) / 2, false);
-    let mut writable = distances.readwrite();
-    let output = writable.as_slice_mut()?;
-    py.detach(|| distance::mean_differences(profiles, width, output))?;
-    Ok(distances)
+fn link_profiles<'py>(py: Python<'py>, profiles: PyReadonlyArray2<'_, u8>) -> Result<Array<'py, f64>> {
+    let (width, profiles) = (profiles.shape()[1], profiles.as_slice()?);
+    Ok(py.detach(|| tree::linkage(profiles, width))?.as_flattened().to_pyarray(py))
 }

@@ -2,9 +2,12 @@
 #![allow(missing_docs)]
 
 use criterion::{Criterion, Throughput, criterion_group, criterion_main};
-use depthcall_kernels::cells::curve::{self, TERMS, Terms};
-use depthcall_kernels::cells::decode::{Model, decode};
-use depthcall_kernels::cells::{Cell, breakpoints, noise};
+use depthcall_kernels::cells::call::{Prior, Setting, call};
+use depthcall_kernels::cells::candidates::Profile;
+use depthcall_kernels::cells::curve::{TERMS, Terms};
+use depthcall_kernels::cells::first_pass::{Search, fit};
+use depthcall_kernels::cells::genome::{Genome, Reads};
+use depthcall_kernels::cells::{Cell, Grouped, breakpoints};
 
 const BINS: usize = 136_000;
 const CONTIG: usize = 8_000;
@@ -21,37 +24,29 @@ fn one_cell(criterion: &mut Criterion) {
         })
         .collect();
     let values: Vec<f32> = (0..TERMS * BINS).map(|_| uniform() - 0.5).collect();
-    let (expected, mut output) = (vec![4.0; BINS], vec![0.0; BINS]);
+    let (expected, rows): (Vec<f32>, Vec<u32>) = (vec![4.0; BINS], (0..BINS as u32).collect());
     let (cell, terms) = (Cell::new(&counts, &expected).unwrap(), Terms::new(&values, BINS).unwrap());
-    let contigs: Vec<usize> = (0..=BINS).step_by(CONTIG).collect();
-    let levels = (0..16).map(|copies| (copies as f32).max(0.1) / 2.0);
-    let model = Model {
-        copies: (0..16).collect(),
-        gains: levels.clone().map(f32::ln).collect(),
-        costs: levels.collect(),
-        guide: vec![(0, 2)],
-        jump: -7.0,
-        follow: 4.0,
-        anchor: 3.0,
-        step: 4,
-        cuts: Vec::new(),
-    };
+    let edges = |end: usize, step: usize| (0..=end).step_by(step).collect::<Vec<_>>();
+    let (contigs, blocks, block_contigs) =
+        (edges(BINS, CONTIG), edges(BINS, 50), edges(BINS / 50, CONTIG / 50));
+    let bases: Vec<i64> = (0..=BINS as i64).map(|bin| 20_000 * bin).collect();
+    let clean_bases: Vec<f64> = bases.iter().map(|&before| before as f64).collect();
+    let genome = Genome { rows: &rows, exposure: &expected, terms, bases: &bases, contigs: &contigs };
+    let search = Search { contigs: &block_contigs, window_reads: 200.0, threshold: 8.0 };
+    let setting =
+        Setting { contigs: &contigs, bases: &bases, clean_bases: &clean_bases, gaps: &[], penalty: 8.0 };
+    let prior = Prior { ploidy: 2.0, alternatives: &[], baseline: &Profile::flat(2.0, BINS), clones: &[] };
 
     let mut group = criterion.benchmark_group("cell");
     group.throughput(Throughput::Elements(BINS as u64));
-    group.bench_function("expected counts", |bencher| {
-        bencher.iter(|| curve::expect(&expected, &terms, &[0.1; TERMS], &[5e5], &mut output));
+    group.bench_function("first pass", |bencher| {
+        let mut scratch = Grouped::default();
+        bencher.iter(|| fit(Reads::F32(&counts), &genome, &[1.0; TERMS], &blocks, &search, &mut scratch));
     });
-    group.bench_function("curve derivatives", |bencher| {
-        bencher.iter(|| curve::derivatives(cell, &terms, &contigs))
-    });
-    group.bench_function("dispersions", |bencher| {
-        bencher.iter(|| noise::dispersions(cell, &contigs, &[5, 50, 150]))
-    });
-    group.bench_function("breakpoints", |bencher| {
+    group.bench_function("published breakpoints", |bencher| {
         bencher.iter(|| breakpoints::segment(cell, &contigs, 50, 12.0))
     });
-    group.bench_function("decode", |bencher| bencher.iter(|| decode(cell, &contigs, &model)));
+    group.bench_function("call", |bencher| bencher.iter(|| call(cell, &setting, &prior)));
     group.finish();
 }
 

@@ -9,174 +9,220 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
-from depthcall.cells.arrays import Flags, Floats, Ints, Matrix, evenly
-from depthcall.cells.clones.blocks import Blocks
-from depthcall.cells.signal.noise import Noise
+from depthcall import _core
+from depthcall.cells.arrays import Flags, Floats, Ints, Matrix, evenly, exact, sums
+from depthcall.cells.layout import Layout
+from depthcall.cells.signal.first_pass import FirstPass
+
+Profiles = NDArray[np.uint8]
 
 MAX_CLONES = 64
+"""More would not be told apart in a figure, and each takes time."""
 
-# The log of the number of ways in which a chunk may differ and still look the same.
+# Penalty, in nats, for a private event on one chromosome: about 30 events look alike at this resolution.
 _EVENT_KINDS = 3.5
-# What a clone has to gain beyond the cost of describing one event.
+# Nats that a clone has to gain beyond the cost of describing one event.
 _OPENING_COST = 6.0
-# A block that straddles an edge fits no integer, so one copy over fewer blocks tells no clones apart.
+# Blocks in the shortest difference of one copy between clones. One that straddles a breakpoint fits no integer.
 _SHORTEST_DIFFERENCE = 3
-# Each round grows candidates from this many cells, each first joined by the few that are most like it.
-_SEEDS, _ROUNDS, _FOUNDERS = 48, 16, 5
-_REFITS = 3
-_SHARES = 2.0 ** -np.arange(0.5, 16)
+# Cells from which candidate clones grow in each round.
+_SEEDS = 48
+# Rounds of new clones at most.
+_ROUNDS = 16
+# Cells that are compared pair by pair for seeds: those that their clone fits worst.
+_MOST_PAIRED = 1000
+# The shares of the cells at which a new clone is tried.
+_SHARES = 2.0 ** -np.arange(0.5, 16, dtype=np.float32)
 
 
 @dataclass(frozen=True, eq=False)
 class Clustering:
-    """Each cell's clone, or -1 if it fits none, and the chunks of blocks in which it matches that clone."""
+    """Each cell's clone or -1, the chunks in which it matches that clone, and its own copies in each block."""
 
     labels: Ints
-    chunk_edges: Ints
     is_match: Flags
+    own: Profiles
 
 
-def find_clones(
-    observed: Matrix,
-    expected: Matrix,
-    ploidies: Floats,
-    noise: Sequence[Noise],
-    is_good: Flags,
-    contig_edges: Ints,
-) -> Clustering:
-    """Find clones among the good cells, from their sums in blocks, and give each cell one that it fits."""
-    cells = Blocks(observed, expected, ploidies, noise, contig_edges)
-    good, chunks = np.flatnonzero(is_good), len(cells.chunk_edges) - 1
-    if not len(good):
+def find_clones(cells: FirstPass, ploidies: Floats, is_good: Flags, layout: Layout) -> Clustering:
+    """Find clones among the good cells, and give each cell one that it fits. Larger clones come first."""
+    search = _Search(cells, ploidies, np.flatnonzero(is_good), layout)
+    if not is_good.any():
         return Clustering(
-            np.full(len(is_good), -1), cells.chunk_edges, np.zeros((len(is_good), chunks), bool)
+            np.full(len(is_good), -1), np.zeros((len(is_good), search.chunks), bool), search.own
         )
-    fewest = int(np.clip(np.ceil(len(good) / 20), 2, 4))
-    profiles, event_cost = cells.consensus([good], [None]), _EVENT_KINDS + 2.5
-    for _ in range(_ROUNDS if len(good) > fewest else 0):
-        costs = cells.costs(profiles, good, event_cost)
-        # Seeds are the cells that share the most unexplained events, and some of every degree of fit.
-        shared = cells.shared_events(good, profiles, costs.argmin(axis=1), fewest - 1)
-        by_sharing, by_fit = np.argsort(-shared, kind="stable"), np.argsort(-costs.min(axis=1), kind="stable")
-        seeds = np.union1d(evenly(by_sharing[:_SEEDS], _SEEDS // 2), evenly(by_fit, _SEEDS // 2))
-        born = _new_clones(cells, good, profiles, costs, seeds, event_cost, fewest)
-        before, earlier_cost = len(profiles), event_cost
-        profiles = _settled(cells, good, np.vstack([profiles, *born]), event_cost, fewest)
-        event_rate = (~_assigned(cells, good, profiles, np.ones(len(good), bool), event_cost)[1]).mean()
-        event_cost = _EVENT_KINDS - np.log(np.clip(event_rate, 1e-3, 0.1))
-        if len(profiles) <= before and event_cost < earlier_cost + 1:
+    profiles = search.consensus([search.good], search.own[:0])
+    for _ in range(_ROUNDS if len(search.good) > search.fewest else 0):
+        before, earlier_cost = len(profiles), search.event_cost
+        profiles = search.refitted(np.vstack([profiles, *search.new_clones(profiles)]))
+        event_rate = (~search.assigned(profiles, search.good)[1]).mean()
+        search.event_cost = _EVENT_KINDS - float(np.log(np.clip(event_rate, 1e-3, 0.1)))
+        if len(profiles) <= before and search.event_cost < earlier_cost + 1:
             break
-    for clone in range(1, len(profiles)):
-        profiles[clone] = _essence(profiles[clone], profiles[_nearest(profiles[:clone], profiles[clone])])
-    labels, is_match = _assigned(cells, np.arange(len(is_good)), profiles, is_good, event_cost)
-    labels[is_match.mean(axis=1) < 0.5] = -1
-    sizes = np.bincount(labels[is_good & (labels >= 0)], minlength=len(profiles))
-    rank = np.argsort(np.argsort(-sizes, kind="stable"))
-    return Clustering(
-        np.where((labels >= 0) & (sizes[labels] > 0), rank[labels], -1), cells.chunk_edges, is_match
-    )
+    labels, is_match = search.assigned(profiles, np.arange(len(is_good)))
+    unlike = np.flatnonzero(is_match.mean(axis=1) < 0.5)
+    labels[unlike[~search.has_its_events(profiles, unlike, labels[unlike], ploidies[unlike])]] = -1
+    return Clustering(by_size(labels, is_good)[labels], is_match, search.own)
 
 
-def _nearest(profiles: Ints, profile: Ints) -> int:
-    return int((profiles != profile).sum(axis=1).argmin())
+def by_size(labels: Ints, is_counted: Flags) -> Ints:
+    """Return each label's rank by its counted cells. It is -1 for a label that has none, and at index -1."""
+    sizes = np.bincount(labels[is_counted & (labels >= 0)], minlength=MAX_CLONES + 1)
+    return np.where(sizes > 0, np.argsort(np.argsort(-sizes, kind="stable")), -1)
 
 
-def _essence(profile: Ints, other: Ints) -> Ints:
-    """Return `other` with only the long or large differences of `profile`."""
-    sign = np.sign(profile - other)
-    run = np.cumsum(np.r_[0, np.diff(sign) != 0])
-    return np.where(
-        (np.bincount(run)[run] >= _SHORTEST_DIFFERENCE) | (np.abs(profile - other) > 1), profile, other
-    )
+class _Search:
+    """A mixture of profiles in blocks, fitted to the `good` cells."""
 
+    def __init__(self, cells: FirstPass, ploidies: Floats, good: Ints, layout: Layout) -> None:
+        # Amplifications all look alike here.
+        highest = min(
+            max(7, int(2 * np.median(ploidies)) + 3, int(1.5 * ploidies.max())), _core.MAX_STATES - 1
+        )
+        edges = layout.block_contig_edges.tolist(), layout.chunk_edges.tolist()
+        self.blocks = _core.CellBlocks(cells.observed, cells.expected, ploidies.tolist(), *edges, highest)
+        self.own = self.blocks.own().reshape(cells.observed.shape)
+        self.good, self.chunk_edges, self.chunks = good, layout.chunk_edges, len(layout.chunk_edges) - 1
+        self.fewest = int(np.clip(np.ceil(len(good) / 20), 2, 4))
+        self.event_cost = _EVENT_KINDS - float(np.log(0.1))
 
-def _mixture(costs: Floats) -> tuple[Floats, Floats]:
-    """Return each cell's cost under the best mixture of the clones, and the clones' shares."""
-    least = costs.min(axis=1)
-    likelihoods, shares = np.exp(least[:, None] - costs), np.full(costs.shape[1], 1 / costs.shape[1])
-    for _ in range(8):
-        weighted = likelihoods * shares
-        shares = (weighted / weighted.sum(axis=1, keepdims=True)).mean(axis=0) + 1e-9
-    return least - np.log((likelihoods * shares).sum(axis=1)), shares
+    def consensus(self, groups: Sequence[Ints], parents: Profiles) -> Profiles:
+        return self.blocks.consensus([group.tolist() for group in groups], parents).reshape(len(groups), -1)
 
+    def costs(self, profiles: Profiles | Matrix) -> Matrix:
+        """Return profiles × good cells: minus the log-likelihood, with any chunk explained by an event."""
+        costs = self.blocks.misfits(profiles.astype(np.float32), self.good.tolist(), self.event_cost)
+        return np.ascontiguousarray(costs.reshape(len(self.good), -1).T)
 
-def _worth(gains: Floats, fewest: int) -> tuple[float, float]:
-    """Return what a clone adds to the log-likelihood, given each cell's gain in it, and its best share."""
-    # Its best cells would gain from their own private events, so they count as the next best do.
-    gains = np.minimum(gains, np.sort(gains)[-min(fewest, len(gains))])
-    # Unlike `logaddexp`, this takes its exponentials once for all the shares.
-    larger = np.maximum(gains, 0)
-    mixed = (1 - _SHARES[:, None]) * np.exp(-larger) + _SHARES[:, None] * np.exp(gains - larger)
-    totals = np.log(mixed).sum(axis=1) + larger.sum()
-    return float(totals.max()), float(_SHARES[totals.argmax()])
+    def assigned(self, profiles: Profiles, cells: Ints) -> tuple[Ints, Flags]:
+        """Return the likeliest clone of those cells, and the chunks in which each matches it."""
+        misfits = self.blocks.misfits(profiles.astype(np.float32), cells.tolist(), None)
+        misfits = misfits.reshape(len(cells), len(profiles), -1)
+        # Where several clones need an event of the cell's own, the smaller event is the likelier.
+        costs = (np.minimum(misfits, self.event_cost) + np.log(np.maximum(misfits / self.event_cost, 1))).sum(
+            axis=2
+        )
+        labels = (costs - np.log(_mixture(costs[np.isin(cells, self.good)].T)[1])).argmin(axis=1)
+        return labels, misfits[np.arange(len(cells)), labels] < self.event_cost
 
+    def has_its_events(self, profiles: Profiles, cells: Ints, labels: Ints, ploidies: Floats) -> Flags:
+        """Return which cells have their clone's ploidy, and fit it far better than they do a flat genome."""
+        flat = np.broadcast_to(np.median(profiles, axis=1, keepdims=True), profiles.shape)
+        misfits = self.blocks.misfits(np.vstack([flat, profiles], dtype=np.float32), cells.tolist(), None)
+        gains = -np.diff(misfits.reshape(len(cells), 2, len(profiles), self.chunks), axis=1)
+        votes = np.trunc(gains[np.arange(len(cells)), 0, labels] / _EVENT_KINDS).clip(-1, 1).sum(axis=1)
+        return np.asarray(
+            (votes > self.chunks / 5) & (np.abs(ploidies / profiles.mean(axis=1)[labels] - 1) < 0.2)
+        )
 
-def _new_clones(
-    cells: Blocks, good: Ints, profiles: Ints, costs: Floats, seeds: Ints, event_cost: float, fewest: int
-) -> list[Ints]:
-    """Grow a candidate from each seed cell, and return those that are worth adding."""
-    current = _mixture(costs)[0]
-    parents = list(profiles[costs[seeds].argmin(axis=1)])
-    candidates = cells.own[good[seeds]].astype(np.int64)
-    founders = min(_FOUNDERS, fewest + 1)
-    for step in range(3):
-        gains = current - cells.costs(candidates, good, event_cost).T
-        groups = []
-        for own in gains:
-            size = (own > -np.log(_worth(own, fewest)[1])).sum() if step else founders
-            groups.append(good[np.argsort(-own, kind="stable")[: max(size, fewest)]])
-        candidates = np.array(list(map(_essence, cells.consensus(groups, parents), parents)))
-    offered = cells.costs(candidates, good, event_cost).T
-    born: list[Ints] = []
-    for candidate in np.argsort([-_worth(current - own, fewest)[0] for own in offered], kind="stable"):
-        worth, share = _worth(current - offered[candidate], fewest)
-        if worth > event_cost + _OPENING_COST and len(profiles) + len(born) < MAX_CLONES:
-            born.append(candidates[candidate])
-            current = -np.logaddexp(np.log1p(-share) - current, np.log(share) - offered[candidate])
-    return born
+    def new_clones(self, profiles: Profiles) -> list[Profiles]:
+        """Grow a candidate from each seed cell, and return those that are worth adding."""
+        costs = self.costs(profiles)
+        current, parents = _mixture(costs)[0], profiles[costs.argmin(axis=0)]
+        by_fit = np.argsort(-costs.min(axis=0), kind="stable")
+        seeds = np.union1d(self._sharing_events(by_fit[:_MOST_PAIRED], parents), evenly(by_fit, _SEEDS // 2))
+        candidates, parents = self.own[self.good[seeds]], parents[seeds]
+        for step in range(3):
+            gains = current - self.costs(candidates)
+            sizes = (
+                (gains > -np.log(self._worth(gains)[1])[:, None]).sum(axis=1)
+                if step
+                else [self.fewest + 1] * len(seeds)
+            )
+            order = np.argsort(-gains, axis=1, kind="stable")
+            groups = [
+                self.good[own[: max(size, self.fewest)]] for own, size in zip(order, sizes, strict=True)
+            ]
+            candidates = _essence(self.consensus(groups, parents), parents)
+        offered = self.costs(candidates)
+        born: list[Profiles] = []
+        while len(profiles) + len(born) < MAX_CLONES:
+            worths, shares = self._worth(current - offered)
+            if worths[best := worths.argmax()] <= self.event_cost + _OPENING_COST:
+                break
+            born.append(candidates[best])
+            current = -np.logaddexp(np.log1p(-shares[best]) - current, np.log(shares[best]) - offered[best])
+        return born
 
-
-def _settled(cells: Blocks, good: Ints, profiles: Ints, event_cost: float, fewest: int) -> Ints:
-    """Refit each clone to its cells, and drop those that the larger ones can stand in for."""
-    for _ in range(_REFITS):
-        labels = _assigned(cells, good, profiles, np.ones(len(good), bool), event_cost)[0]
-        sizes = np.bincount(labels)
-        by_size = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
-        groups = [good[labels == clone] for clone in by_size]
-        before, profiles = profiles, cells.consensus(groups, list(profiles[by_size]))
-        essences, blends = profiles.copy(), profiles.astype(np.float64)
-        for clone in range(1, len(profiles)):
-            other = _nearest(profiles[:clone], profiles[clone])
-            essences[clone] = _essence(profiles[clone], profiles[other])
+    def refitted(self, profiles: Profiles) -> Profiles:
+        """Refit each clone to its cells, and drop those that the larger ones can stand in for."""
+        for _ in range(3):
+            labels = self.assigned(profiles, self.good)[0]
+            sizes = np.bincount(labels)
+            order = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
+            groups = [self.good[labels == clone] for clone in order]
+            before, profiles = profiles, self.consensus(groups, profiles[order])
+            nearest = [0] + [
+                (profiles[:at] != profiles[at]).sum(axis=1).argmin() for at in range(1, len(order))
+            ]
+            apart = _essence(profiles, profiles[nearest])
+            pooled = np.array([self.blocks.pooled(group.tolist()) for group in groups])
             # Cells that all lie between two integers, through bias, are one clone and not two.
-            blends[clone] = cells.blend(np.r_[groups[clone], groups[other]], essences[clone], profiles[other])
-        costs, apart, blended = np.hsplit(
-            cells.costs(np.vstack([profiles, essences, blends]), good, event_cost), 3
-        )
-        kept = [0]
-        for clone in range(1, len(profiles)):
-            gains = _mixture(np.column_stack([costs[:, kept], blended[:, clone]]))[0] - apart[:, clone]
-            if _worth(gains, fewest)[0] > event_cost + _OPENING_COST:
-                kept.append(clone)
-        profiles = profiles[kept]
-        if np.array_equal(profiles, before):
-            break
-    return profiles
+            blends = _blend(pooled + pooled[nearest], apart, profiles[nearest])
+            costs, apart_costs, blend_costs = np.vsplit(self.costs(np.vstack([profiles, apart, blends])), 3)
+            kept = [0]
+            for clone in range(1, len(profiles)):
+                gains = _mixture(np.vstack([costs[kept], blend_costs[clone]]))[0] - apart_costs[clone]
+                if self._worth(gains[None])[0][0] > self.event_cost + _OPENING_COST:
+                    kept.append(clone)
+            profiles = apart[kept]
+            if np.array_equal(profiles, before):
+                break
+        return profiles
+
+    def _sharing_events(self, cells: Ints, parents: Profiles) -> Ints:
+        """Return some of those good `cells` that share the most departures from their clone with several others."""
+        blocks = evenly(np.arange(self.chunk_edges[-1]), 400)
+        signs = np.sign(self.own[:, blocks][self.good[cells]].astype(np.float32) - parents[:, blocks][cells])
+        edges = np.unique(blocks.searchsorted(self.chunk_edges))
+        # Each chunk is scaled to length 1, so that the product of two cells counts their common events.
+        lengths = np.repeat(np.sqrt(np.maximum(sums(np.abs(signs), edges), 1)), np.diff(edges), axis=1)
+        sketch = exact(signs / lengths, 2**-6).astype(np.float32)
+        shared = np.sort(sketch @ sketch.T, axis=1)[:, -min(self.fewest, len(cells))]
+        return evenly(cells[np.argsort(-shared, kind="stable")[:_SEEDS]], _SEEDS // 2)
+
+    def _worth(self, gains: Matrix) -> tuple[Floats, Matrix]:
+        """Return what each clone adds to the log-likelihood, given each cell's gain in it, and its best share."""
+        # Its best cells would gain from their own private events, so they count as the next best do.
+        gains = np.minimum(gains, np.sort(gains, axis=1)[:, -min(self.fewest, gains.shape[1]), None])
+        # Unlike `logaddexp`, this takes its exponentials once for all the shares.
+        larger = np.maximum(gains, 0)
+        outside, inside = np.exp(-np.minimum(larger, 60)), np.exp(np.maximum(gains - larger, -60))
+        totals = np.array([np.log((1 - share) * outside + share * inside).sum(axis=1) for share in _SHARES])
+        return totals.max(axis=0) + larger.sum(axis=1, dtype=np.float64), _SHARES[totals.argmax(axis=0)]
 
 
-def _assigned(
-    cells: Blocks, which: Ints, profiles: Ints, is_good: Flags, event_cost: float
-) -> tuple[Ints, Flags]:
-    """Return the likeliest clone of `which` cells, and the chunks in which each matches it."""
-    misfits = np.stack(list(cells.misfits(profiles, which)), axis=1, dtype=np.float32)
-    # Where several clones need an event of the cell's own, the smaller event is the likelier.
-    costs = np.minimum(misfits, event_cost).sum(axis=1, dtype=np.float64)
-    costs += np.log(np.maximum(misfits / event_cost, 1)).sum(axis=1)
-    labels = (costs - np.log(_mixture(costs[is_good])[1])).argmin(axis=1)
-    chunk_misfits = misfits[np.arange(len(which)), :, labels]
-    # A misfit in nearly all of a clone's cells is the fault of its coarse profile, and no event of theirs.
-    for clone in np.flatnonzero(np.bincount(labels) >= _FOUNDERS):
-        shared = np.quantile(chunk_misfits[labels == clone], 0.25, axis=0)
-        chunk_misfits[labels == clone] -= 2 * np.clip(shared, 0, 4 * event_cost)
-    return labels, chunk_misfits < event_cost
+def _runs(is_start: Flags) -> Ints:
+    """Number the runs along all rows, where `is_start` marks those that begin after the first column."""
+    return np.cumsum(np.pad(is_start, ((0, 0), (1, 0)), constant_values=True).ravel()) - 1
+
+
+def _essence(profiles: Profiles, others: Profiles) -> Profiles:
+    """Return `others` with only the long or large differences of `profiles`."""
+    differences = profiles.astype(np.int16) - others
+    runs = _runs(np.diff(np.sign(differences)) != 0)
+    is_long = (np.bincount(runs) >= _SHORTEST_DIFFERENCE)[runs].reshape(profiles.shape)
+    return np.where(is_long | (np.abs(differences) > 1), profiles, others)
+
+
+def _blend(pooled: Matrix, first: Profiles, second: Profiles) -> Matrix:
+    """Return what two profiles share, and their cells' mean in each stretch where they differ."""
+    runs = _runs((np.diff(first) != 0) | (np.diff(second) != 0))
+    precisions, weighted = (np.bincount(runs, pooled[:, side].ravel()) for side in (0, 1))
+    means = (weighted / np.maximum(precisions, 1e-9))[runs].reshape(first.shape)
+    return np.where(first == second, first, means).astype(np.float32)
+
+
+def _mixture(costs: Matrix) -> tuple[Matrix, Matrix]:
+    """Return each cell's cost under the best mixture of clones × cells `costs`, and the clones' shares."""
+    least = costs.min(axis=0)
+    likelihoods, shares = (
+        np.exp(np.maximum(least - costs, -50)),
+        np.full(len(costs), 1 / len(costs), np.float32),
+    )
+    for _ in range(8):
+        weighted = likelihoods * shares[:, None]
+        shares = (weighted / weighted.sum(axis=0)).mean(axis=1) + np.float32(1e-9)
+    return least - np.log((likelihoods * shares[:, None]).sum(axis=0)), shares

@@ -1,118 +1,177 @@
-"""Pools each clone's cells, and calls the pools together with the bias that they share."""
+"""Sums each clone's cells, and calls these pseudobulks together with the bias that they share."""
+
+from dataclasses import dataclass, replace
 
 import numpy as np
+import polars as pl
 
-from depthcall.cells.arrays import Floats, Ints, Matrix, evenly
-from depthcall.cells.batches import gather, map_batches
-from depthcall.cells.calls.integers import Call, call_fitted
-from depthcall.cells.clones.clustering import Clustering
+from depthcall.cells.arrays import Flags, Floats, Ints, Matrix, evenly
+from depthcall.cells.batches import count_batches
+from depthcall.cells.calls.caller import Caller, Priors, Template, painted
 from depthcall.cells.layout import Layout
-from depthcall.cells.published.scale import FLAT_SHARE, modal_share
 from depthcall.cells.settings import Settings
-from depthcall.cells.signal.bias import BiasPrior, Tally
-from depthcall.cells.signal.first_pass import Survey
-from depthcall.cells.signal.fitting import expected_counts, fit_pool, total_reads
+from depthcall.cells.signal.baseline import Karyotype
+from depthcall.cells.signal.bias import BIAS_LIMITS, BiasPrior
+from depthcall.cells.study import Study
 from depthcall.inputs.counts.matrix import Counts
 
-# Where a cell has an event of its own it barely counts, so that the pool keeps to whole copies.
+# The weight of a chromosome where a cell has an event of its own, so that the sum keeps to whole copies.
 _MISMATCH_WEIGHT = 0.05
-_SWEEPS = 2
-# Above this many times the ploidy, a call may be a copy out, and would teach the bias its own error.
+# Multiples of the ploidy above which a call may be a copy out, and would teach the bias its own error.
 _HIGHEST_SURE = 3
-_COMPARED_BINS = 2000
+# The variance of an amplicon among a clone's cells, over that of their noise, that shows it to vary.
+_VARIABLE = 2.5
+
+# The share of the genome in events up to which a pseudobulk is flat, and shows the bias best.
+_FLAT_SHARE = 0.1
 
 
-def pool_clones(
-    counts: Counts,
-    cells: Ints,
-    members: Ints,
-    survey: Survey,
-    ploidies: Floats,
-    clustering: Clustering,
-    layout: Layout,
-    settings: Settings,
-) -> list[Tally]:
-    """Return each clone's reads, and those expected of one copy without bias. `members` index `cells`.
+def shares_in_blocks(study: Study, cells: Ints, layout: Layout) -> tuple[Matrix, Matrix]:
+    """Return, for some good cells, the weight of each block and the share of their mean that one copy has.
 
-    Cells of no clone make one last pool, in which their own segments are divided out to leave two copies.
+    A cell of no clone has its own copy numbers taken out, to leave two.
     """
-    chunk_sizes = np.diff(layout.block_edges[clustering.chunk_edges])
+    clustering, per_copy = study.clustering, (1 / study.solutions.ploidies[cells, :1]).astype(np.float32)
+    is_loose = clustering.labels[cells, None] < 0
+    weights = np.where(clustering.is_match[cells] | is_loose, 1, _MISMATCH_WEIGHT).astype(np.float32)
+    shares = np.where(is_loose, clustering.own[cells] / np.float32(2), 1) * per_copy
+    return np.repeat(weights, np.diff(layout.chunk_edges), axis=1), shares
 
-    def work(batch: Ints) -> list[tuple[int, Matrix, Matrix]]:
-        observed = gather(counts, cells[batch], layout.index)
-        expected = expected_counts(total_reads(observed), layout, settings, survey.curves[batch])
-        for cell, reads, means in zip(batch, observed, expected, strict=True):
-            own = survey.segments[cell]
-            if clustering.labels[cell] < 0:
-                means *= np.repeat((own.levels / 2).astype(np.float32), np.diff(own.edges))
-            else:
-                weights = np.repeat(
-                    np.where(clustering.is_match[cell], 1, _MISMATCH_WEIGHT).astype(np.float32), chunk_sizes
+
+@dataclass(frozen=True, eq=False)
+class Pseudobulks:
+    """One for each clone, and a last one if some good cells fit none.
+
+    Attributes
+    ----------
+    halves
+        Pseudobulks × halves of their cells × reads and those expected of one copy × usable bins.
+    priors
+        Each has the solutions of the cell whose doubt about its ploidy is typical, and its cells' sex.
+    """
+
+    halves: Matrix
+    priors: Priors
+    clones: int
+    layout: Layout
+    baselines: Ints
+    settings: Settings
+
+    @classmethod
+    def of(
+        cls, counts: Counts, study: Study, layout: Layout, settings: Settings, karyotype: Karyotype
+    ) -> "Pseudobulks":
+        """Sum the good cells."""
+        clones, solutions = study.clustering.labels.max() + 1, study.solutions
+        labels = study.clustering.labels % (clones + 1)
+        members = np.lexsort([solutions.log_errors(), labels])
+        members = members[study.is_good[members]]
+        sizes = np.bincount(labels[members])
+        halves = np.zeros((len(sizes), 2, 2, len(layout)), np.float32)
+        groups = 2 * labels[members] + np.arange(len(members)) % 2
+        for batch, arrays in count_batches(counts, study.cells[members], "Summing clones"):
+            weights, shares = shares_in_blocks(study, cells := members[batch], layout)
+            factors = np.stack(
+                [weights, weights * shares * study.first.depths[cells, None]], 2, dtype=np.float32
+            )
+            curves, blocks = study.first.curves[cells].tolist(), layout.block_edges.tolist()
+            layout.kernel.add_members(arrays, curves, groups[batch].tolist(), factors, blocks, halves)
+        typical = members[np.cumsum(sizes) - (sizes + 1) // 2]
+        is_male = 2 * np.bincount(labels[members], study.sexes.of_baseline()[members]) > sizes
+        priors = Priors(
+            solutions.ploidies[typical], solutions.probabilities[typical], is_male.astype(np.int64), []
+        )
+        return cls(halves, priors, clones, layout, karyotype.baselines(layout), settings)
+
+    def call(self) -> tuple[list[pl.DataFrame], Layout]:
+        """Return each clone's calls, and the layout with the bias that they leave, less its outlier bins."""
+        everyone, bulks = list(range(len(self.halves))), self
+        calls = self._call(everyone, 1.0)
+        first, second = sum(map(_tally, self.halves, calls), np.zeros(self.halves.shape[1:]))
+        if not second.any():
+            return calls[: self.clones], self.layout
+        prior = BiasPrior.from_halves(first, second, self.layout.bin_size)
+        is_kept = ~np.isin(prior.shrunk(first + second), BIAS_LIMITS)
+        if is_kept.any() and not is_kept.all():
+            kept = {"halves": self.halves.compress(is_kept, -1), "baselines": self.baselines[:, is_kept]}
+            bulks = replace(self, layout=self.layout.keeping(is_kept), **kept)
+            calls = bulks._call(everyone, 1.0)
+        bias = bulks._call_in_turn(calls, prior)
+        return calls[: self.clones], bulks.layout.with_bias(bulks.layout.column("bias") * bias)
+
+    def _call(
+        self, which: list[int], bias: Floats | float, guide: pl.DataFrame | None = None
+    ) -> list[pl.DataFrame]:
+        observed, expected = (self.halves[which, :, side].sum(axis=1) for side in (0, 1))
+        expected = np.maximum(expected * bias, 1e-9)
+        ploidies = (observed.sum(axis=1) / expected.sum(axis=1))[:, None]
+        guides, solutions = [] if guide is None else [Template(guide)], self.priors.ploidies[which]
+        priors = Priors(
+            solutions * ploidies / solutions[:, :1],
+            self.priors.probabilities[which],
+            self.priors.sexes[which],
+            [list(range(len(guides)))] * len(which),
+        )
+        caller = Caller(self.layout, self.settings, self.baselines, guides)
+        return caller.call_sums(observed, (expected * ploidies).astype(np.float32), priors).partition_by(
+            "owner"
+        )
+
+    def _call_in_turn(self, calls: list[pl.DataFrame], prior: BiasPrior) -> Floats:
+        """Improve the `calls` in place, and return the bias that they leave.
+
+        Each is called under the bias that the others show, never its own, which would absorb its small events.
+        Flat ones go first, since normal cells show the bias best, and then the largest.
+        """
+        sums, bins = self.halves.sum(axis=1), evenly(np.arange(len(self.layout)), 2000)
+        copies = np.array([painted(own, pl.col("copy_number"))[bins] for own in calls])
+        altered = (copies != self.baselines[:, bins][self.priors.sexes]).mean(axis=1)
+        order = np.lexsort([-sums[:, 0].sum(axis=1), altered > _FLAT_SHARE])
+        total = np.zeros(sums.shape[1:])
+        tallies = [total] * len(calls)
+        for turn, clone in enumerate(np.tile(order, min(len(calls), 2))):
+            others = total - tallies[clone]
+            # A tumour's errors would pass for bias, and so for events of the normal cells.
+            if len(calls) > 1 and (clone != order[0] or altered[clone] > _FLAT_SHARE):
+                done = np.setdiff1d(order[: turn or None], clone)
+                distances = (copies[done] != copies[clone]).mean(axis=1)
+                nearest = done[distances.argmin()]
+                # A relative has most of the same small events, unless a flat genome is as near.
+                is_related = distances.min() < min(altered[clone], altered[nearest])
+                [calls[clone]] = self._call(
+                    [clone], prior.shrunk(others), calls[nearest] if is_related else None
                 )
-                reads *= weights
-                means *= weights / np.float32(ploidies[cell])
-        return list(zip(clustering.labels[batch], observed, expected, strict=True))
-
-    pools = [Tally.empty(len(layout)) for _ in range(clustering.labels.max() + 2)]
-    for batch in map_batches(work, members, bins=len(layout), description="Pooling clones"):
-        for label, observed, expected in batch:
-            pools[label].observed[:] += observed
-            pools[label].expected[:] += expected
-    bias = layout.column("bias")
-    return [Tally(pool.observed, pool.expected / bias) for pool in pools if pool.observed.any()]
+            tallies[clone] = _tally(sums[clone], calls[clone])
+            total = others + tallies[clone]
+        return prior.shrunk(total)
 
 
-def call_clones(
-    pools: list[Tally], prior: BiasPrior | None, layout: Layout, settings: Settings
-) -> tuple[list[Call], Layout]:
-    """Return each pool's call, and the layout with the bias that the calls leave, less its outlier bins.
-
-    A pool is called under the bias that the other pools show, never its own, which would absorb its small
-    events. Flat pools go first, since normal cells show the bias best, and then the largest.
-    """
-    if prior is not None:
-        total = sum(pools, Tally.empty(len(layout)))
-        is_kept = ~prior.outliers(total, layout)
-        layout = layout.keeping(is_kept)
-        pools = [Tally(pool.observed[is_kept], pool.expected[is_kept]) for pool in pools]
-    calls = [_call_pool(pool, 1.0, layout, settings) for pool in pools]
-    if prior is None:
-        return calls, layout
-
-    total = Tally.empty(len(layout))
-    shares = [total] * len(pools)
-    is_flat = [
-        modal_share(call.fractional, np.diff(call.profile.edges).astype(float)) >= FLAT_SHARE
-        for call in calls
-    ]
-    order = np.lexsort(-np.array([[pool.observed.sum() for pool in pools], is_flat]))
-    for turn, clone in enumerate(np.tile(order, _SWEEPS if len(pools) > 1 else 1)):
-        pool, others = pools[clone], total - shares[clone]
-        if turn:
-            guide = _relative(calls[clone], [calls[other] for other in order[:turn] if other != clone])
-            calls[clone] = _call_pool(pool, prior.shrunk(others), layout, settings, guide)
-        copies = calls[clone].profile.painted()
-        is_sure = (copies > 0) & (copies <= _HIGHEST_SURE * max(2, copies.mean()))
-        shares[clone] = Tally(pool.observed * is_sure, pool.expected * copies * is_sure)
-        total = others + shares[clone]
-    return calls, layout.with_bias(prior.shrunk(total))
+def _tally(sums: Matrix, calls: pl.DataFrame) -> Floats:
+    """Return the reads of `sums` and those that its calls predict, in the bins where these are sure."""
+    copies = painted(calls, pl.col("copy_number"))
+    is_sure = (copies > 0) & (copies <= _HIGHEST_SURE * max(2, copies.mean()))
+    return np.asarray(sums * np.stack([is_sure, is_sure * copies]))
 
 
-def _relative(call: Call, others: list[Call]) -> Call | None:
-    """Return the nearest of `others`, if it is nearer than a flat genome. It has most small events too."""
-    bins = evenly(np.arange(call.profile.edges[-1]), _COMPARED_BINS)
-    own, *rest = (each.profile.at(bins) for each in (call, *others))
-    distances = (own != np.array(rest)).mean(axis=1)
-    nearest = int(distances.argmin())
-    flattest = max(modal_share(copies, np.ones(len(bins))) for copies in (own, rest[nearest]))
-    return others[nearest] if distances[nearest] < 1 - flattest else None
-
-
-def _call_pool(
-    pool: Tally, bias: Floats | float, layout: Layout, settings: Settings, guide: Call | None = None
-) -> Call:
-    expected = np.maximum(pool.expected * bias, 1e-9)
-    ploidy = float(pool.observed.sum() / expected.sum())
-    observed, expected = (values[None].astype(np.float32) for values in (pool.observed, expected * ploidy))
-    fit = fit_pool(observed, expected, layout, settings)
-    return call_fitted(fit, [ploidy], layout, settings, guides=[guide], is_pooled=True)[0]
+def templates(clones: list[pl.DataFrame], study: Study, block_edges: Floats) -> list[Template]:
+    """Return each clone as its cells' prior. `block_edges` are those of the first pass, in the calls' bins."""
+    labels, found = study.clustering.labels, []
+    for label, calls in enumerate(clones):
+        members = np.flatnonzero(study.is_good & (labels == label))
+        is_variable: Flags = np.zeros(len(calls), bool)
+        high = calls.with_row_index().filter(
+            pl.col("copy_number") > 2 * study.solutions.ploidies[members, 0].mean()
+        )
+        for row, first, end in high.select("index", "first", "end").iter_rows():
+            blocks = slice(block_edges.searchsorted(first, side="right") - 1, block_edges.searchsorted(end))
+            observed, expected = (
+                own[members, blocks].sum(axis=1) for own in (study.first.observed, study.first.expected)
+            )
+            levels = observed / expected
+            noise = (
+                study.segments.dispersions[members] * levels.mean() / expected + (0.05 * levels.mean()) ** 2
+            )
+            # The median of a squared normal deviate is 0.455.
+            is_variable[row] = np.median((levels - np.median(levels)) ** 2 / noise) > 0.455 * _VARIABLE
+        found.append(Template(calls, len(members) / len(labels), is_variable))
+    return found

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 from depthcall import _core
 from depthcall.cells.arrays import Floats, Ints
 
-# Linkage takes memory with the square of the cells: 1.2 GB for this many. More are linked in parts.
-_MOST_LINKED = 12_000
+# Cells linked at once. Memory grows with their square, to 0.8 GB, so more are linked in parts.
+_MOST_LINKED = 20_000
 
 
 def link_cells(profiles: NDArray[np.uint8], rows: Ints) -> pl.DataFrame:
@@ -28,14 +28,21 @@ def link_cells(profiles: NDArray[np.uint8], rows: Ints) -> pl.DataFrame:
     )
 
 
+def heatmap_rows(tree: pl.DataFrame, clones: pl.Series) -> Ints:
+    """Return each cell's row: clone by clone, then those of none, and within each in the order of the tree."""
+    cells = len(clones)
+    sizes, firsts = [1] * cells + tree["size"].to_list(), [0] * (2 * cells - 1)
+    for node, left, right in tree.select("left", "right").with_row_index(offset=cells).reverse().iter_rows():
+        firsts[left], firsts[right] = firsts[node], firsts[node] + sizes[left]
+    return np.lexsort([firsts[:cells], clones.fill_null(cells + 1).to_numpy()]).argsort()
+
+
 def _linkage(profiles: NDArray[np.uint8]) -> Floats:
     cells = len(profiles)
     if cells < 2:
         return np.zeros((0, 4))
     if cells <= _MOST_LINKED:
-        from scipy.cluster.hierarchy import linkage
-
-        return np.asarray(linkage(_core.profile_distances(profiles), "complete"), np.float64)
+        return _core.link_profiles(profiles).reshape(-1, 4)
 
     # Cells are split between two poles, each part is linked, and the parts join at the top.
     def distances_to(cell: int) -> Ints:

@@ -1,38 +1,45 @@
 """The published choice of scale, by the minima of a sin² objective."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from depthcall.cells.arrays import Flags, Floats, Ints
-from depthcall.cells.signal.fitting import Segments
+from depthcall.cells.arrays import Floats, Ints, Matrix, sums
 
 PUBLISHED_RANGE = (1.0, 8.0)
-# Levels that lie anywhere score 0.5. A poor fit is one that is less than halfway from there to perfect.
+"""The mean copy numbers that are searched."""
+GRID_STEP = 0.005
+"""The relative step between them. A level of 8 copies then misses its integer by at most 0.02."""
+
+# The objective of a poor fit: halfway from the 0.5 of levels that lie anywhere to a perfect one.
 _POOR_FIT = 0.25
-# "Most of the genome": a normal male, whose X and Y differ from the rest, still counts as flat.
-FLAT_SHARE = 0.9
-# Relative. A level of 8 copies then misses its integer by at most 0.02.
-_GRID_STEP = 0.005
+# The share that is "most of the genome". A normal male, whose X and Y differ, still counts as flat.
+_FLAT_SHARE = 0.9
 
 
 @dataclass(frozen=True, eq=False)
-class Solutions:
-    """A cell's candidate ploidies, best first. As published, the probabilities are NaN."""
+class Segments:
+    """Stretches of one cell. `expected` sums to the cell's reads, so `levels` average 1."""
 
-    ploidies: Floats
-    probabilities: Floats
-    is_assumed: bool
+    edges: Ints
+    observed: Floats
+    expected: Floats
 
+    @classmethod
+    def between(cls, counts: Matrix, expected: Matrix, edges: Ints) -> "Segments":
+        """Return the sums of one cell's bins between `edges`."""
+        return cls(edges, sums(counts, edges), sums(expected, edges))
 
-def ploidy_grid(bounds: tuple[float, float]) -> Floats:
-    """Return the ploidies to try. They are even in the logarithm, and include both bounds."""
-    return np.geomspace(*bounds, 2 + int(np.log(bounds[1] / bounds[0]) / _GRID_STEP))
+    @cached_property
+    def levels(self) -> Floats:
+        """Each segment's mean, relative to the cell's."""
+        return self.observed / np.maximum(self.expected, 1e-30)
 
-
-def is_peak(values: Floats) -> Flags:
-    """Return where `values` have a local maximum, the ends included."""
-    return np.asarray((values > np.r_[-np.inf, values[:-1]]) & (values >= np.r_[values[1:], -np.inf]))
+    def joined(self, edges: Ints) -> "Segments":
+        """Return the sums between `edges`, which are some of these segments' own."""
+        kept = self.edges.searchsorted(edges)
+        return Segments(edges, sums(self.observed, kept), sums(self.expected, kept))
 
 
 def sine_objective(levels: Floats, lengths: Floats, ploidies: Floats) -> Floats:
@@ -44,21 +51,19 @@ def sine_objective(levels: Floats, lengths: Floats, ploidies: Floats) -> Floats:
     return np.asarray(np.einsum("ps,s->p", sines * sines, lengths / lengths.sum()))
 
 
-def modal_share(copies: Floats | Ints, lengths: Floats) -> float:
-    """Return the share of the genome at its commonest copy number."""
-    return float(
-        np.bincount(np.unique(np.rint(copies), return_inverse=True)[1], lengths).max() / lengths.sum()
-    )
+def ranked_ploidies(segments: Segments, grid: Floats, given: float) -> tuple[Floats, bool]:
+    """Return the minima, and whether the first is only assumed.
 
-
-def published_solutions(segments: Segments, grid: Floats, given: float) -> Solutions:
-    """Rank the minima: by nearness to the `given` ploidy, or to 2 in a flat cell, else by depth."""
+    They are ranked by nearness to the `given` ploidy, or to 2 in a flat cell, and else by depth.
+    """
     lengths = np.diff(segments.edges).astype(np.float64)
     objective = sine_objective(segments.levels, lengths, grid)
-    minima = np.flatnonzero(is_peak(-objective))
-    minima = minima[objective[minima] <= max(_POOR_FIT, objective.min())]
+    is_minimum = (objective < np.r_[np.inf, objective[:-1]]) & (objective <= np.r_[objective[1:], np.inf])
+    minima = np.flatnonzero(is_minimum & (objective <= max(_POOR_FIT, objective.min())))
     by_nearness = minima[np.argsort(np.abs(grid[minima] - (2 if np.isnan(given) else given)), kind="stable")]
-    is_flat = modal_share(segments.levels * grid[by_nearness[0]], lengths) >= FLAT_SHARE
+    states = np.unique(np.rint(segments.levels * grid[by_nearness[0]]), return_inverse=True)[1]
+    is_flat = np.bincount(states, lengths).max() / lengths.sum() >= _FLAT_SHARE
     by_depth = minima[np.argsort(objective[minima], kind="stable")]
-    ranked = by_nearness if is_flat or not np.isnan(given) else by_depth
-    return Solutions(grid[ranked], np.full(len(ranked), np.nan), is_flat and bool(np.isnan(given)))
+    return grid[by_nearness if is_flat or not np.isnan(given) else by_depth], bool(
+        is_flat and np.isnan(given)
+    )

@@ -9,16 +9,21 @@ import polars as pl
 
 from depthcall import _core
 from depthcall.cells.arrays import Ints, Matrix
-from depthcall.cells.calls.decoding import Profile
-from depthcall.cells.calls.imputation import Imputer
-from depthcall.cells.calls.integers import Call, rounded
+from depthcall.cells.calls.imputation import on_genome
 from depthcall.cells.layout import Layout
-from depthcall.cells.published.scale import PUBLISHED_RANGE, ploidy_grid, published_solutions, sine_objective
+from depthcall.cells.published import curves
+from depthcall.cells.published.confidence import rounded
+from depthcall.cells.published.curves import total_reads, windows_of
+from depthcall.cells.published.scale import (
+    GRID_STEP,
+    PUBLISHED_RANGE,
+    Segments,
+    ranked_ploidies,
+    sine_objective,
+)
+from depthcall.cells.scale.stated import ploidy_grid
 from depthcall.cells.settings import PUBLISHED_THRESHOLD
-from depthcall.cells.signal import curves
 from depthcall.cells.signal.coverage import is_mappable
-from depthcall.cells.signal.fitting import Segments, total_reads
-from depthcall.cells.signal.noise import windows_of
 from depthcall.errors import UsageError
 from depthcall.model.confidence import phred
 from depthcall.model.ploidy import ploidy_bounds
@@ -84,8 +89,8 @@ def rank_ploidies(
     _require(segments, "bins", "count", "expected")
     bins, count, expected = segments.select("bins", "count", "expected").cast(pl.Float64).to_numpy().T
     found = Segments(np.r_[0, np.cumsum(bins)].astype(np.int64), count, expected)
-    grid = ploidy_grid(ploidy_bounds(ploidy, ploidy_range, default=PUBLISHED_RANGE))
-    ploidies = published_solutions(found, grid, np.nan if ploidy is None else ploidy).ploidies
+    grid = ploidy_grid(ploidy_bounds(ploidy, ploidy_range, default=PUBLISHED_RANGE), GRID_STEP)
+    ploidies = ranked_ploidies(found, grid, np.nan if ploidy is None else ploidy)[0]
     objective = sine_objective(found.levels, bins, ploidies)
     return pl.DataFrame({"ploidy": ploidies, "objective": objective}).with_row_index("rank", 1)
 
@@ -101,10 +106,10 @@ def round_segments(cell: pl.DataFrame, segments: pl.DataFrame, ploidy: float) ->
     call = rounded(found, counts, ploidy, layout.contig_edges)
     return _spans(
         layout,
-        call.profile.edges,
-        copy_number=call.profile.copies,
-        confidence=phred(call.log_errors),
-        fractional_copy_number=call.fractional,
+        np.r_[call["first"], len(layout)],
+        copy_number=call["copy_number"].cast(pl.Int64).to_numpy(),
+        confidence=phred(call["log_error"]),
+        fractional_copy_number=call["fractional_copy_number"].to_numpy(),
     )
 
 
@@ -115,14 +120,11 @@ def impute_segments(
     _require(calls, "copy_number", "confidence", "fractional_copy_number")
     layout = _layout(bins, is_usable=is_mappable(min_mappability))
     calls, edges = _located(layout, calls)
-    log_errors = calls["confidence"].to_numpy() * (-np.log(10) / 10)
-    call = Call(
-        Profile(edges, calls["copy_number"].to_numpy()),
-        calls["fractional_copy_number"].to_numpy(),
-        edges,
-        log_errors,
+    log_error = pl.col("confidence") * (-np.log(10) / 10)
+    calls = calls.select(
+        "copy_number", "fractional_copy_number", owner=0, first=edges[:-1], log_error=log_error
     )
-    return Imputer(layout, max_imputed).table(pl.Series("cell", [0]), [call]).drop("cell")
+    return on_genome(calls, pl.Series("cell", [0]), layout, max_imputed).drop("cell")
 
 
 def _require(frame: pl.DataFrame, *columns: str) -> None:

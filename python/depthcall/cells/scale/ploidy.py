@@ -1,143 +1,129 @@
-"""The default choice of scale: a likelihood for each ploidy, shared between related cells."""
+"""Each cell's ploidy: the lattice's likelihood, under a prior that similar cells inform."""
 
-from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from depthcall import _core
-from depthcall.cells.arrays import Flags, Floats, Ints, Matrix, evenly, exact
-from depthcall.cells.published.scale import FLAT_SHARE, Solutions, is_peak, modal_share
-from depthcall.cells.signal.fitting import Segments
+from depthcall.cells.arrays import Flags, Floats, exact
+from depthcall.cells.layout import Layout
+from depthcall.cells.scale.similar import Similar
+from depthcall.cells.scale.stated import ploidy_grid
+from depthcall.cells.signal.baseline import Sexes
+from depthcall.cells.signal.first_pass import Segments
+from depthcall.model.scale import log_likelihoods, log_posterior, log_prior, votes
 
-# How far levels stray from integers is unknown, so the likelihood is averaged over it.
-_UNEVENNESS = (0.01, 0.02, 0.04, 0.08, 0.16)
-_OUTLIERS = 0.05
-# Waves are correlated, so length beyond this adds no evidence. Shorter segments count in proportion.
-_FULL_WEIGHT_BASES = 20_000_000
-# The prior is a peak of this relative width, on a floor that clear levels can overcome.
-_PEAK_WIDTH, _LOG_FLOOR = 0.05, -8.0
-# The floor rises to this as these shares of the genome lie this far from the usual level.
-_ALTERED_LOG_FLOOR, _ALTERED_SHARES, _ALTERED = -2.0, (0.15, 0.35), 0.2
-_RELATED = 0.5
-# Events of their own move related cells' ploidies apart by about this much.
-_KIN_SPREAD = 0.02
-# A genome has doubled if this share of it lies within this many copies of a half-integer.
-_HALF_SHARE, _HALF_TOLERANCE = 0.05, 0.15
-_MOST_DONORS = 2000
-_MOST_SOLUTIONS = 5
-# Below this log-likelihood ratio, a cell shows no levels.
-_VISIBLE = 2.0
-
-
-def segment_weights(segments: Segments, bases: Ints) -> Floats:
-    """Return each segment's share of a full vote. A small genome has as many votes as a large one's arms."""
-    return np.minimum(np.diff(bases[segments.edges]) / min(_FULL_WEIGHT_BASES, bases[-1] / 25), 1)
+# The relative step between the ploidies that are tried.
+_GRID_STEP = 0.01
+# The relative spread of similar cells' ploidies, from events of their own.
+_SPREAD = 0.03
+# The share of cells whose ploidy is not that of similar ones, as after a doubling.
+_UNLIKE = 0.003
+# Similar cells have one karyotype between them, so together they count as at most this many.
+_MOST_VOTES = 8
+# Cells that a sample needs before being like no other is a sign of a normal cell.
+_FEWEST_COMPARED = 5
+# Ploidies within this factor of a peak belong to its solution.
+_SOLUTION_WIDTH = 1.12
+# Solutions listed for each cell.
+_SOLUTIONS = 5
+# The share of a genome at one copy number that makes it flat.
+_FLAT_SHARE = 0.9
 
 
-def log_likelihoods(
-    segments: Sequence[Segments], dispersions: Sequence[float], bases: Ints, grid: Floats
-) -> Floats:
-    """Return cells × `grid`: the log-likelihood ratio of integer levels against levels that lie anywhere."""
-    levels = [
-        np.column_stack(
-            [own.levels, dispersion * np.maximum(own.levels, 0.1) / own.expected, segment_weights(own, bases)]
-        ).astype(np.float32)
-        for own, dispersion in zip(segments, dispersions, strict=True)
-    ]
-    flat = _core.ploidy_likelihoods(levels, grid.tolist(), _UNEVENNESS, _OUTLIERS)
-    each = np.reshape(flat, (len(levels), len(_UNEVENNESS), -1))
-    # The last unevenness is infinite: no levels are visible, and the ratio is 1.
-    top = np.maximum(each.max(axis=1), 0)
-    return np.asarray(
-        top + np.log((np.exp(each - top[:, None]).sum(axis=1) + np.exp(-top)) / (len(_UNEVENNESS) + 1))
-    )
+@dataclass(frozen=True, eq=False)
+class Solutions:
+    """Cells × their candidate ploidies, best first and padded with NaN. As published, no probability is known."""
 
+    ploidies: Floats
+    probabilities: Floats
+    is_assumed: Flags
 
-def common_ploidies(likelihoods: Floats, profiles: Matrix, is_donor: Flags, grid: Floats) -> Floats:
-    """Return the best ploidy for each cell together with the donors whose `profiles` correlate with its own.
-
-    It is NaN for a cell with no such kin.
-    """
-    if len(profiles) == 1:
-        return np.full(1, np.nan)
-    centred = profiles - profiles.mean(axis=1, keepdims=True)
-    unit = exact(centred / np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-9), 2**-16)
-    kernel = exact(np.exp(-0.5 * (np.log(grid[:, None] / grid) / _KIN_SPREAD) ** 2), 2**-16)
-    top = likelihoods.max(axis=1, keepdims=True)
-    blurred = exact(np.exp(likelihoods - top), 2**-24) @ kernel / kernel.sum(axis=0)
-    # The floor keeps one cell of another ploidy from vetoing the rest.
-    votes = exact(np.log(blurred + 1e-6), 2**-16)
-    donors = evenly(np.flatnonzero(is_donor), _MOST_DONORS)
-    common = np.empty(len(unit))
-    for cells in np.array_split(np.arange(len(unit)), 1 + len(unit) // 1000):
-        is_kin = (unit[cells] @ unit[donors].T > _RELATED) & (cells[:, None] != donors)
-        pooled = is_kin @ votes[donors] + votes[cells] + _log_prior(grid, 2)
-        common[cells] = np.where(is_kin.any(axis=1), grid[pooled.argmax(axis=1)], np.nan)
-    return common
+    def log_errors(self) -> Floats:
+        """Return the log-probability that each cell's first solution is wrong."""
+        return np.log(np.maximum(1 - self.probabilities[:, 0], 1e-10))
 
 
 def likely_solutions(
     segments: Segments,
-    dispersion: float,
-    likelihood: Floats,
-    grid: Floats,
-    *,
-    common: float,
-    given: float,
-    is_alone: bool,
+    similar: Similar,
+    sexes: Sexes,
+    layout: Layout,
+    bounds: tuple[float, float],
+    given: Floats,
 ) -> Solutions:
-    """Rank the peaks of a cell's posterior, whose prior peaks at `given`, else at `common`, else at 2.
+    """Rank the peaks of each cell's posterior. `given` has the stated ploidies, or NaN."""
+    grid, autosomal = ploidy_grid(bounds, _GRID_STEP), sexes.autosomal_levels
+    normal = sexes.baselines[sexes.of_baseline()[segments.cell], segments.first + segments.blocks // 2]
+    normal = 2 * normal / sexes.baselines.max()
+    shares = votes(segments.blocks * layout.block_size, layout.bases[-1])
+    scale = autosomal[segments.cell]
+    rows = np.column_stack([segments.levels / scale, segments.variances / scale**2, shares, normal])
+    is_kept = (normal > 0) & (shares >= 0.1)
+    firsts = segments.cell[is_kept].searchsorted(np.arange(1, len(given)))
+    likelihoods = log_likelihoods(np.split(rows[is_kept].astype(np.float32), firsts), grid)
 
-    In a large sample a cell with no kin is most often normal. One that `is_alone` may be anything.
-    """
-    is_given = not np.isnan(given)
-    if is_given:
-        posterior = likelihood + _log_prior(grid, _nearest_fit(likelihood, grid, given), -np.inf)
-    else:
-        floor = _lone_floor(segments) if is_alone and np.isnan(common) else _LOG_FLOOR
-        posterior = likelihood + _log_prior(grid, 2 if np.isnan(common) else common, floor)
-        best = grid[posterior.argmax()]
-        is_double = np.abs(np.log(grid / best / 2)) < _PEAK_WIDTH
-        if is_double.any() and _has_half_copies(segments, dispersion, best):
-            posterior[is_double] += posterior.max() - posterior[is_double].max() - _LOG_FLOOR
-    peaks = np.flatnonzero(is_peak(posterior))
-    basin = np.searchsorted((peaks[:-1] + peaks[1:]) / 2, np.arange(len(grid)))
-    masses = np.bincount(basin, np.exp(posterior - posterior.max()))
-    ranked = np.argsort(-masses, kind="stable")[:_MOST_SOLUTIONS]
-    ploidies = grid[peaks[ranked]]
-    is_flat = modal_share(segments.levels * ploidies[0], np.diff(segments.edges).astype(float)) >= FLAT_SHARE
-    is_assumed = not is_given and (is_flat or bool(np.isnan(common) and likelihood.max() < _VISIBLE))
-    return Solutions(ploidies, masses[ranked] / masses.sum(), is_assumed)
+    prior = log_prior(grid)
+    population = log_posterior(np.zeros(1), prior)
+    evidence = log_posterior(likelihoods, prior) - population
+    posterior = _scaled(evidence) * _prior(evidence, population, similar, grid)
+    if len(stated := np.flatnonzero(~np.isnan(given))):
+        ratios = grid / (given * autosomal)[stated, None]
+        near = log_posterior(likelihoods[stated], log_prior(ratios.ravel(), 1.0).reshape(*ratios.shape, -1))
+        # Solutions lie a factor of up to 2 apart, so the nearest is never further than this.
+        posterior[stated] = _scaled(near - 1e4 * (np.abs(np.log(ratios)) > np.log(1.5)))
+    ploidies, probabilities = _peaks(posterior / posterior.sum(axis=1, keepdims=True), grid)
 
-
-def _lone_floor(segments: Segments) -> float:
-    """Return the floor of the prior for a lone cell. The more it is altered, the less 2 is special."""
-    lengths = np.diff(segments.edges)
-    usual = np.quantile(segments.levels, 0.5, weights=lengths, method="inverted_cdf")
-    altered = np.average(np.abs(segments.levels - usual) > _ALTERED * usual, weights=lengths)
-    return float(np.interp(altered, _ALTERED_SHARES, (_LOG_FLOOR, _ALTERED_LOG_FLOOR)))
+    copies = rows[:, 0] * ploidies[segments.cell, 0]
+    is_usual = np.rint(copies) == np.rint(ploidies[segments.cell, 0] * normal / 2)
+    is_assumed = np.isnan(given) & (segments.share(is_usual) >= _FLAT_SHARE)
+    return Solutions(np.clip(ploidies / autosomal[:, None], *bounds), probabilities, is_assumed)
 
 
-def _has_half_copies(segments: Segments, dispersion: float, ploidy: float) -> bool:
-    """Return whether precise segments lie at half-integers, and few between those and the integers.
+def _prior(evidence: Floats, population: Floats, similar: Similar, grid: Floats) -> Floats:
+    """Return each cell's prior: mostly what similar cells show, and else that of all tumours."""
+    kernel = exact(np.exp(-0.5 * (np.log(grid[:, None] / grid) / _SPREAD) ** 2), 2**-16)
 
-    The likelihood misses this. Each even segment of a doubled genome votes for the half, and they are many.
-    """
-    copies, shares = segments.levels * ploidy, np.diff(segments.edges) / segments.edges[-1]
-    is_precise = ploidy * np.sqrt(dispersion * segments.levels / segments.expected) < _HALF_TOLERANCE / 2
-    offsets = np.abs(copies - np.rint(copies))
-    is_half = is_precise & (offsets > 0.5 - _HALF_TOLERANCE)
-    is_between = is_precise & ~is_half & (offsets > _HALF_TOLERANCE)
-    # Waves put more segments between than at the halves. One chromosome alone may be a doublet's.
-    halves = np.minimum(shares[is_half], _HALF_SHARE * 0.7).sum()
-    return bool(halves - 2 * shares[is_between].sum() > _HALF_SHARE)
+    def blurred(values: Floats) -> Floats:
+        return np.asarray(exact(values, 2**-30) @ kernel / kernel.sum(axis=0))
+
+    # The floor keeps one cell of another ploidy from vetoing the rest.
+    opinions = np.log(blurred(_scaled(evidence)) + _UNLIKE**2)
+    others = similar.is_similar.sum(axis=1, keepdims=True)
+    common = _scaled(
+        population + similar.total(opinions) * np.minimum(1, _MOST_VOTES / np.maximum(others, 1))
+    )
+    common = blurred(common) * (others > 0)
+
+    # The share of similar cells that have doubled since, fitted by expectation-maximisation.
+    doubled = np.zeros_like(common)
+    shift = min(round(np.log(2) / np.log(grid[1] / grid[0])), len(grid))
+    doubled[:, shift:] = common[:, : len(grid) - shift]
+    fits = [(_scaled(evidence) * own).sum(axis=1, keepdims=True) + 1e-30 for own in (common, doubled)]
+    share = np.full(others.shape, 0.1)
+    for _ in range(10):
+        chance = share * fits[1] / ((1 - share) * fits[0] + share * fits[1])
+        share = similar.total(chance) / (others + 1)
+    prior = (1 - share) * common + share * doubled + _UNLIKE * _scaled(population)
+    if len(evidence) >= _FEWEST_COMPARED:
+        # In a large sample, a cell that is like no other is most often a normal one.
+        prior[(others[:, 0] == 0) & ~similar.is_doublet] += _scaled(-0.5 * (np.log(grid / 2) / _SPREAD) ** 2)
+    return np.asarray(prior)
 
 
-def _nearest_fit(likelihood: Floats, grid: Floats, given: float) -> float:
-    fits = grid[is_peak(likelihood) & (likelihood > max(0, 0.25 * likelihood.max()))]
-    fits = fits[np.abs(np.log(fits / given)) < np.log(1.5)]
-    return float(fits[np.abs(fits - given).argmin()]) if len(fits) else given
+def _scaled(logs: Floats) -> Floats:
+    """Return the probabilities that `logs` are in proportion to, along the last axis."""
+    values = np.exp(logs - logs.max(axis=-1, keepdims=True))
+    return np.asarray(values / values.sum(axis=-1, keepdims=True))
 
 
-def _log_prior(grid: Floats, peak: float, floor: float = _LOG_FLOOR) -> Floats:
-    return np.asarray(np.logaddexp(-0.5 * (np.log(grid / peak) / _PEAK_WIDTH) ** 2, floor))
+def _peaks(posterior: Floats, grid: Floats) -> tuple[Floats, Floats]:
+    """Return the highest peaks' ploidies and their probabilities, in the order of those."""
+    ploidies, masses = np.empty((2, len(posterior), _SOLUTIONS))
+    for rank in range(_SOLUTIONS):
+        ploidies[:, rank] = grid[posterior.argmax(axis=1)]
+        is_near = np.abs(np.log(grid) - np.log(ploidies[:, rank, None])) < np.log(_SOLUTION_WIDTH)
+        masses[:, rank] = posterior.sum(axis=1, where=is_near)
+        posterior = np.where(is_near, 0, posterior)
+    order = np.argsort(-masses, axis=1, kind="stable")
+    ploidies, masses = (np.take_along_axis(values, order, axis=1) for values in (ploidies, masses))
+    return np.where(masses > 0, ploidies, np.nan), masses

@@ -6,23 +6,27 @@ import numpy as np
 import polars as pl
 
 from depthcall.cells.arrays import Floats
-from depthcall.cells.published.scale import PUBLISHED_RANGE, ploidy_grid
-from depthcall.cells.settings import Settings
 from depthcall.errors import InputError
 from depthcall.genome.contigs import list_names
-from depthcall.model.ploidy import DEFAULT_RANGE, ploidy_bounds
+from depthcall.model.ploidy import ploidy_bounds
 
 _logger = logging.getLogger(__name__)
 
 Stated = float | pl.DataFrame | None
 
 
-def search_grid(stated: Stated, ploidy_range: tuple[float, float] | None, settings: Settings) -> Floats:
-    """Return the ploidies to try, which reach every stated one."""
+def search_range(
+    stated: Stated, ploidy_range: tuple[float, float] | None, default: tuple[float, float]
+) -> tuple[float, float]:
+    """Return the lowest and the highest ploidy to try, which reach every stated one."""
     values = stated["ploidy"].unique().to_list() if isinstance(stated, pl.DataFrame) else [stated]
-    default = PUBLISHED_RANGE if settings.as_published else DEFAULT_RANGE
     lows, highs = zip(*(ploidy_bounds(value, ploidy_range, default=default) for value in values), strict=True)
-    return ploidy_grid((min(lows), max(highs)))
+    return min(lows), max(highs)
+
+
+def ploidy_grid(bounds: tuple[float, float], step: float) -> Floats:
+    """Return ploidies that are even in the logarithm, and include both bounds."""
+    return np.geomspace(*bounds, 2 + int(np.log(bounds[1] / bounds[0]) / step))
 
 
 def given_ploidies(stated: Stated, names: pl.Series) -> Floats:

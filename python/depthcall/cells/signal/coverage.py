@@ -3,9 +3,10 @@
 import numpy as np
 import polars as pl
 
+from depthcall import _core
 from depthcall.cells.arrays import Flags, Floats, Ints, sums
-from depthcall.cells.batches import gather, map_batches
-from depthcall.cells.layout import Layout, contig_runs
+from depthcall.cells.batches import count_batches
+from depthcall.cells.layout import contig_runs
 from depthcall.errors import InputError
 from depthcall.genome.contigs import list_names
 from depthcall.genome.sex import pseudoautosomal, sex_chromosomes
@@ -131,26 +132,9 @@ def _require_whole_genome(reads: Floats, exposure: Floats, source: str) -> None:
         )
 
 
-def bin_totals(counts: Counts, order: Ints) -> Floats:
-    """Return each bin's reads over all cells, which are added in that `order`."""
-
-    def work(batch: Ints) -> Floats:
-        return np.asarray(counts.matrix(batch.tolist()).sum(axis=0), np.float64)
-
-    return sum(
-        map_batches(work, order, bins=len(counts.bins), description="Checking coverage"),
-        np.zeros(len(counts.bins)),
-    )
-
-
-def cell_reads(counts: Counts, layout: Layout) -> tuple[Floats, Floats]:
-    """Return each cell's reads in the usable bins, and the same but 0 if nearly all lie in one bin."""
-
-    def work(batch: Ints) -> Floats:
-        matrix = gather(counts, batch, layout.index)
-        reads, most = matrix.sum(axis=1).astype(np.float64), matrix.max(axis=1)
-        return np.stack([reads, np.where((most > 0.9 * reads) & (len(layout) > 10), 0, reads)])
-
-    cells = np.arange(len(counts.cells))
-    reads, spread = np.hstack(list(map_batches(work, cells, bins=len(layout), description="Counting reads")))
-    return reads, spread
+def bin_totals(counts: Counts) -> Floats:
+    """Return each bin's reads over all cells."""
+    totals = np.zeros(len(counts.bins))
+    for _, arrays in count_batches(counts, np.arange(len(counts.cells)), "Checking coverage"):
+        _core.add_cell_reads(arrays, totals)
+    return totals

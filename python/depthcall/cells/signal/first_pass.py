@@ -1,88 +1,104 @@
-"""The first look at the cells: enough of each to choose its ploidy, judge its quality and find its clone."""
+"""The first pass over the cells: each one's GC curve, and its reads in coarse blocks."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
 
 import numpy as np
 
-from depthcall.cells.arrays import Floats, Ints, Matrix, evenly, sums
-from depthcall.cells.batches import gather, map_batches
+from depthcall import _core
+from depthcall.cells.arrays import Floats, Ints, Matrix, sums
+from depthcall.cells.batches import count_batches
 from depthcall.cells.layout import Layout
-from depthcall.cells.quality import is_uneven, unevenness
-from depthcall.cells.scale.ploidy import log_likelihoods
 from depthcall.cells.settings import Settings
-from depthcall.cells.signal.bias import BiasPrior, Tally
-from depthcall.cells.signal.fitting import Segments, fit_cells
-from depthcall.cells.signal.noise import Noise
 from depthcall.inputs.counts.matrix import Counts
-
-# Enough cells for a first bias whose error is small beside one cell's noise.
-_PILOT_CELLS = 64
 
 
 @dataclass(frozen=True, eq=False)
-class Survey:
-    """One entry for each cell. `observed` and `expected` are summed in the layout's blocks."""
+class FirstPass:
+    """Each array has a row for each cell.
+
+    Attributes
+    ----------
+    curves, depths
+        The coefficients of its curve, and what that is multiplied by to give its expected reads.
+    fullest
+        The reads in its fullest bin.
+    observed, expected
+        Its reads in each of the layout's blocks, and those expected at a constant copy number.
+    """
 
     curves: Floats
-    noise: list[Noise]
-    segments: list[Segments]
-    unevenness: Floats
-    likelihoods: Floats
+    depths: Floats
+    fullest: Floats
     observed: Matrix
     expected: Matrix
 
+    @cached_property
+    def reads(self) -> Floats:
+        """Each cell's reads in the usable bins."""
+        return np.asarray(self.observed.sum(axis=1, dtype=np.float64))
 
-def pilot_bias(counts: Counts, cells: Ints, layout: Layout, settings: Settings) -> tuple[BiasPrior, Tally]:
-    """Return the prior of the bias, and a tally of some of `cells` against their own segments.
+    def take(self, cells: Ints) -> "FirstPass":
+        """Return the rows of those cells."""
+        return FirstPass(*(getattr(self, field.name)[cells] for field in fields(self)))
 
-    This tally takes a small event that all cells have for bias. So it serves only for ploidies and clones.
+    def with_bias(self, bias: Floats) -> "FirstPass":
+        """Return these cells with each block's expected reads multiplied by its `bias`."""
+        expected = self.expected * bias.astype(np.float32)
+        expected *= (self.reads / expected.sum(axis=1)).astype(np.float32)[:, None]
+        return replace(self, expected=expected)
+
+
+def fit_cells(counts: Counts, layout: Layout, settings: Settings) -> FirstPass:
+    """Fit the default curve of every cell."""
+    cells, blocks, search = len(counts.cells), layout.block_edges.tolist(), settings.search(layout)
+    numbers, totals = (
+        np.empty((cells, 2 + len(layout.terms))),
+        np.empty((2, cells, len(blocks) - 1), np.float32),
+    )
+    for batch, arrays in count_batches(counts, np.arange(cells), "Fitting cells"):
+        own, in_blocks = layout.kernel.fit(arrays, layout.precisions.tolist(), blocks, search)
+        numbers[batch] = own.reshape(len(arrays), -1)
+        totals[:, batch] = in_blocks.reshape(len(arrays), 2, -1).swapaxes(0, 1)
+    return FirstPass(numbers[:, 2:], numbers[:, 0], numbers[:, 1], totals[0], totals[1])
+
+
+@dataclass(frozen=True, eq=False)
+class Segments:
+    """The segments of all cells' blocks, one cell after another.
+
+    Attributes
+    ----------
+    cell, first, blocks
+        Each one's cell, its first block, and its number of blocks.
+    levels, variances
+        Its mean, relative to the cell's, and the variance that sampling gives that.
+    dispersions
+        For each cell, the variance over the mean of its reads.
     """
 
-    def work(batch: Ints) -> list[tuple[float, Matrix, Matrix]]:
-        observed = gather(counts, batch, layout.index)
-        fit = fit_cells(observed.copy(), layout, settings)
-        for expected, own in zip(fit.expected, fit.segments, strict=True):
-            expected *= np.repeat(own.levels.astype(np.float32), np.diff(own.edges))
-        return list(zip(unevenness(fit, layout), observed, fit.expected, strict=True))
+    cell: Ints
+    first: Ints
+    blocks: Ints
+    levels: Floats
+    variances: Floats
+    dispersions: Floats
 
-    pilots = evenly(cells, int(np.clip(2**27 // len(layout), 4, _PILOT_CELLS)))
-    batches = map_batches(work, pilots, bins=len(layout), description="Learning the bias")
-    fitted = [cell for batch in batches for cell in batch]
-    halves = [Tally.empty(len(layout)), Tally.empty(len(layout))]
-    for turn, cell in enumerate(np.flatnonzero(~is_uneven(np.array([cell[0] for cell in fitted])))):
-        halves[turn % 2].observed[:] += fitted[cell][1]
-        halves[turn % 2].expected[:] += fitted[cell][2]
-    return BiasPrior.from_halves(halves[0], halves[1], layout), halves[0] + halves[1]
+    @classmethod
+    def of(cls, cells: FirstPass, layout: Layout, settings: Settings) -> "Segments":
+        """Segment each cell by the search of the published method, allowing for its dispersion."""
+        found, dispersions = _core.segment_blocks(cells.observed, cells.expected, settings.search(layout))
+        edges = found.astype(np.int64)
+        cell, first = np.divmod(edges[:-1], cells.observed.shape[1])
+        expected = np.maximum(sums(cells.expected.ravel(), edges), 1e-30)
+        levels = sums(cells.observed.ravel(), edges) / expected
+        variances = dispersions[cell] * np.maximum(levels, 0.1) / expected
+        return cls(cell, first, np.diff(edges), levels, variances, dispersions)
 
+    def painted(self) -> Matrix:
+        """Return cells × blocks: the level of each block's segment."""
+        return np.repeat(self.levels.astype(np.float32), self.blocks).reshape(len(self.dispersions), -1)
 
-def survey_cells(counts: Counts, cells: Ints, layout: Layout, settings: Settings, grid: Floats) -> Survey:
-    """Fit each of `cells`, and keep what is small."""
-
-    def work(batch: Ints) -> Survey:
-        fit = fit_cells(gather(counts, batch, layout.index), layout, settings)
-        dispersions = [noise.dispersion for noise in fit.noise]
-        observed, expected = (
-            sums(values, layout.block_edges).astype(np.float32) for values in (fit.counts, fit.expected)
-        )
-        return Survey(
-            fit.curves,
-            fit.noise,
-            fit.segments,
-            unevenness(fit, layout),
-            np.zeros((len(batch), 0))
-            if settings.as_published
-            else log_likelihoods(fit.segments, dispersions, layout.bases, grid),
-            observed,
-            expected,
-        )
-
-    parts = list(map_batches(work, cells, bins=len(layout), description="Fitting cells"))
-    return Survey(
-        np.concatenate([part.curves for part in parts]),
-        [noise for part in parts for noise in part.noise],
-        [segments for part in parts for segments in part.segments],
-        *(
-            np.concatenate([getattr(part, name) for part in parts])
-            for name in ("unevenness", "likelihoods", "observed", "expected")
-        ),
-    )
+    def share(self, values: Floats | np.typing.NDArray[np.bool_]) -> Floats:
+        """Return each cell's mean of `values`, which has one for each segment."""
+        return np.bincount(self.cell, values * self.blocks) / np.bincount(self.cell, self.blocks)

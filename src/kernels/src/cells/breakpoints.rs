@@ -52,9 +52,8 @@ pub fn segment(
 
 /// The LLR of a cut before each bin and after the last, within `window` bins on either side.
 pub fn windowed_ratios(cell: Cell<'_>, window: usize) -> Vec<f64> {
-    let (mut sums, mut ratios) = (Sums::default(), Vec::new());
-    sums.fill(cell);
-    sums.windowed(window, 0.0, &mut ratios);
+    let mut ratios = Vec::new();
+    Sums::of(cell).windowed(window, 0.0, &mut ratios);
     ratios
 }
 

@@ -1,9 +1,9 @@
 //! A cell's response to GC and other properties of the bins, as a log-linear Poisson model.
 
 use std::array;
+use std::ops::Range;
 
 use pulp::{Simd, WithSimd};
-use rayon::prelude::*;
 
 use super::Cell;
 use super::math::{LANES, Lanes, exp, sum, total};
@@ -12,6 +12,8 @@ use crate::{Error, require};
 
 /// The properties of a bin that a curve responds to.
 pub const TERMS: usize = 8;
+/// The most that one step moves the coefficients in all. A longer one overshoots an exponential.
+const LONGEST_STEP: f64 = 1.0;
 /// Vectors of bins worked on at once, so that all their terms stay in the fastest cache.
 const PIECE: usize = 32;
 /// Sums that grow side by side, so that no addition waits for the one before.
@@ -31,66 +33,85 @@ impl<'a> Terms<'a> {
     }
 }
 
-/// Writes each cell's `exposure × exp(coefficients · terms)`, scaled to sum to its `reads`.
-///
-/// `coefficients` is cells × terms, and `expected` cells × bins.
-///
-/// # Errors
-/// If the shapes do not fit.
+/// A curve's response to each term.
+pub type Coefficients = [f64; TERMS];
+
+/// Writes `exposure × exp(coefficients · terms)` for the bins from `first` on.
+#[inline(always)]
 pub fn expect(
     exposure: &[f32],
     terms: &Terms<'_>,
-    coefficients: &[f64],
-    reads: &[f64],
-    expected: &mut [f32],
-) -> Result<(), Error> {
-    let bins = terms.0[0].len();
-    let fits = exposure.len() == bins && expected.len() == reads.len() * bins;
-    require(fits && coefficients.len() == reads.len() * TERMS, "each cell needs its reads and coefficients")?;
-    let cells = expected.par_chunks_mut(bins).zip(coefficients.par_chunks(TERMS)).zip(reads);
-    cells.for_each(|((row, coefficients), reads)| {
-        let slopes: [f32; TERMS] = array::from_fn(|term| coefficients[term] as f32);
-        vectorised(
-            #[inline(always)]
-            || {
-                let (row, exposure) = (&mut row[..bins], &exposure[..bins]);
-                let terms: [&[f32]; TERMS] = array::from_fn(|term| &terms.0[term][..bins]);
-                for bin in 0..bins {
-                    row[bin] = (0..TERMS).fold(0.0, |sum, term| sum + slopes[term] * terms[term][bin]);
-                }
-                for (value, exposure) in row.iter_mut().zip(exposure) {
-                    *value = exposure * exp(*value);
-                }
-                let scale = (reads / sum(row)) as f32;
-                row.iter_mut().for_each(|value| *value *= scale);
-            },
-        );
-    });
-    Ok(())
+    coefficients: &Coefficients,
+    first: usize,
+    row: &mut [f32],
+) {
+    let slopes = coefficients.map(|slope| slope as f32);
+    vectorised(
+        #[inline(always)]
+        || {
+            let bins = row.len();
+            let terms: [&[f32]; TERMS] = array::from_fn(|term| &terms.0[term][first..][..bins]);
+            for bin in 0..bins {
+                row[bin] = (0..TERMS).fold(0.0, |sum, term| sum + slopes[term] * terms[term][bin]);
+            }
+            for (value, exposure) in row.iter_mut().zip(&exposure[first..]) {
+                *value = exposure * exp(*value);
+            }
+        },
+    );
+}
+
+/// Moves the `coefficients` behind the cell's expected counts by a Newton step, and returns the step's size.
+///
+/// Each of the `stretches` has a free level, and the prior on the coefficients is normal with these
+/// `precisions`.
+pub fn improve(
+    cell: Cell<'_>,
+    terms: &Terms<'_>,
+    stretches: &[Range<usize>],
+    precisions: &Coefficients,
+    coefficients: &mut Coefficients,
+) -> f64 {
+    let (mut step, mut information) = derivatives(cell, terms, stretches);
+    for term in 0..TERMS {
+        step[term] -= precisions[term] * coefficients[term];
+        information[term][term] = information[term][term].max(0.0) + precisions[term];
+    }
+    // Gauss-Jordan elimination, which needs no pivoting as the matrix is positive definite.
+    for pivot in 0..TERMS {
+        for row in (0..TERMS).filter(|&row| row != pivot) {
+            let factor = information[row][pivot] / information[pivot][pivot];
+            information[row] = array::from_fn(|at| information[row][at] - factor * information[pivot][at]);
+            step[row] -= factor * step[pivot];
+        }
+    }
+    let step: Coefficients = array::from_fn(|term| step[term] / information[term][term]);
+    let size: f64 = step.iter().map(|part| part.abs()).sum();
+    if size.is_finite() {
+        let share = (LONGEST_STEP / size).min(1.0);
+        coefficients.iter_mut().zip(step).for_each(|(value, part)| *value += share * part);
+    }
+    size
 }
 
 /// The gradient of the log-likelihood in the coefficients, and its information as terms × terms.
 ///
-/// Each stretch between `edges` has a level of its own, which is profiled out. So a change of copy number
-/// at an edge cannot pass for an effect of GC. Takes O(bins × terms²) time.
-///
-/// # Errors
-/// If the shapes or the edges do not fit.
-pub fn derivatives(
+/// Each stretch has a level of its own, which is profiled out. So a change of copy number between two cannot
+/// pass for an effect of GC. Takes O(bins × terms²) time.
+fn derivatives(
     cell: Cell<'_>,
     terms: &Terms<'_>,
-    edges: &[usize],
-) -> Result<(Vec<f64>, Vec<f64>), Error> {
-    require(terms.0[0].len() == cell.counts.len(), "each term needs every bin")?;
-    let stretches = cell.split(edges)?;
-    let (mut gradient, mut between) = (vec![0.0; TERMS], [[0.0; TERMS]; TERMS]);
+    stretches: &[Range<usize>],
+) -> (Coefficients, [Coefficients; TERMS]) {
+    let (mut gradient, mut between) = ([0.0; TERMS], [[0.0; TERMS]; TERMS]);
     let mut squares = [[[0.0; LANES]; TERMS]; TERMS];
     let mut pieces = Aligned([[[0.0; LANES]; PIECE]; 3 + TERMS]);
     let [counts, means, weighted, values @ ..] = &mut pieces.0;
     vectorised(
         #[inline(always)]
         || {
-            for (first, stretch) in stretches {
+            for bins in stretches {
+                let (first, stretch) = (bins.start, cell.slice(bins.clone()));
                 let reads = sum(stretch.counts);
                 if reads <= 0.0 {
                     continue;
@@ -126,11 +147,8 @@ pub fn derivatives(
             }
         },
     );
-    let information = (0..TERMS * TERMS).map(|index| {
-        let (row, column) = ((index / TERMS).max(index % TERMS), (index / TERMS).min(index % TERMS));
-        total(squares[row][column]) - between[row][column]
-    });
-    Ok((gradient, information.collect()))
+    let lower = |row: usize, column: usize| total(squares[row][column]) - between[row][column];
+    (gradient, array::from_fn(|row| array::from_fn(|column| lower(row.max(column), row.min(column)))))
 }
 
 /// Copies `values` into `piece`, padded with zeros to whole vectors, and returns how many those are.

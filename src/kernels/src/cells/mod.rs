@@ -1,20 +1,55 @@
-//! The work on each bin of a single cell. Every function takes one cell; [`Batch`] spreads cells over threads.
+//! The single-cell caller's work on bins and blocks. Each function takes one cell, unless it says otherwise.
+//!
+//! ```text
+//! first_pass -> clones -> pseudobulk -> call (candidates, then the core in `model`) -> tree
+//! ```
 //!
 //! A cell is its read `counts` and the `expected` counts at a constant copy number. `edges` cut its bins into
 //! stretches: they start at 0, rise strictly, and end at the number of bins.
 
 pub mod breakpoints;
+pub mod call;
+pub mod candidates;
+pub mod clones;
 pub mod curve;
-pub mod decode;
-pub mod distance;
 pub mod entropy;
+pub mod first_pass;
+pub mod genome;
+pub mod guide;
 pub(crate) mod math;
-pub mod noise;
-pub mod scale;
+pub mod pseudobulk;
+pub mod quality;
+pub mod tree;
+
+use std::ops::Range;
 
 use rayon::prelude::*;
 
+use crate::model::{Noise, Signal};
 use crate::{Error, require};
+
+/// The level of misplaced reads, relative to a cell's mean.
+const STRAY: f64 = 0.04;
+/// Reads in the shortest window whose noise is measured. Fewer are too far from normal.
+const WINDOW_READS: f64 = 16.0;
+
+/// Checks that `edges` cut so many `bins` into stretches.
+fn require_tiling(edges: &[usize], bins: usize) -> Result<(), Error> {
+    let spans_bins = edges.first() == Some(&0) && edges.last() == Some(&bins);
+    require(spans_bins && edges.is_sorted_by(|a, b| a < b), "edges must rise from 0 to the last bin")
+}
+
+/// The stretches between `edges`.
+fn stretches(edges: &[usize]) -> impl Iterator<Item = Range<usize>> + Clone {
+    edges.windows(2).map(|pair| pair[0]..pair[1])
+}
+
+/// The distinct `edges`, rising.
+fn sorted(mut edges: Vec<usize>) -> Vec<usize> {
+    edges.sort();
+    edges.dedup();
+    edges
+}
 
 /// One cell's bins.
 #[derive(Clone, Copy)]
@@ -31,18 +66,46 @@ impl<'a> Cell<'a> {
         Ok(Self { counts, expected })
     }
 
+    fn slice(self, bins: Range<usize>) -> Self {
+        Self { counts: &self.counts[bins.clone()], expected: &self.expected[bins] }
+    }
+
     /// The cell's stretches, each with its first bin.
     fn split(self, edges: &[usize]) -> Result<impl Iterator<Item = (usize, Self)>, Error> {
-        let spans_bins = edges.first() == Some(&0) && edges.last() == Some(&self.counts.len());
-        require(spans_bins && edges.is_sorted_by(|a, b| a < b), "edges must rise from 0 to the last bin")?;
-        Ok(edges.windows(2).map(move |pair| {
-            let bins = pair[0]..pair[1];
-            (pair[0], Self { counts: &self.counts[bins.clone()], expected: &self.expected[bins] })
-        }))
+        require_tiling(edges, self.counts.len())?;
+        Ok(stretches(edges).map(move |bins| (bins.start, self.slice(bins))))
+    }
+
+    /// The reads, and those expected.
+    #[inline(always)]
+    fn totals(self) -> [f64; 2] {
+        [math::sum(self.counts), math::sum(self.expected)]
+    }
+
+    /// The cell in larger bins, which lie between `edges`.
+    fn grouped(self, edges: &[usize]) -> Grouped {
+        let sums = |values: &[f32]| stretches(edges).map(|bins| values[bins].iter().sum()).collect();
+        Grouped { counts: sums(self.counts), expected: sums(self.expected) }
     }
 }
 
-/// A contig's counts and expected counts before each bin, and after the last.
+/// A cell that owns its bins.
+#[derive(Default)]
+pub struct Grouped {
+    /// Its reads.
+    pub counts: Vec<f32>,
+    /// Those expected at a constant copy number.
+    pub expected: Vec<f32>,
+}
+
+impl Grouped {
+    /// The same bins, borrowed.
+    pub fn cell(&self) -> Cell<'_> {
+        Cell { counts: &self.counts, expected: &self.expected }
+    }
+}
+
+/// The counts and expected counts before each bin, and after the last.
 #[derive(Default)]
 struct Sums {
     counts: Vec<f64>,
@@ -50,6 +113,43 @@ struct Sums {
 }
 
 impl Sums {
+    fn of(cell: Cell<'_>) -> Self {
+        let mut sums = Self::default();
+        sums.fill(cell);
+        sums
+    }
+
+    /// The reads in these `bins`, and those expected.
+    fn within(&self, bins: &Range<usize>) -> [f64; 2] {
+        [&self.counts, &self.expected].map(|totals| totals[bins.end] - totals[bins.start])
+    }
+
+    /// The bins that hold about so many `reads`, and at least one.
+    fn window(&self, reads: f64) -> usize {
+        let bins = self.counts.len() - 1;
+        ((reads * bins as f64 / self.counts[bins]).round() as usize).clamp(1, bins)
+    }
+
+    /// The variance function, as [`Noise::measure`] gives it. No library is more even than Poisson.
+    fn noise(&self, contigs: &[usize], fitted: Option<&[f64]>, window: usize, doublings: usize) -> Noise {
+        let signal = Signal { observed: &self.counts, weights: &self.expected, runs: contigs };
+        let window = window.max(self.window(WINDOW_READS));
+        let noise = Noise::measure(signal, fitted, window, doublings, 0.0, STRAY);
+        Noise { dispersion: noise.dispersion.max(1.0), ..noise }
+    }
+
+    /// The running total of the reads that a `profile` predicts, at so much level `per_copy`.
+    fn fitted(&self, profile: &candidates::Profile, per_copy: f64) -> Vec<f64> {
+        let mut fitted = vec![0.0; self.expected.len()];
+        for (bins, copies) in stretches(&profile.edges).zip(&profile.copies) {
+            let (before, expected) = (fitted[bins.start], self.expected[bins.start]);
+            for bin in bins {
+                fitted[bin + 1] = before + (self.expected[bin + 1] - expected) * copies * per_copy;
+            }
+        }
+        fitted
+    }
+
     #[inline(always)]
     fn fill(&mut self, contig: Cell<'_>) {
         self.counts.resize(contig.counts.len() + 1, 0.0);

@@ -8,8 +8,8 @@
 //!
 //! A level is observed reads or depth over their expected value, in any one unit.
 
-mod likelihood;
 pub mod alleles;
+mod likelihood;
 mod noise;
 mod rescoring;
 pub mod scale;

@@ -1,45 +1,30 @@
-"""Each cell's expected counts at a constant copy number: the exposure times its own GC curve."""
-
-from collections.abc import Sequence
+"""The published GC curve: a parabola, chosen so that the corrected coverage has the least entropy."""
 
 import numpy as np
 
 from depthcall import _core
 from depthcall.cells.arrays import Floats, Ints, Matrix
 from depthcall.cells.layout import Layout
-from depthcall.model.gc import newton_step
 
 GC_CENTRE = 0.45
+"""The GC fraction at which the curve is 1."""
 
-# The first grid of the entropy search spans the terms of real libraries, amplified ones included.
-_GRID_CENTRE, _GRID_STEP = (0.0, -8.0), (0.8, 4.0)
-_GRID_REACH, _REFINEMENTS = 7, 4
-
-
-def spline_expected(layout: Layout, coefficients: Floats, reads: Floats) -> Matrix:
-    """Return cells × bins: how the default curves spread each cell's `reads`."""
-    return _core.expected_counts(
-        layout.exposure, layout.terms, np.ascontiguousarray(coefficients), reads.tolist()
-    )
+# The first grid of ``l q`` has this centre, and spans the terms of real libraries, amplified ones included.
+_GRID_CENTRE = (0.0, -8.0)
+# Its steps in ``l`` and ``q``.
+_GRID_STEP = (0.8, 4.0)
+# The steps to either side in each grid. Each grid is twice as fine as the one before.
+_GRID_REACHES = (7, 2, 2, 2, 2)
 
 
-def improve_splines(
-    counts: Matrix,
-    expected: Matrix,
-    layout: Layout,
-    coefficients: Floats,
-    edges: Sequence[Ints],
-    dispersions: Floats,
-) -> Floats:
-    """Return the `coefficients` behind `expected` after a Newton step, with a free level between `edges`."""
-    gradients, informations = _core.curve_derivatives(
-        counts, expected, layout.terms, [e.tolist() for e in edges]
-    )
-    width = len(layout.terms)
-    information = np.reshape(informations, (-1, width, width)) / dispersions[:, None, None]
-    return newton_step(
-        coefficients, np.array(gradients) / dispersions[:, None], information, layout.precisions
-    )
+def windows_of(reads: float, mean_counts: Floats, bins: int) -> Ints:
+    """Return the bins that hold about that many reads in each cell."""
+    return np.clip(np.rint(reads / np.maximum(mean_counts, 1e-9)), 1, bins).astype(np.int64)
+
+
+def total_reads(counts: Matrix) -> Floats:
+    """Return each cell's reads, kept just above 0."""
+    return np.asarray(np.maximum(counts.sum(axis=1), 1e-3), np.float64)
 
 
 def nearest_parabolas(layout: Layout, coefficients: Floats) -> Floats:
@@ -57,7 +42,7 @@ def nearest_parabolas(layout: Layout, coefficients: Floats) -> Floats:
 
 
 def parabola_expected(layout: Layout, parabolas: Floats, reads: Floats) -> Matrix:
-    """Return the same under the published curve ``1 + l(g - 0.45) + q(g - 0.45)²``."""
+    """Return cells × bins: each cell's `reads` spread by its curve ``1 + l(g - 0.45) + q(g - 0.45)²``."""
     offsets = (layout.column("gc") - GC_CENTRE).astype(np.float32)
     linear, quadratic = parabolas.astype(np.float32).T[:, :, None]
     curves = np.maximum(1 + offsets * (linear + quadratic * offsets), _core.GC_CURVE_FLOOR)
@@ -72,12 +57,14 @@ def least_entropy_parabolas(counts: Matrix, layout: Layout, windows: Ints) -> Fl
     offsets = (layout.column("gc") - GC_CENTRE).astype(np.float32)
     exposure = np.tile(layout.exposure, (len(counts), 1))
     best, step = np.tile(_GRID_CENTRE, (len(counts), 1)), np.array(_GRID_STEP)
-    for reach in [_GRID_REACH] + [2] * _REFINEMENTS:
+    for reach in _GRID_REACHES:
         moves = np.mgrid[-reach : reach + 1, -reach : reach + 1].reshape(2, -1).T
         grids = best[:, None] + moves * step
         # Ties go to the flattest curve.
         flatness = 1e-9 * np.abs(grids / _GRID_STEP).sum(axis=2)
         searches = list(zip(windows.tolist(), grids.tolist(), strict=True))
-        entropies = np.array(_core.gc_entropies(counts, exposure, offsets, searches)) + flatness
+        entropies = (
+            _core.gc_entropies(counts, exposure, offsets, searches).reshape(len(counts), -1) + flatness
+        )
         best, step = grids[np.arange(len(counts)), entropies.argmin(axis=1)], step / 2
     return best

@@ -1,0 +1,53 @@
+"""What a cell's calls inherit from its clone's, and the reasons not to trust an event."""
+
+import numpy as np
+import polars as pl
+
+from depthcall.cells.arrays import Flags, Ints, running
+from depthcall.cells.calls.caller import painted
+from depthcall.cells.layout import Layout
+from depthcall.model.filters import filter_column
+
+# Bases from which an event of the normal cells is taken at its word. Mapping bias spans less, even the MHC's.
+_LONG_EVENT = 20_000_000
+# The share of a genome in long events that a normal clone may have: a trisomy, but no more.
+_NORMAL_SHARE = 0.06
+
+
+def shared_by_normals(calls: pl.DataFrame, layout: Layout) -> Flags | None:
+    """Return the usable bins of a clone's short events, or None if its long ones show that it is not normal."""
+    is_event = painted(calls, pl.col("copy_number") != pl.col("baseline")).astype(bool)
+    edges = np.union1d(np.flatnonzero(np.diff(is_event)) + 1, layout.contig_edges)
+    is_whole = np.isin(edges[:-1], layout.contig_edges) & np.isin(edges[1:], layout.contig_edges)
+    is_long = np.repeat(is_whole | (np.diff(layout.bases[edges]) >= _LONG_EVENT), np.diff(edges))
+    if np.mean(is_event & is_long) > _NORMAL_SHARE:
+        return None
+    # Bias neither empties a stretch nor amplifies it.
+    is_slight = painted(calls, pl.col("copy_number").is_between(1, 2 * pl.col("baseline"))).astype(bool)
+    return is_event & ~is_long & is_slight
+
+
+def no_surer_than(calls: pl.DataFrame, clones: pl.DataFrame, labels: Ints) -> pl.DataFrame:
+    """Return the cells' `calls`, where what each shares with its clone has that clone's doubt too."""
+    if clones.is_empty():
+        return calls
+    bins, label = clones["end"][-1], labels[calls["owner"].to_numpy()]
+    middles = label * bins + (calls["first"] + calls["end"]).to_numpy() // 2
+    theirs = clones[
+        (clones["owner"] * bins + clones["first"]).to_numpy().searchsorted(middles, side="right") - 1
+    ]
+    is_taken = pl.Series(label >= 0) & (calls["copy_number"] == theirs["copy_number"])
+    return calls.with_columns(
+        pl.when(is_taken).then(pl.max_horizontal(name, theirs[name])).otherwise(name).alias(name)
+        for name in ("log_error", "log_event_error", "is_artefact")
+    )
+
+
+def with_filter(calls: pl.DataFrame, **regions: Flags) -> pl.DataFrame:
+    """Return `calls` with ``filter``. An event fails each of the named `regions` that holds most of its bins."""
+    first, end, is_event = calls["first"].to_numpy(), calls["end"].to_numpy(), pl.col("log_event_error") < 0
+    totals = {name: running(is_inside) for name, is_inside in regions.items()}
+    reasons = {
+        name: is_event & pl.Series(2 * (own[end] - own[first]) > end - first) for name, own in totals.items()
+    }
+    return calls.with_columns(filter_column(artefact=pl.col("is_artefact"), **reasons))
