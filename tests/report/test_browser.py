@@ -1,6 +1,7 @@
 """The reports in a real browser, used as a reader uses them."""
 
 import shutil
+from dataclasses import replace
 from functools import cache
 from statistics import median_low
 
@@ -236,6 +237,8 @@ def test_rows_and_all_pictures_of_cells_zoom(opened):
     cells, page = cells_in_order(), opened(labelled_cells())
     canvases = ["#heatmap", "#profile", "#clones canvas >> nth=0"]
     whole = [picture(page, canvas) for canvas in canvases]
+    page.click("#profile", position={"x": 960, "y": 195})
+    assert page.input_value("#locus") == "chr4:1-20,030,000"
     page.select_option("#contig", label="chr2")
     assert page.input_value("#locus") == "chr2:1-30,000,000"
     assert not set(whole) & {picture(page, canvas) for canvas in canvases}
@@ -256,6 +259,31 @@ def test_rows_and_all_pictures_of_cells_zoom(opened):
     assert len(column(page, "differences", "Change")) == len(clone_differences(labelled_cells()))
     page.click("#differences tbody tr")
     assert page.input_value("#locus").startswith(column(page, "differences", "Contig")[0] + ":")
+
+
+def test_a_point_of_a_chart_picks_its_cell_or_solution(opened):
+    def click_point(page, canvas, colour):
+        """The middle of the lowest point of that colour, which is not the legend's."""
+        script = """(canvas, wanted) => {
+            const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+            const isWanted = (_, at) =>
+                at % 4 === 0 && wanted.every((part, k) => Math.abs(data[at + k] - part) < 3);
+            const pixel = data.findLastIndex(isWanted) / 4;
+            return { x: (pixel % canvas.width) / 2, y: pixel / canvas.width / 2 - 2 };
+        }"""
+        page.click(canvas, position=page.locator(canvas).evaluate(script, colour))
+
+    run, page = labelled_cells(), opened(labelled_cells())
+    translucent = [round(255 - 0.6 * (255 - part)) for part in bytes.fromhex(palette.ACCENT[1:])]
+    click_point(page, "[aria-label='Depth and noise']", translucent)
+    passed = run.cells.filter(~pl.col("is_noisy"))
+    chosen = passed.filter(cell=page.inner_text("#profile-name"))
+    assert chosen["dimapd"].item() < passed["dimapd"].min() + 0.05
+
+    page = opened(replace(human_tumour(), surface=None))
+    page.click("#solutions tbody tr >> nth=1")
+    click_point(page, "[aria-label='Purity and ploidy']", list(bytes.fromhex(palette.GAIN[1:])))
+    assert page.is_hidden("#other-solution")
 
 
 def test_calls_that_would_outgrow_the_page_keep_their_copy_numbers(opened, monkeypatch):

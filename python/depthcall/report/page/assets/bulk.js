@@ -16,7 +16,16 @@ function fitSolution(index) {
   const rescaled = (value, dot) =>
     (value * used.spacing + ((callAt(calls, x[dot])?.state.baseline ?? 0) / 2) * (used.zero - zero)) / spacing;
   const y = isLog2 ? ratio : index === data.used ? copies : copies.map(rescaled);
-  profile = { index, calls, x, y, isLog2, depth: { zero, spacing }, alleles: data.alleles, mostDots: isLog2 ? data.most_log2_dots : null };
+  profile = {
+    index,
+    calls,
+    x,
+    y,
+    isLog2,
+    depth: { zero, spacing },
+    alleles: data.alleles,
+    mostDots: isLog2 ? data.most_log2_dots : null,
+  };
   byId("other-solution").hidden = index === data.used;
   byId("other-solution-text").textContent = data.fits[index].warning;
 }
@@ -63,11 +72,24 @@ byId("unit").value = data.is_log2 ? "log2" : "copies";
 fitSolution(data.used);
 showLineKey(solutionCalls.states);
 showLandmarks(byId("landmarks"), PROFILE_MARGIN);
-showProfile(byId("profile"), () => profile, () => ({ height: data.alleles ? 280 : 340 }));
-if (data.alleles) showProfile(byId("alleles"), () => profile, () => ({ height: 170 }), drawAlleles);
+showProfile(
+  byId("profile"),
+  () => profile,
+  () => ({ height: data.alleles ? 280 : 340 }),
+);
+if (data.alleles)
+  showProfile(
+    byId("alleles"),
+    () => profile,
+    () => ({ height: 170 }),
+    drawAlleles,
+  );
 
 const solutionName = (row) => `Solution ${data.solutions.columns[0].values[row]}`;
-const redrawCharts = showCharts(byId("charts"), () => [...data.fits[profile.index].charts, ...data.charts], { name: solutionName, pick: showSolution });
+const redrawCharts = showCharts(byId("charts"), () => [...data.fits[profile.index].charts, ...data.charts], {
+  name: solutionName,
+  pick: showSolution,
+});
 const markSolution = showTable(byId("solutions"), data.solutions, { pick: showSolution });
 markSolution([data.used]);
 const markEvent = showTable(byId("events"), data.events, {

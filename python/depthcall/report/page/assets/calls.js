@@ -101,7 +101,11 @@ function describeCall(call, position) {
       isKnown(call.subclonal_fraction) && `in ${percent(call.subclonal_fraction)} of tumour cells`,
       state.is_filtered && `filtered: ${state.filter}`,
     ),
-    listed(`${bases(basesIn(rangeOf(call)))} long`, cytobandsOf(rangeOf(call)), call.targets && counted(call.targets, "target")),
+    listed(
+      `${bases(basesIn(rangeOf(call)))} long`,
+      cytobandsOf(rangeOf(call)),
+      call.targets && counted(call.targets, "target"),
+    ),
     genesOf(rangeOf(call), position),
   ];
   return lines.filter(Boolean).join("\n");

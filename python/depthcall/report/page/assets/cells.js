@@ -23,12 +23,26 @@ function selectedProfile() {
   const cells = rows.selected;
   const count = counted(cells.length, "cell");
   if (cells.length === 1) {
-    return { title: names[cells[0]], facts: factsOf(cells[0]), calls: rowCalls.of(cells[0]), x: data.dots.x, y: meanDots(cells) };
+    return {
+      title: names[cells[0]],
+      facts: factsOf(cells[0]),
+      calls: rowCalls.of(cells[0]),
+      x: data.dots.x,
+      y: meanDots(cells),
+    };
   }
-  const clone = clones.find(({ number, size }) => size === cells.length && cells.every((cell) => data.clone_of[cell] === number));
+  const clone = clones.find(
+    ({ number, size }) => size === cells.length && cells.every((cell) => data.clone_of[cell] === number),
+  );
   if (clone) return { ...clone, facts: "Calls on the pooled reads" };
   const title = rows.title ? `${rows.title} · ${count}` : count;
-  return { title, facts: "The median of the cells' calls, over their pooled reads", calls: rowCalls.pooled(cells), x: data.dots.x, y: meanDots(cells) };
+  return {
+    title,
+    facts: "The median of the cells' calls, over their pooled reads",
+    calls: rowCalls.pooled(cells),
+    x: data.dots.x,
+    y: meanDots(cells),
+  };
 }
 
 let profile = { calls: [], x: [], y: [] };
@@ -46,9 +60,16 @@ function showShares() {
     const bar = add(byId("shares"), "div");
     for (const { clone, colour, cells, share } of parts) {
       const name = `Clone ${clone}`;
-      const part = add(bar, "button", { textContent: clone, title: `${name}: ${counted(cells, "cell")}, ${percent(share)}` });
+      const part = add(bar, "button", {
+        textContent: clone,
+        title: `${name}: ${counted(cells, "cell")}, ${percent(share)}`,
+      });
       Object.assign(part.style, { background: colour, width: `${100 * share}%` });
-      part.onclick = () => selectAndReveal(membersOf(clone).filter((cell) => data.sample_of[cell] === sample), `${name} in ${sample}`);
+      part.onclick = () =>
+        selectAndReveal(
+          membersOf(clone).filter((cell) => data.sample_of[cell] === sample),
+          `${name} in ${sample}`,
+        );
     }
   }
 }
@@ -60,14 +81,22 @@ function showClones() {
   for (const clone of clones) {
     addSwatch(add(byId("clones"), "h3"), clone.title, clone.colour);
     const canvas = add(byId("clones"), "canvas", { role: "img", ariaLabel: clone.title });
-    showProfile(canvas, () => clone, () => ({ height: 155, limits }));
+    showProfile(
+      canvas,
+      () => clone,
+      () => ({ height: 155, limits }),
+    );
   }
 }
 
 showLandmarks(byId("landmarks"), HEATMAP_MARGIN);
 showHeatmap(byId("heatmap"));
 showLineKey(rowCalls.states);
-const redrawProfile = showProfile(byId("profile"), () => profile, () => ({ height: 210, margin: HEATMAP_MARGIN }));
+const redrawProfile = showProfile(
+  byId("profile"),
+  () => profile,
+  () => ({ height: 210, margin: HEATMAP_MARGIN }),
+);
 selectionListeners.push(() => {
   profile = selectedProfile();
   byId("profile-name").textContent = profile.title;
@@ -75,7 +104,10 @@ selectionListeners.push(() => {
   redrawProfile();
 });
 showRowTable(revealProfile);
-showCharts(byId("charts"), () => data.charts, { name: (cell) => names[cell], pick: (cell) => selectAndReveal([cell]) });
+showCharts(byId("charts"), () => data.charts, {
+  name: (cell) => names[cell],
+  pick: (cell) => selectAndReveal([cell]),
+});
 select([0]);
 if (clones.length) showClones();
 if (byId("shares")) showShares();

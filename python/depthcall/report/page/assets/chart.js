@@ -70,7 +70,14 @@ function drawChart(canvas, chart) {
     pen.text(layer.label, keyLeft + 12, 9, "left");
     keyLeft += pen.measure(layer.label) + 26;
   }
-  pen.line([[left, top], [left, bottom], [right, bottom]], MUTED);
+  pen.line(
+    [
+      [left, top],
+      [left, bottom],
+      [right, bottom],
+    ],
+    MUTED,
+  );
   return marks;
 }
 

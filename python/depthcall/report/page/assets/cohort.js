@@ -31,14 +31,19 @@ function showFrequencies(canvas) {
     const columns = indices((area.right - area.left) * pen.density).map((column) => area.left + column / pen.density);
     const edges = columns.map((x) => edgeAt(linear(area.left, area.right, ...view)(x)));
     const isCommon = (edge) => counts.called[edge] >= Math.max(data.least_called * rows.shown.length, 1);
-    const shares = ["gain", "loss"].map((name) => edges.map((edge) => (isCommon(edge) ? counts[name][edge] / counts.called[edge] : 0)));
+    const shares = ["gain", "loss"].map((name) =>
+      edges.map((edge) => (isCommon(edge) ? counts[name][edge] / counts.called[edge] : 0)),
+    );
     const reach = Math.min(Math.ceil(4 * Math.max(0.1, ...shares.flat())) / 4, 1);
     const y = linear(-reach, reach, area.bottom, area.top);
     for (const share of ticks(-reach, reach, 8)) {
       pen.box(area.left, y(share) - 0.5, area.right - area.left, 1, share ? RULE : MUTED);
       pen.text(percent(Math.abs(share)), area.left - 7, y(share), "right");
     }
-    [["Gained", 1], ["Lost", -1]].forEach(([title, sign], side) => {
+    [
+      ["Gained", 1],
+      ["Lost", -1],
+    ].forEach(([title, sign], side) => {
       const outline = columns.map((x, column) => [x, y(sign * shares[side][column])]);
       pen.area([[area.left, y(0)], ...outline, [area.right, y(0)]], data.frequency_colours[side]);
       pen.uprightText(title, area.left - 52, y((sign * reach) / 2));
@@ -52,7 +57,9 @@ function showFrequencies(canvas) {
     const [gained, lost, called] = Object.values(counts).map((count) => count[edgeAt(position)] ?? 0);
     const here = [position, position + 1];
     const told = `gained in ${gained} and lost in ${lost} of ${counted(called, "sample")} with a call`;
-    return [`${locus(position)} ${cytobandsOf(here)}`.trim(), told, genesOf(here, position)].filter(Boolean).join("\n");
+    return [`${locus(position)} ${cytobandsOf(here)}`.trim(), told, genesOf(here, position)]
+      .filter(Boolean)
+      .join("\n");
   });
 }
 
@@ -61,18 +68,27 @@ let profile = { calls: [], x: [], y: [] };
 /** A sample has no dots here, so its scale goes by its calls at even steps. */
 function limitsOfCalls() {
   const x = indices(data.most_dots).map((step) => linear(0, data.most_dots, ...view)(step + 0.5));
-  return limitsOf({ ...profile, x, y: x.map((position) => callAt(profile.calls, position)?.state.copy_number) }, view);
+  return limitsOf(
+    { ...profile, x, y: x.map((position) => callAt(profile.calls, position)?.state.copy_number) },
+    view,
+  );
 }
 
 showLandmarks(byId("landmarks"), HEATMAP_MARGIN);
 showFrequencies(byId("frequencies"));
 showHeatmap(byId("heatmap"));
 showLineKey(rowCalls.states);
-const redrawProfile = showProfile(byId("profile"), () => profile, () => ({ height: 170, margin: HEATMAP_MARGIN, limits: limitsOfCalls() }));
+const redrawProfile = showProfile(
+  byId("profile"),
+  () => profile,
+  () => ({ height: 170, margin: HEATMAP_MARGIN, limits: limitsOfCalls() }),
+);
 selectionListeners.push(() => {
   const [row, isOne] = [rows.selected[0], rows.selected.length === 1];
   profile = { ...profile, calls: isOne ? rowCalls.of(row) : rowCalls.pooled(rows.selected) };
-  byId("profile-name").textContent = isOne ? names[row] : [rows.title, counted(rows.selected.length, "sample")].filter(Boolean).join(" · ");
+  byId("profile-name").textContent = isOne
+    ? names[row]
+    : [rows.title, counted(rows.selected.length, "sample")].filter(Boolean).join(" · ");
   byId("profile-facts").textContent = isOne ? factsOf(row) : "The median of the samples' calls";
   redrawProfile();
 });

@@ -46,7 +46,11 @@ const percent = (share) => `${Math.round(100 * share)}%`;
 
 function bases(count) {
   const rounded = Number(count.toPrecision(3));
-  const [size, unit] = [[1e9, "Gb"], [1e6, "Mb"], [1e3, "kb"]].find(([least]) => rounded >= least) ?? [1, "bp"];
+  const [size, unit] = [
+    [1e9, "Gb"],
+    [1e6, "Mb"],
+    [1e3, "kb"],
+  ].find(([least]) => rounded >= least) ?? [1, "bp"];
   return `${plain(rounded / size)} ${unit}`;
 }
 
@@ -103,6 +107,19 @@ function penFor(canvas, height) {
       context.setLineDash(dashes);
       Object.assign(context, { strokeStyle: colour, lineWidth: thickness }).stroke();
     },
+    rule(fromX, fromY, toX, toY, ...style) {
+      pen.line(
+        [
+          [fromX, fromY],
+          [toX, toY],
+        ],
+        ...style,
+      );
+    },
+    frame({ left, right, top, bottom }) {
+      context.setLineDash([]);
+      Object.assign(context, { strokeStyle: MUTED, lineWidth: 1 }).strokeRect(left, top, right - left, bottom - top);
+    },
     area(points, colour) {
       trace(points);
       Object.assign(context, { fillStyle: colour }).fill();
@@ -126,7 +143,8 @@ function penFor(canvas, height) {
     /** The words, cut short if they are wider than `room`. */
     fit(words, room) {
       if (pen.measure(words) <= room) return words;
-      return `${words.slice(0, bisect(words.length, (count) => pen.measure(`${words.slice(0, count + 1)}…`) > room))}…`;
+      const cut = (count) => `${words.slice(0, count)}…`;
+      return cut(bisect(words.length, (count) => pen.measure(cut(count + 1)) > room));
     },
     /** Calls `draw`, which cannot reach outside the rows from `top` to `bottom`. */
     between(top, bottom, draw) {

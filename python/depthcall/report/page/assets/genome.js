@@ -19,7 +19,11 @@ const contigsIn = ([left, right]) => contigs.slice(contigIndex(left), contigInde
 function throughKnots(value, row) {
   if (!data.knots) return value;
   const [from, to] = [data.knots[row], data.knots[1 - row]];
-  const next = clamp(bisect(from.length, (index) => from[index] > value), 1, from.length - 1);
+  const next = clamp(
+    bisect(from.length, (index) => from[index] > value),
+    1,
+    from.length - 1,
+  );
   return linear(from[next - 1], from[next], to[next - 1], to[next])(value);
 }
 
@@ -72,7 +76,7 @@ function drawMarkedGene(pen, area, range) {
   if (!markedGene || markedGene.right <= range[0] || markedGene.left >= range[1]) return;
   const x = linear(...range, area.left, area.right);
   for (const edge of [markedGene.left, markedGene.right]) {
-    if (edge >= range[0] && edge <= range[1]) pen.line([[x(edge), area.top], [x(edge), area.bottom]], INK, 0.8, [3, 3]);
+    if (edge >= range[0] && edge <= range[1]) pen.rule(x(edge), area.top, x(edge), area.bottom, INK, 0.8, [3, 3]);
   }
 }
 
@@ -88,7 +92,10 @@ function drawGenomeAxis(pen, area, range, colour) {
     const count = (area.right - area.left) / 110;
     const marks = data.knots
       ? ticks(range[0], range[1] - 1, count).map((position) => [position, plain(baseAt(contig, position))])
-      : ticks(...range.map((edge) => edge + contig.shift), count, 1).map((base) => [base - contig.shift, `${plain(base / size)} ${unit}`]);
+      : ticks(...range.map((edge) => edge + contig.shift), count, 1).map((base) => [
+          base - contig.shift,
+          `${plain(base / size)} ${unit}`,
+        ]);
     for (const [position, words] of marks) {
       pen.box(x(position) - 0.5, area.bottom, 1, 4, MUTED);
       pen.text(words, x(position), baseline);
@@ -132,7 +139,8 @@ function makeZoomable(canvas, currentArea, { click, dragDown } = {}) {
     canvas.setPointerCapture(down.pointerId);
     canvas.onpointermove = (move) => {
       const { left, right, top, bottom } = dragged(move);
-      band.style.cssText = `left:${frame.left + left}px;width:${right - left}px;top:${frame.top + top}px;height:${bottom - top}px`;
+      const box = { left: frame.left + left, top: frame.top + top, width: right - left, height: bottom - top };
+      for (const name in box) band.style[name] = `${box[name]}px`;
     };
     canvas.onlostpointercapture = () => band.remove();
     canvas.onpointerup = (up) => {

@@ -9,7 +9,8 @@ const LEGIBLE_ROW = 11;
 const THINNEST_BRANCH = 3;
 
 /** A colour as the four bytes of a pixel. */
-const pixelOf = (colour) => new Uint32Array(Uint8Array.from([...colour.match(/\w\w/g), "ff"], (pair) => parseInt(pair, 16)).buffer)[0];
+const pixelOf = (colour) =>
+  new Uint32Array(Uint8Array.from([...colour.match(/\w\w/g), "ff"], (pair) => parseInt(pair, 16)).buffer)[0];
 const barLeft = (number) => TREE_WIDTH + 4 + BAR_WIDTH * number;
 const treeX = linear(0, 1, TREE_WIDTH, 2);
 
@@ -44,19 +45,34 @@ function drawMargin(pen, y) {
   for (const { height, first, last, children } of rows.forks) {
     if (y(last) - y(first) < THINNEST_BRANCH) continue;
     const [upper, lower] = children;
-    const corners = [[upper.height, upper.middle], [height, upper.middle], [height, lower.middle], [lower.height, lower.middle]];
-    pen.line(corners.map(([depth, place]) => [treeX(depth), y(place)]), MUTED, 0.7);
+    const corners = [
+      [upper.height, upper.middle],
+      [height, upper.middle],
+      [height, lower.middle],
+      [lower.height, lower.middle],
+    ];
+    pen.line(
+      corners.map(([depth, place]) => [treeX(depth), y(place)]),
+      MUTED,
+      0.7,
+    );
   }
   if (!hasTree && y(1) - y(0) >= LEGIBLE_ROW) {
-    eachStretch((row) => row, (row, place) => pen.text(pen.fit(names[row], TREE_WIDTH), TREE_WIDTH, y(place + 0.5), "right"));
+    eachStretch(
+      (row) => row,
+      (row, place) => pen.text(pen.fit(names[row], TREE_WIDTH), TREE_WIDTH, y(place + 0.5), "right"),
+    );
   }
   bars.forEach((bar, number) =>
-    eachStretch((row) => bar.groups[row], (group, first, last) => {
-      if (group < 0) return;
-      pen.box(barLeft(number), y(first), BAR_WIDTH - 2, Math.max(y(last) - y(first), 0.5), bar.colours[group]);
-      if (!bar.is_numbered || y(last) - y(first) < LEGIBLE_ROW) return;
-      pen.text(bar.labels[group], barLeft(number) + BAR_WIDTH / 2 - 1, y((first + last) / 2), "center", INK);
-    }),
+    eachStretch(
+      (row) => bar.groups[row],
+      (group, first, last) => {
+        if (group < 0) return;
+        pen.box(barLeft(number), y(first), BAR_WIDTH - 2, Math.max(y(last) - y(first), 0.5), bar.colours[group]);
+        if (!bar.is_numbered || y(last) - y(first) < LEGIBLE_ROW) return;
+        pen.text(bar.labels[group], barLeft(number) + BAR_WIDTH / 2 - 1, y((first + last) / 2), "center", INK);
+      },
+    ),
   );
 }
 
@@ -72,12 +88,15 @@ function drawHeatmap(canvas) {
   bars.forEach(({ title }, number) => {
     pen.uprightText(pen.fit(title, HEATMAP_FOOT - 6), barLeft(number) + BAR_WIDTH / 2 - 1, area.bottom + 3, "right");
   });
-  pen.line([[area.left, area.top], [area.right, area.top], [area.right, area.bottom], [area.left, area.bottom], [area.left, area.top]], MUTED);
+  pen.frame(area);
   const selected = new Set(rows.selected);
-  eachStretch((row) => selected.has(row), (isSelected, first, last) => {
-    const down = Math.max(y(last) - y(first), 2);
-    if (isSelected) pen.box(area.right + 3, y((first + last) / 2) - down / 2, 7, down, ACCENT);
-  });
+  eachStretch(
+    (row) => selected.has(row),
+    (isSelected, first, last) => {
+      const down = Math.max(y(last) - y(first), 2);
+      if (isSelected) pen.box(area.right + 3, y((first + last) / 2) - down / 2, 7, down, ACCENT);
+    },
+  );
   return area;
 }
 
@@ -85,7 +104,8 @@ function drawHeatmap(canvas) {
 function showHeatmap(canvas) {
   let area;
   const draw = () => (area = drawHeatmap(canvas));
-  const placeAt = (y) => clamp(Math.floor(linear(area.top, area.bottom, ...rows.range)(y)), rows.range[0], rows.range[1] - 1);
+  const placeAt = (y) =>
+    clamp(Math.floor(linear(area.top, area.bottom, ...rows.range)(y)), rows.range[0], rows.range[1] - 1);
   const barAt = (x) => bars[Math.floor((x - barLeft(0)) / BAR_WIDTH)];
 
   /** The fork whose upright line is nearest, among those that hold the row at `y`. */
@@ -105,7 +125,11 @@ function showHeatmap(canvas) {
       if (fork) return select(rows.shown.slice(fork.first, fork.last), event, "Branch");
       if (!bar) return select([row], event);
       const group = bar.groups[row];
-      select(rows.shown.filter((other) => bar.groups[other] === group), event, `${bar.title}: ${bar.labels[group] ?? "none"}`);
+      select(
+        rows.shown.filter((other) => bar.groups[other] === group),
+        event,
+        `${bar.title}: ${bar.labels[group] ?? "none"}`,
+      );
     },
     dragDown(x, top, bottom, event) {
       if (!rows.shown.length) return;
@@ -118,7 +142,8 @@ function showHeatmap(canvas) {
     if (y >= area.bottom || x >= area.right || !rows.shown.length) return null;
     const [row, bar, fork] = [rows.shown[placeAt(y)], barAt(x), forkAt(x, y)];
     if (fork) return `Branch of ${counted(fork.last - fork.first, noun)}`;
-    if (x < area.left) return bar ? `${names[row]}\n${bar.title}: ${bar.labels[bar.groups[row]] ?? "none"}` : names[row];
+    if (x < area.left)
+      return bar ? `${names[row]}\n${bar.title}: ${bar.labels[bar.groups[row]] ?? "none"}` : names[row];
     const position = linear(area.left, area.right, ...view)(x);
     return `${names[row]}\n${describeCall(callAt(rowCalls.of(row), position), position)}`;
   });

@@ -10,7 +10,12 @@ const GENE_FLANK = data.gene_flank;
 
 /** The columns `name left right` as objects, in order of their left edges. */
 const landmarks = ({ name, left, size, colour }) =>
-  name.map((_, index) => ({ name: name[index], left: left[index], right: left[index] + size[index], colour: colour?.[index] }));
+  name.map((_, index) => ({
+    name: name[index],
+    left: left[index],
+    right: left[index] + size[index],
+    colour: colour?.[index],
+  }));
 const [cytobands, genes] = [data.cytobands, data.genes].map(landmarks);
 const within = (items, [left, right]) => items.filter((item) => item.left < right && item.right > left);
 
@@ -23,10 +28,16 @@ function cytobandsOf(range) {
 
 /** Lists the genes of a range, from the one that was asked for or else the one nearest to `position`. */
 function genesOf(range, position, most = 6) {
-  const distance = (gene) => (gene.name === markedGene?.name ? -1 : Math.max(gene.left - position, position - gene.right, 0));
+  const distance = (gene) =>
+    gene.name === markedGene?.name ? -1 : Math.max(gene.left - position, position - gene.right, 0);
   const found = within(genes, range).sort((a, b) => distance(a) - distance(b));
   const more = found.length > most ? ` and ${plain(found.length - most)} more` : "";
-  return found.slice(0, most).map(({ name }) => name).join(", ") + more;
+  return (
+    found
+      .slice(0, most)
+      .map(({ name }) => name)
+      .join(", ") + more
+  );
 }
 
 function showGene(gene) {
@@ -71,13 +82,16 @@ function showLandmarks(canvas, margin) {
       const [left, right] = rangeOf(band).map((edge) => clamp(x(edge), area.left, area.right));
       pen.box(left, bandsTop + 1, right - left, BAND_HEIGHT - 1, band.colour);
       const ink = parseInt(band.colour.slice(3, 5), 16) < 140 ? "#fff" : INK;
-      if (pen.measure(band.name) + 4 < right - left) pen.text(band.name, (left + right) / 2, bandsTop + BAND_HEIGHT / 2 + 1, "center", ink);
+      if (pen.measure(band.name) + 4 < right - left)
+        pen.text(band.name, (left + right) / 2, bandsTop + BAND_HEIGHT / 2 + 1, "center", ink);
     }
     boxes = drawGenes(pen, area, x, bandsTop);
   });
   const positionAt = (x) => linear(area.left, area.right, ...view)(x);
-  const bandAt = (x, y) => (y >= bandsTop && x >= area.left && x < area.right ? within(cytobands, [positionAt(x), positionAt(x)])[0] : null);
-  const geneAt = (x, y) => boxes.find((box) => x >= box.left && x < box.right && y >= box.top && y < box.top + LANE_HEIGHT)?.gene;
+  const bandAt = (x, y) =>
+    y >= bandsTop && x >= area.left && x < area.right ? within(cytobands, [positionAt(x), positionAt(x)])[0] : null;
+  const geneAt = (x, y) =>
+    boxes.find((box) => x >= box.left && x < box.right && y >= box.top && y < box.top + LANE_HEIGHT)?.gene;
   explainOnHover(canvas, (x, y) => {
     const [band, gene] = [bandAt(x, y), geneAt(x, y)];
     return band ? cytobandsOf(rangeOf(band)) : gene && `${gene.name}\n${rangeName(rangeOf(gene))}`;

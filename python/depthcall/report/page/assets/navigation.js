@@ -5,8 +5,10 @@ const MOST_SUGGESTED = 12;
 const ZOOM_STEP = 3;
 
 const bare = (name) => name.toLowerCase().replace(/^chr/, "");
-const contigNamed = (name) => contigs.find((contig) => contig.name === name) ?? contigs.find((contig) => bare(contig.name) === bare(name));
-const geneNamed = (name) => genes.find((gene) => gene.name === name) ?? genes.find((gene) => gene.name.toLowerCase() === name.toLowerCase());
+const contigNamed = (name) =>
+  contigs.find((contig) => contig.name === name) ?? contigs.find((contig) => bare(contig.name) === bare(name));
+const geneNamed = (name) =>
+  genes.find((gene) => gene.name === name) ?? genes.find((gene) => gene.name.toLowerCase() === name.toLowerCase());
 
 /** The range of a place such as chr1:1,000-2,000, chr1:1500 or 1:20-30Mb, counted from 1. */
 function locusRange(text) {
@@ -26,7 +28,10 @@ function cytobandRange(text) {
   const parts = /^(.+?)([pq][\d.]*)(?:[-–]([pq][\d.]*))?$/i.exec(text);
   const contig = parts && contigNamed(parts[1]);
   if (!contig) return null;
-  const names = parts.slice(2).filter(Boolean).map((name) => name.toLowerCase());
+  const names = parts
+    .slice(2)
+    .filter(Boolean)
+    .map((name) => name.toLowerCase());
   const found = names.map((name) => within(cytobands, rangeOf(contig)).filter((band) => band.name.startsWith(name)));
   const edges = found.flat().flatMap(rangeOf);
   return found.every((bands) => bands.length) ? [Math.min(...edges), Math.max(...edges)] : null;
@@ -37,7 +42,8 @@ function goTo(text) {
   if (gene && !contig) return showGene(gene);
   const range = text ? (contig ? rangeOf(contig) : (locusRange(text) ?? cytobandRange(text))) : GENOME;
   if (range) return zoom(range);
-  byId("not-found").value = `Nothing here is called that.${genes.length ? "" : " For genes, give depthcall --genes."}`;
+  byId("not-found").value =
+    `Nothing here is called that.${genes.length ? "" : " For genes, give depthcall --genes."}`;
 }
 
 /** What holds the view: its contig, or the genome once the view fills or leaves that. */
@@ -77,7 +83,12 @@ byId("locus").oninput = ({ inputType, target }) => {
   if ((inputType ?? "insertReplacementText") === "insertReplacementText") return goTo(target.value);
   const typed = target.value.trim().toLowerCase();
   const names = typed ? genes.map(({ name }) => name).filter((name) => name.toLowerCase().startsWith(typed)) : [];
-  byId("suggestions").replaceChildren(...names.sort().slice(0, MOST_SUGGESTED).map((name) => new Option(name)));
+  byId("suggestions").replaceChildren(
+    ...names
+      .sort()
+      .slice(0, MOST_SUGGESTED)
+      .map((name) => new Option(name)),
+  );
 };
 byId("reset").onclick = () => zoom(GENOME);
 byId("zoom-in").onclick = () => move(0, 1 / ZOOM_STEP);

@@ -23,7 +23,8 @@ function dotsIn(profile, range, most) {
     do {
       [count, sumX, sumY] = [count + 1, sumX + x[index], sumY + y[index]];
     } while (++index < last && count < size && x[index] < call?.right);
-    if (call && isKnown(sumY)) dots.push([sumX / count, profile.isLog2 ? Math.log2(sumY / count) : sumY / count, call]);
+    if (call && isKnown(sumY))
+      dots.push([sumX / count, profile.isLog2 ? Math.log2(sumY / count) : sumY / count, call]);
   }
   return dots;
 }
@@ -37,13 +38,16 @@ function levelOf(call, isLog2) {
 function limitsOf(profile, range, dots = dotsIn(profile, range, data.most_dots)) {
   const passed = dots.filter(([, , call]) => !call.state.is_filtered);
   if (profile.isLog2) {
-    const reach = clamp(1.4 * quantile(passed.map(([, y]) => Math.abs(y)), 0.99), 0.05, 4);
+    const sizes = passed.map(([, y]) => Math.abs(y));
+    const reach = clamp(1.4 * quantile(sizes, 0.99), 0.05, 4);
     return [-reach, reach];
   }
-  let highest = Math.round(quantile(passed.map(([, y, call]) => Math.min(y, call.state.copy_number + 2)), 0.995));
+  const heights = passed.map(([, y, call]) => Math.min(y, call.state.copy_number + 2));
+  let highest = Math.round(quantile(heights, 0.995));
   if (contigsIn(range).length === 1) {
     for (const { left, right, state } of callsIn(profile, range)) {
-      if (!state.is_filtered && 1000 * (right - left) > range[1] - range[0]) highest = Math.max(highest, state.copy_number);
+      if (!state.is_filtered && 1000 * (right - left) > range[1] - range[0])
+        highest = Math.max(highest, state.copy_number);
     }
   }
   const top = Math.max(Math.max(highest, 2) + 1.5, 1.15 * highest);
@@ -61,8 +65,12 @@ function drawScale(pen, area, values, y, title) {
 /** Draws the calls that are above the scale as triangles. Where numbers would collide, the highest is written. */
 function drawOverflow(pen, area, marks) {
   const written = [];
-  for (const { x, state } of marks) pen.area([[x - 4, area.top], [x + 4, area.top], [x, area.top - 7]], colourOf(state));
-  for (const { x, state } of marks.sort((a, b) => a.state.is_filtered - b.state.is_filtered || b.state.copy_number - a.state.copy_number)) {
+  marks.sort((a, b) => a.state.is_filtered - b.state.is_filtered || b.state.copy_number - a.state.copy_number);
+  for (const { x, state } of marks.toReversed()) {
+    const corners = [-4, 0, 4].map((across) => [x + across, area.top - (across ? 0 : 7)]);
+    pen.area(corners, colourOf(state));
+  }
+  for (const { x, state } of marks) {
     if (written.some((other) => Math.abs(other - x) < NUMBER_WIDTH)) continue;
     pen.text(state.copy_number, x, area.top - 13, "center", state.is_filtered ? FILTERED : INK);
     written.push(x);
@@ -98,16 +106,17 @@ function drawProfile(canvas, profile, range, { height, margin = PROFILE_MARGIN, 
     const { state } = call;
     const [left, level] = [x(call.left), levelOf(call, profile.isLog2)];
     const right = Math.max(x(call.right), left + 1.5);
-    const draw = (at, ...style) => pen.line([[left, y(at)], [right, y(at)]], ...style);
+    const draw = (at, ...style) => pen.rule(left, y(at), right, y(at), ...style);
     pen.box(left, floor, Math.max(x(call.right) - left, 0.5), STRIP_HEIGHT, colourOf(state));
-    if (!profile.isLog2 && isKnown(state.minor_copy_number) && !state.is_filtered) draw(state.minor_copy_number - 0.012 * high, ACCENT, 1.5);
+    if (!profile.isLog2 && isKnown(state.minor_copy_number) && !state.is_filtered)
+      draw(state.minor_copy_number - 0.012 * high, ACCENT, 1.5);
     if (level > high) overflow.push({ x: (left + right) / 2, state });
     else if (state.is_filtered) draw(level, FILTERED, 2, [2, 2]);
     else if (state.is_subclonal) draw(level, SUBCLONAL, 2.5, [6, 2]);
     else draw(level, INK, 2);
   }
   drawOverflow(pen, area, overflow);
-  pen.line([[area.left, floor], [area.right, floor], [area.right, area.bottom], [area.left, area.bottom], [area.left, floor]], MUTED);
+  pen.frame({ ...area, top: floor });
   return area;
 }
 
@@ -124,11 +133,12 @@ function drawAlleles(canvas, profile, range, { height }) {
   const step = Math.ceil((last - first) / data.most_dots);
   const radius = dotRadius((last - first) / step, pen.width) - 0.3;
   for (let index = first; index < last; index += step) {
-    for (const fraction of [alleles.y[index], 1 - alleles.y[index]]) pen.dot(x(alleles.x[index]), y(fraction), radius, data.allele_colour);
+    for (const fraction of [alleles.y[index], 1 - alleles.y[index]])
+      pen.dot(x(alleles.x[index]), y(fraction), radius, data.allele_colour);
   }
   for (const { left, right, expected_fraction: minor, state } of callsIn(profile, range)) {
     if (!isKnown(minor) || state.is_filtered) continue;
-    for (const fraction of [minor, 1 - minor]) pen.line([[x(left), y(fraction)], [x(right), y(fraction)]], INK, 1.5);
+    for (const fraction of [minor, 1 - minor]) pen.rule(x(left), y(fraction), x(right), y(fraction), INK, 1.5);
   }
   return area;
 }
@@ -141,7 +151,10 @@ function showProfile(canvas, currentProfile, options, drawOn = drawProfile) {
   makeZoomable(canvas, () => area);
   explainOnHover(canvas, (x) => {
     if (x < area.left || x >= area.right) return null;
-    const [position, reach] = [linear(area.left, area.right, ...view)(x), (2 * (view[1] - view[0])) / (area.right - area.left)];
+    const [position, reach] = [
+      linear(area.left, area.right, ...view)(x),
+      (2 * (view[1] - view[0])) / (area.right - area.left),
+    ];
     // A focal event is thinner than the pointer, so the highest one within two pixels speaks.
     const isFocal = ({ left, right }) => right - left < reach;
     const [focal] = callsIn(currentProfile(), [position - reach, position + reach])

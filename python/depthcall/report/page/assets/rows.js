@@ -27,7 +27,13 @@ function growTree(isSameGroup) {
     let node = { height: 0, middle: place + 0.5, first: place, last: place + 1 };
     while (open.at(-1)?.gap <= gap) {
       const { node: upper, gap: height } = open.pop();
-      node = { height, middle: (upper.middle + node.middle) / 2, first: upper.first, last: node.last, children: [upper, node] };
+      node = {
+        height,
+        middle: (upper.middle + node.middle) / 2,
+        first: upper.first,
+        last: node.last,
+        children: [upper, node],
+      };
       forks.push(node);
     }
     if (gap < Infinity) open.push({ node, gap });
@@ -74,7 +80,8 @@ function downloadNames() {
 function showRowControls() {
   const total = counted(names.length, noun);
   const isZoomed = rows.range[1] - rows.range[0] < rows.shown.length;
-  const shown = rows.range[1] - rows.range[0] < names.length ? `${plain(rows.range[1] - rows.range[0])} of ${total}` : total;
+  const shown =
+    rows.range[1] - rows.range[0] < names.length ? `${plain(rows.range[1] - rows.range[0])} of ${total}` : total;
   byId("row-count").value = `${shown}, ${plain(rows.selected.length)} selected`;
   byId("all-rows").disabled = !isZoomed;
   byId("download").disabled = !rows.selected.length;

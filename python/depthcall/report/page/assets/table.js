@@ -23,7 +23,9 @@ function textTest(columns, text) {
   const sought = text.trim().toLowerCase();
   const isWhole = (value) => value?.toLowerCase().split(", ").includes(sought);
   const tests = columns.map(({ values, is_choice }) =>
-    is_choice || values.some(isWhole) ? (row) => isWhole(values[row]) : (row) => values[row]?.toLowerCase().includes(sought),
+    is_choice || values.some(isWhole)
+      ? (row) => isWhole(values[row])
+      : (row) => values[row]?.toLowerCase().includes(sought),
   );
   return (row) => tests.some((test) => test(row));
 }
@@ -53,8 +55,13 @@ function addFilter(parent, column) {
     menu.append(new Option("all"), ...choices.map((choice) => new Option(choice ?? "none")));
     return () => menu.selectedIndex > 0 && ((row) => values[row] === choices[menu.selectedIndex - 1]);
   }
-  const box = add(parent, "input", { ariaLabel, size: 4, title: decimals === null ? "" : "As in 2, >=20, <1M or 2-3" });
-  return () => box.value.trim() && (decimals === null ? textTest([column], box.value) : numberTest(column, box.value));
+  const box = add(parent, "input", {
+    ariaLabel,
+    size: 4,
+    title: decimals === null ? "" : "As in 2, >=20, <1M or 2-3",
+  });
+  return () =>
+    box.value.trim() && (decimals === null ? textTest([column], box.value) : numberTest(column, box.value));
 }
 
 /**
@@ -99,7 +106,12 @@ function showTable(parent, { columns, shortcut }, { pick, filtered } = {}) {
 
   const currentTests = columns.map((column) => addFilter(add(filters, "th", { className: classOf(column) }), column));
   currentTests.push(
-    () => search.value.trim() && textTest(columns.filter(({ decimals }) => decimals === null), search.value),
+    () =>
+      search.value.trim() &&
+      textTest(
+        columns.filter(({ decimals }) => decimals === null),
+        search.value,
+      ),
     () => checkbox.checked && ((row) => shortcut.values[row]),
   );
 

@@ -8,9 +8,15 @@ const EXONS_HEIGHT = 250;
 const { targets } = data;
 const targetMiddle = (index) => targets.left[index] + targets.size[index] / 2;
 const targetsIn = (range) =>
-  range.map((edge, side) => bisect(targets.left.length, (index) => targets.left[index] + (side ? 0 : targets.size[index] - 1) >= edge));
+  range.map((edge, side) =>
+    bisect(targets.left.length, (index) => targets.left[index] + (side ? 0 : targets.size[index] - 1) >= edge),
+  );
 
-const targetGenes = data.target_genes.ranges.map(([left, right], row) => ({ name: data.target_genes.columns[0].values[row], left, right }));
+const targetGenes = data.target_genes.ranges.map(([left, right], row) => ({
+  name: data.target_genes.columns[0].values[row],
+  left,
+  right,
+}));
 
 /** The first and last target to draw, and their title: those of a gene, or those in view if they fill a picture. */
 function exonsToDraw() {
@@ -27,13 +33,17 @@ function exonsToDraw() {
 
 function drawExons(canvas) {
   const [first, last, title] = exonsToDraw();
-  const shown = indices(last - first).map((index) => first + index);
-  byId("exons-name").textContent = `${title} · ${counted(shown.length, "target")}`;
+  const shown = indices(Math.min(last - first, MOST_EXONS)).map((index) => first + index);
+  const part = shown.length < last - first ? `the first ${shown.length} of ` : "";
+  byId("exons-name").textContent = `${title} · ${part}${counted(last - first, "target")}`;
   const pen = penFor(canvas, EXONS_HEIGHT);
   const area = { left: PROFILE_MARGIN, right: pen.width - RIGHT_MARGIN, top: 10, bottom: EXONS_HEIGHT - 40 };
-  const ratios = shown.filter((index) => targets.is_callable[index]).map((index) => targets.log2_ratio[index]).filter(isKnown);
+  const ratios = shown
+    .filter((index) => targets.is_callable[index])
+    .map((index) => targets.log2_ratio[index])
+    .filter(isKnown);
   const [low, high] = [Math.max(Math.min(-1.3, ...ratios), -3) - 0.2, Math.max(0.9, ...ratios) + 0.2];
-  const x = linear(first, last, area.left, area.right);
+  const x = linear(first, first + shown.length, area.left, area.right);
   const y = (ratio) => linear(low, high, area.bottom, area.top)(clamp(ratio, low + 0.08, high));
   const step = x(1) - x(0);
   for (const index of shown) {
@@ -41,16 +51,29 @@ function drawExons(canvas) {
     pen.box(x(index) + 0.08 * step, top, 0.84 * step, bottom - top, targets.spread_colour);
   }
   drawScale(pen, area, ticks(low + 0.08, high, 8), y, "log2 ratio");
-  for (const number of ticks(1, shown.length, (area.right - area.left) / 32, 1)) pen.text(number, x(first + number - 0.5), area.bottom + 11);
+  for (const number of ticks(1, shown.length, (area.right - area.left) / 32, 1))
+    pen.text(number, x(first + number - 0.5), area.bottom + 11);
   pen.text("Target, in the order of the genome", (area.left + area.right) / 2, area.bottom + 29);
   const radius = clamp(step / 3, 1.5, 4.5);
   for (const index of shown) {
-    const [call, middle, height] = [callAt(profile.calls, targetMiddle(index)), x(index + 0.5), y(targets.log2_ratio[index])];
+    const [call, middle, height] = [
+      callAt(profile.calls, targetMiddle(index)),
+      x(index + 0.5),
+      y(targets.log2_ratio[index]),
+    ];
     if (!targets.is_callable[index]) {
       pen.text("×", middle, isKnown(height) ? height : area.bottom - 6, "center", INK);
       continue;
     }
-    if (call) pen.line([[x(index), y(call.log2_ratio)], [x(index + 1), y(call.log2_ratio)]], call.state.is_filtered ? FILTERED : INK, 1.5);
+    if (call)
+      pen.rule(
+        x(index),
+        y(call.log2_ratio),
+        x(index + 1),
+        y(call.log2_ratio),
+        call.state.is_filtered ? FILTERED : INK,
+        1.5,
+      );
     pen.dot(middle, height, radius + 0.8, INK);
     pen.dot(middle, height, radius, call ? colourOf(call.state) : NO_CALL);
   }
@@ -60,12 +83,17 @@ function drawExons(canvas) {
 function describeTarget(index) {
   if (index === undefined) return null;
   const [ratio, low, high] = ["log2_ratio", "normal_low", "normal_high"].map((name) => targets[name][index]);
+  const normals = isKnown(low) ? `, normals ${low.toFixed(2)} to ${high.toFixed(2)}` : "";
   return [
     targets.name[index],
     `${plain(targets.reads[index])} reads, ${plain(targets.expected[index])} expected`,
-    isKnown(ratio) && `log2 ratio ${ratio.toFixed(2)}${isKnown(low) ? `, normals ${low.toFixed(2)} to ${high.toFixed(2)}` : ""}`,
-    targets.is_callable[index] ? describeCall(callAt(profile.calls, targetMiddle(index)), targetMiddle(index)) : "too poor to call",
-  ].filter(Boolean).join("\n");
+    isKnown(ratio) && `log2 ratio ${ratio.toFixed(2)}${normals}`,
+    targets.is_callable[index]
+      ? describeCall(callAt(profile.calls, targetMiddle(index)), targetMiddle(index))
+      : "too poor to call",
+  ]
+    .filter(Boolean)
+    .join("\n");
 }
 
 let targetAt;
