@@ -18,11 +18,13 @@ from depthcall.genome.axis import Flags, Ints
 
 # The log-odds of a breakpoint in the search. An event that cannot pay for two is never confident.
 _SEARCH_PRIOR = -4.0
+# Times that the rate of events is learnt from a call.
+_RATE_ROUNDS = 3
 # The share of events that gain exactly one copy.
 _ONE_COPY_SHARE = 0.4
 # Bins within which another candidate is only a rougher measure of one that the network found.
 _MARGIN = 10
-# Bases between two bins beyond which they are in different genes, and an event of one need not reach the other.
+# Bases between two bins beyond which they are in different genes, which an event need not both reach.
 _WIDE_GAP = 1_000_000
 # Share of the posterior beyond each end of an interval.
 _TAIL = 0.025
@@ -34,16 +36,21 @@ def decode_targets(model: Model, others: Ints, options: Options) -> tuple[Model,
         replace(model, noise=replace(model.noise.calmed(0), tail=np.inf)), others[:0], options
     )
     draft = rescore_candidates(model, _propose(model, others[:0])).segments
-    model = _with_prior(refined(model, draft, options), draft.start[~draft.is_first], options)
-    model = _with_noises(model, draft)
-    calls = rescore_candidates(model, _propose(model, others))
+    model = _with_noises(refined(model, draft, options), draft)
+    candidates = _propose(model, others)
+    # A higher rate of events shows more of them, so it is learnt in steps.
+    for _ in range(_RATE_ROUNDS):
+        model = _with_prior(model, draft.start[~draft.is_first], options)
+        calls = rescore_candidates(model, candidates)
+        draft = calls.segments
     return model, replace(calls, segments=_placed(model, calls.segments))
 
 
 def _with_prior(model: Model, breakpoints: Ints, options: Options) -> Model:
     targets = model.sample.targets
     assert targets is not None
-    rates = event_rates(model.blocks, targets.is_target, breakpoints)
+    spreads = np.sqrt(model.noise.variance(model.sample.first_pass.depth, model.blocks.weight))
+    rates = event_rates(model.blocks, targets.is_target, breakpoints, model.scale.spacing / spreads)
     usual = float(rates.mean())
     jump_prior = float(np.log(_ONE_COPY_SHARE * usual)) if options.jump_prior is None else options.jump_prior
     sample = replace(model.sample, targets=replace(targets, odds=rates / usual))

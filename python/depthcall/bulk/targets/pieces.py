@@ -6,12 +6,10 @@ import numpy as np
 
 from depthcall.bulk.segmentation.segments import Model, Segments
 from depthcall.bulk.signal.blocks import running_total
+from depthcall.bulk.targets.prior import LENGTH_POWER, length_chance
 from depthcall.genome.axis import Floats, Ints
 from depthcall.model.rescoring import Pieces
 
-# The share of events that span `k` bins is this over `k` to the power below, so that they add up to 1.
-_SINGLE_SHARE = 0.38
-_LENGTH_POWER = 1.5
 # The log-odds that a contig starts one copy above the rest of the genome.
 _CONTIG_PRIOR = -5.0
 # Bins to either side of a breakpoint in which it may really lie.
@@ -39,7 +37,7 @@ def breakpoint_odds(model: Model, segments: Segments) -> tuple[Ints, Ints, Float
         return np.asarray((depth - level) ** 2 / (sampling * (depth + level + 2 * model.noise.stray)))
 
     scores = np.cumsum(misfit(levels[right, None]) - misfit(levels[right - 1, None]), axis=1)
-    scores += np.log(model.sample.targets.room[used[gaps]]) - _LENGTH_POWER * np.log(np.maximum(shorter, 1))
+    scores += np.log(model.sample.targets.room[used[gaps]]) - LENGTH_POWER * np.log(np.maximum(shorter, 1))
     # A likelier gap than the breakpoint's own counts as no more than that, as only its own was rescored.
     odds = np.exp(np.minimum(scores - scores[:, _REACH, None], 0))
     return right, gaps, odds * ((shorter > 0) | (np.arange(-_REACH, _REACH + 1) == 0))
@@ -73,7 +71,11 @@ def of_targets(pieces: Pieces, model: Model, candidates: Segments) -> Pieces:
     count = np.maximum(sums(each > 0), 1)
     at = np.minimum(first, len(blocks) - 1)
     jump = model.ordinary_prior + np.log(targets.odds[at] * targets.room[at])
-    ending = np.log(_SINGLE_SHARE * targets.room[at]) - _LENGTH_POWER * np.log(np.roll(count, 1))
+    # The piece before reaches from within the gap at its start to the end of its last bin.
+    reach = np.maximum(blocks.end[last - 1] - blocks.start[at], 1)
+    gap = np.where(candidates.is_first, 0, np.maximum(blocks.start[at] - blocks.end[at - 1], 0))
+    gap = gap + (blocks.end - blocks.start)[at] / 2
+    ending = np.log(length_chance(np.roll(count, 1), np.roll(reach + gap / 4, 1), gap))
     # An event's probability is the sum over all the gaps that its breakpoints may lie in.
     right, _, odds = breakpoint_odds(model, candidates)
     leeway = np.zeros(len(first))

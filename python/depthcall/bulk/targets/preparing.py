@@ -1,4 +1,4 @@
-"""Makes a targeted sample ready for the model of whole genomes: a block for each target and off-target bin."""
+"""Makes a targeted sample ready for the model of whole genomes: each bin becomes a block."""
 
 import logging
 from dataclasses import replace
@@ -43,9 +43,9 @@ _WHOLE_TOLERANCE = 0.5
 _LEAST_VARIANCE = 1e-5
 
 _UNCONTROLLED = (
-    "with neither --pon nor --normal, targets are corrected only for their GC and size. Each keeps the bias of "
-    "its own capture, so only changes of many targets can be found. Give --pon: `depthcall pon` makes one from "
-    "normals, or from this sample's own batch."
+    "with neither --pon nor --normal, targets are corrected only for their GC and size. Each keeps the bias "
+    "of its own capture, so only changes of many targets can be found. Give --pon: `depthcall pon` makes one "
+    "from normals, or from this sample's own batch."
 )
 
 
@@ -70,7 +70,7 @@ def prepare_targets(
         matched = _matched(sample, controls, is_target, source_name(bed))
         known = matched.added_to(known)
         assert known.mean is not None
-        is_usable &= ~(known.mean < least)
+        is_usable &= ~(known.mean < least) & (is_target | (matched.column("is_variable", 0) == 0))
     elif controls.normal is None:
         notes.append(_UNCONTROLLED)
         _logger.info("%s", _UNCONTROLLED)
