@@ -20,6 +20,7 @@ from depthcall.cells.scale.stated import given_ploidies, search_range
 from depthcall.cells.settings import Settings
 from depthcall.cells.signal.baseline import Karyotype
 from depthcall.cells.signal.coverage import bin_totals, mark_usable
+from depthcall.cells.signal.panel import with_panel
 from depthcall.errors import UsageError
 from depthcall.genes.reading import GeneSource, read_genes
 from depthcall.genome.contigs import list_names, mark_baseline
@@ -32,6 +33,7 @@ from depthcall.inputs.sizes import Size, parse_size
 from depthcall.inputs.tables.lists import read_ploidies
 from depthcall.inputs.tables.metadata import MetadataSource, read_metadata
 from depthcall.inputs.tables.regions import read_regions
+from depthcall.normals.panel import Panel, open_panel
 from depthcall.runs.cells import CellRun
 from depthcall.runs.curves import basis_table
 from depthcall.staging import PathLike, guards_inputs
@@ -49,6 +51,7 @@ def call_cells(
     ploidy_range: tuple[float, float] | None = None,
     sex: str | None = None,
     exclude: Table | None = None,
+    pon: Panel | PathLike | None = None,
     as_published: bool = False,
     min_mappability: float = 0.7,
     window_reads: float = 200,
@@ -73,6 +76,8 @@ def call_cells(
         ``"female"`` or ``"male"``, in place of the sex inferred for each cell. It sets the baseline.
     exclude
         Regions to leave uncalled, as a BED or a frame.
+    pon
+        A panel of normals, which shows the bias that the cells share. Normal cells in the sample need none.
     as_published
         Use Cell Ranger DNA's method, with none of the additions.
     min_mappability
@@ -80,7 +85,7 @@ def call_cells(
     window_reads
         The mean reads in the window over which breakpoints are first sought.
     llr_threshold
-        The log-likelihood ratio that a breakpoint needs: by default 8.3 for a human in 20 kb bins, and 5 as published.
+        The log-likelihood ratio that a breakpoint needs: by default 8.3 in 20 kb bins, and 5 as published.
     max_imputed
         An unusable stretch of fewer bases takes the copy number of its flanks, if they agree.
     name
@@ -110,6 +115,11 @@ def call_cells(
     )
     if sex not in (None, "female", "male"):
         raise UsageError(f"the sex is {sex!r}.", 'give "female" or "male".')
+    if as_published and pon is not None:
+        raise UsageError(
+            "the published method has no panel of normals.", "leave out --pon or --as-published."
+        )
+    panel = None if pon is None else open_panel(pon)
     stated = ploidy if ploidy is None or isinstance(ploidy, Real | float) else read_ploidies(ploidy)
     method_type = method_for(settings)
     bounds = search_range(stated, ploidy_range, method_type.ploidy_range)
@@ -123,15 +133,16 @@ def call_cells(
     given = given_ploidies(stated, names)
     has_true_lengths = counts.tallies is not None or as_fasta(reading.get("reference")) is not None
     regions = None if exclude is None else read_regions(exclude, contigs, has_true_lengths=has_true_lengths)
+    totals = bin_totals(counts)
     bins, warnings = mark_usable(
         counts.bins,
         contigs,
-        bin_totals(counts),
+        totals,
         min_mappability=min_mappability,
         exclude=regions,
         source=origin,
     )
-    layout = Layout.of(bins)
+    layout = Layout.of(bins if panel is None else with_panel(bins, contigs, totals, panel, origin))
     notes = _tell(warnings, contigs.filter(~pl.col("is_baseline"))["chrom"].to_list())
     notes += warn_if_unusable(contigs, sex)
 
@@ -145,7 +156,7 @@ def call_cells(
     sizes = table["clone"].drop_nulls().value_counts(name="cells").sort("clone")
     clones = on_genome(cohort.clones, sizes["clone"], cohort.layout, max_imputed)
 
-    options = {"ploidy": ploidy, "sex": sex, "exclude": exclude, **asdict(settings), **reading}
+    options = {"ploidy": ploidy, "sex": sex, "exclude": exclude, "pon": pon, **asdict(settings), **reading}
     options = {name: _recorded(value) for name, value in options.items()}
     options["ploidy_range"] = [float(bound) for bound in bounds]
     fitted = {

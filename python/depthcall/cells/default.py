@@ -122,4 +122,7 @@ class DefaultMethod:
 
     def _regions(self, layout: Layout) -> dict[str, Flags]:
         build = recognise_build(self.karyotype.contigs)
-        return {} if build is None else {"centromere": layout.within(build.pericentromeres)}
+        regions = {} if build is None else {"centromere": layout.within(build.pericentromeres)}
+        return regions | (
+            {"variable": layout.column("is_variable") > 0} if "is_variable" in layout.bins else {}
+        )

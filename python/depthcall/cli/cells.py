@@ -36,6 +36,9 @@ def _number_or_path(
     metavar="X|TABLE",
     help="The expected mean copy number, or a table of cell and ploidy. The nearest solution is chosen.",
 )
+@click.option(
+    "--pon", type=click.Path(path_type=Path), metavar="FILE", help="A panel of normals, from `depthcall pon`."
+)
 @metadata_option
 @click.option("--drop-flagged", is_flag=True, help="When INPUT is a run: leave out its noisy cells.")
 @counts_options
@@ -54,7 +57,7 @@ def _number_or_path(
     cls=Expert,
     type=float,
     metavar="T",
-    help="The evidence that a breakpoint needs.  [default: the log of the bins; 5 as published]",
+    help="The evidence that a breakpoint needs.  [default: 8.3 in 20 kb bins; 5 as published]",
 )
 @click.option(
     "--max-imputed",
