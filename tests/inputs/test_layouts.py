@@ -91,6 +91,11 @@ FORMS = {
     ),
     "varbin": (lambda: saved(VARBIN, header=True), ["T1.rep2"]),
     "varbin with no header": (lambda: saved(VARBIN), ["T1.rep2"]),
+    "varbin of several": (lambda: saved(VARBIN[:, :3].hstack(TABLE[:, 3:]), header=True), "abc"),
+    "Control-FREEC with names": (
+        lambda: saved(TABLE[:, :4].with_columns(name=pl.format("w{}", ROW))),
+        ["T1.rep2"],
+    ),
     "Control-FREEC": (lambda: saved(TABLE["chrom", "start", "a"]), ["T1.rep2"]),
     "R matrix": (lambda: matrix("{}:{}-{}", "a\tb\tc"), "abc"),
     "R matrix as CSV": (
@@ -123,6 +128,11 @@ def test_both_callers_read_the_same_counts(form):
     depth = load_depth(source, sample=len(cells) if len(cells) > 1 else None)
     assert depth.bins.select(*EDGES, "reads").rows() == TABLE.select(*EDGES, "abc"[len(cells) - 1]).rows()
     assert depth.sample == {"one": "one", "c": "c"}.get(cells[-1])
+
+
+def test_wide_bins_with_most_left_out_are_not_reads():
+    sparse = TABLE[:, :4].gather_every(3)
+    assert load_counts(saved(sparse)).table.select(*EDGES, "T1.rep2").rows() == sparse.rows()
 
 
 def test_counts_may_come_through_a_pipe():

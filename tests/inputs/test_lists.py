@@ -124,7 +124,7 @@ def test_regions_past_a_chromosome_are_of_another_build(saved, caplog):
     "text",
     [
         'browser position chr1:1-9\ntrack name="Covered" description="v7, hg38"\n'
-        "1\t20\t30\tB\n1\t0\t9\tA\t0\t+\n1\t5\t20\tA\n1\t25\t40\tC\n2\t0\t9\t.\n",
+        "1\t20\t30\tB\n1\t0\t9\tA\t0\t+\n1\t5\t20\tA\n1\t25\t40\tC\ntrack name=b\n2\t0\t9\t.\n",
         "@HD\tVN:1.6\nchr1\t1\t20\t+\tA\nchr1\t21\t30\t+\tB\nchr1\t26\t40\t-\tC\nchr2\t1\t9\t+\t.\n",
         "chromosome\tstart\tend\tgene\tlog2\nchr1\t0\t20\tA\t5\nchr1\t20\t40\tB,C\t5\n"
         "chr1\t500\t900\tAntitarget\t0\nchr2\t0\t9\t-\t4\n",

@@ -9,7 +9,7 @@ import polars as pl
 from depthcall.errors import InputError
 from depthcall.inputs.counts.checks import bin_columns, sorted_bins, unusable_rows
 from depthcall.inputs.counts.matrix import MAX_COUNT, Counts, check_size, make_counts
-from depthcall.inputs.counts.spool import narrowed
+from depthcall.inputs.counts.spool import Values, narrowed
 from depthcall.inputs.tables.table import Table, joined
 
 _EDGES = ["chrom", "start", "end"]
@@ -23,7 +23,7 @@ def long_counts(batches: Iterable[Table]) -> Counts:
     """Return the counts in the batches of one table. Each cell must have each bin once."""
     known_bins: list[Table] = []
     known_cells = pl.Series(dtype=pl.String)
-    parts = []
+    parts: list[tuple[Values, Values, Values]] = []
     for batch in batches:
         edges = bin_columns(replace(batch, frame=batch.frame[_EDGES])).frame
         index = _bin_index(edges, known_bins)

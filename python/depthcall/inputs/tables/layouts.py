@@ -109,7 +109,7 @@ LAYOUTS = (
     Layout("featureCounts", Holds.COUNTS, f"{_BIN} geneid length *", origin=1),
     Layout("deepTools", Holds.COUNTS, f"{_BIN} *", marker="#'chr'"),
     Layout("GATK's read counts", Holds.COUNTS, f"{_BIN} reads", marker=_SAM, origin=1),
-    Layout("varbin", Holds.COUNTS, "chrom start=chrompos abspos? reads", has_even_reads=True),
+    Layout("varbin", Holds.COUNTS, f"chrom start=chrompos abspos? reads? {_MEASURES} *", has_even_reads=True),
     Layout("depth in bins", Holds.DEPTH, f"{_BIN} depth {_MEASURES} *", is_track=True),
     Layout("counts of one sample", Holds.COUNTS, f"{_BIN} reads {_MEASURES} *"),
     Layout("counts with GC", Holds.COUNTS, f"{_BIN} gc mappability? n_fraction? *"),
@@ -131,6 +131,7 @@ LAYOUTS = (
     Layout("bedtools coverage", Holds.COUNTS, f"{_BIN} reads", "cnniiif", "grid tiles apart"),
     Layout("multicov", Holds.VALUES, f"{_BIN} *", f"cnn{_LAST_WORD}n+", "grid tiles", is_track=True),
     Layout("multicov", Holds.VALUES, f"{_BIN} *", f"cnn{_LAST_WORD}nn+", "apart", is_track=True),
+    Layout("Control-FREEC on targets", Holds.VALUES, f"{_BIN} reads", "cnnnw", "grid tiles apart"),
     Layout("bedGraph, or reads", Holds.VALUES | Holds.READS, f"{_BIN} *", "cnnw?n", "apart", is_track=True),
     Layout("reads", Holds.READS, _BIN, "cnn.*", "apart bases"),
     # Regions

@@ -24,6 +24,8 @@ _KINDS = {
 _SAMPLED_FIELDS = 5000
 # No tool gives only the starts of bins narrower than this, in bases.
 _NARROWEST_BIN = 100
+# Rows of one width from this up, in bases, are bins however many are left out.
+_WIDER_THAN_READS = 1000
 
 
 def usual_width(rows: Rows) -> int:
@@ -58,6 +60,12 @@ def spacing(rows: Rows, names: Sequence[str] = ("chrom", "start", "end")) -> str
     is_even = len({end - start for start, end, _ in pairs}) == 1
     if _mostly(start < end and 0 <= after - end <= 1 for start, end, after in pairs):
         return "grid" if is_even else "tiles"
+    if (
+        is_even
+        and (size := round(pairs[0][1] - pairs[0][0], -1)) >= _WIDER_THAN_READS
+        and all(after > start and (after - start) % size == 0 for start, _, after in pairs)
+    ):
+        return "grid"
     is_interval = not (
         _mostly(end <= start for _, start, end in spans)
         or _mostly(after == start + 1 and end > after for start, end, after in pairs)

@@ -188,6 +188,8 @@ def _parse(source: str, text: str, first_line: int, head: Head, numeric: Collect
     quote = None if is_loose and separator != ";" and not text.startswith('"') else '"'
     if separator == " ":
         text = "\n".join(" ".join(line.split()) for line in text.split("\n"))
+    if "chrom" in head.names and ("\ntrack " in text or "\nbrowser " in text):
+        text = re.sub(r"(?m)^(track|browser) .*", "", text)
     if "#" in text:
         # No contig's name starts with #, but a sample's may.
         has_names = head.headings and len(head.names) > 1 and "chrom" not in head.names
