@@ -348,7 +348,7 @@ def scale_likelihoods(
     genomes: Sequence[tuple[_Matrix, _Matrix]],
     ploidies: NDArray[np.float32],
     purities: NDArray[np.float32],
-    strayings: Sequence[tuple[float, float]],
+    strayings: Sequence[tuple[float, float, bool]],
 ) -> NDArray[np.float64]:
     """Return a row of classes for each point of each genome, which is its levels and their allele curves."""
 

@@ -21,7 +21,7 @@ def test_the_likelihood_is_its_definition(seed, has_alleles):
     curves = rng.gamma(1, 1, (4, _core.ALLELE_FRACTIONS))
     # The points cross both a chunk and a task of the kernel.
     ploidies, purities = rng.uniform(1, 8, 600), np.minimum(rng.uniform(0.05, 1.3, 600), 1)
-    strayings = [scale.Straying(0.01, 0.2), scale.Straying(0.08, 0.01)]
+    strayings = [scale.Straying(0.01, 0.2), scale.Straying(0.08, 0.01, has_heavy_tails=False)]
     [found] = scale.log_likelihoods(
         [levels], ploidies, purities, strayings=strayings, alleles=[curves] if has_alleles else None
     )

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy import stats
 
-COSTS = (4, 2, 1)
+COSTS = (4.8, 2.4, 1.2)
 
 
 def copy_prior(copies, centre, cost):
@@ -25,7 +25,7 @@ def allele_likelihood(curve, copies, purity, cost):
 def log_likelihood(levels, curves, ploidy, purity, strayings, cost):
     mean = purity * ploidy + 2 * (1 - purity)
     totals = []
-    for unevenness, subclonal in strayings:
+    for unevenness, subclonal, has_heavy_tails in strayings:
         total = 0
         for (level, variance, vote, normal), curve in zip(
             levels, curves or [None] * len(levels), strict=True
@@ -35,7 +35,12 @@ def log_likelihood(levels, curves, ploidy, purity, strayings, cost):
             lower, density = math.floor(max(exact, 0)), 1e-3
             for copies in (lower, lower + 1):
                 prior = copy_prior(copies, ploidy * normal / 2, cost)
-                clonal = stats.t.pdf(level, 3, (purity * copies + normal * (1 - purity)) / mean, spread)
+                clonal = stats.t.pdf(
+                    level,
+                    3 if has_heavy_tails else 7,
+                    (purity * copies + normal * (1 - purity)) / mean,
+                    spread,
+                )
                 density += (1 - subclonal) * prior * clonal * allele_likelihood(curve, copies, purity, cost)
                 if exact >= 0:
                     density += subclonal * prior * (1 - abs(exact - copies)) * mean / purity

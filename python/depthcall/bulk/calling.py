@@ -4,6 +4,8 @@ import os
 from dataclasses import asdict
 
 from depthcall import progress
+from depthcall.bulk.alleles.genotypes import alleles_of
+from depthcall.bulk.alleles.states import allele_table
 from depthcall.bulk.bias.correction import Bias, Controls, correct_bias
 from depthcall.bulk.fitting import fit_default, fit_published
 from depthcall.bulk.options import Options
@@ -17,6 +19,7 @@ from depthcall.genes.reading import GeneSource, read_genes
 from depthcall.genome.sequence import open_genome
 from depthcall.genome.sex import warn_if_unusable
 from depthcall.inputs.depth.values import BaseDepth, BinnedDepth, Depth
+from depthcall.inputs.formats import detect_format
 from depthcall.inputs.loading import load_depth
 from depthcall.inputs.naming import sample_name
 from depthcall.inputs.reference.bins import as_fasta, load_bins
@@ -26,6 +29,8 @@ from depthcall.normals.panel import Panel, open_panel
 from depthcall.runs.bulk import BulkRun
 from depthcall.staging import PathLike, guards_inputs
 
+# The share of a panel's bias that a sample has to show for the panel to count as its own kind.
+_FITTING_PANEL = 0.7
 # Copy numbers are stored in 32 bits.
 _MOST_COPIES = 2_000_000_000
 
@@ -40,6 +45,7 @@ def call_bulk(
     pon: Panel | PathLike | None = None,
     targets: TableSource | None = None,
     amplicons: bool | None = None,
+    snps: TableSource | None = None,
     exclude: TableSource | None = None,
     ploidy: float | None = None,
     ploidy_range: tuple[float, float] | None = None,
@@ -79,6 +85,8 @@ def call_bulk(
         A panel of normals, from `build_panel` or its file.
     targets, amplicons
         The BED or a frame of an exome's or a gene panel's targets, and whether its reads are amplicons.
+    snps
+        With alignments, a VCF or BCF of sites at which to count alleles. Otherwise the allele counts.
     exclude
         A BED file or a frame of regions to leave uncalled.
     ploidy, ploidy_range
@@ -142,6 +150,10 @@ def call_bulk(
             "leave out --min-length and --search, and filter the segments by their `targets`.",
         )
     panel = None if pon is None else open_panel(pon)
+    if snps is not None and (as_published or options.baseline == 1):
+        raise UsageError(
+            "alleles tell nothing to the published method, nor of a haploid sample.", "leave out --snps."
+        )
     genome = open_genome(fasta) if (fasta := as_fasta(reference)) else None
     depth = load_depth(
         source,
@@ -149,6 +161,8 @@ def call_bulk(
         mappability=mappability,
         input_format=input_format,
         sample=sample,
+        snps=snps,
+        normal_name=None if normal is None else getattr(normal, "sample", None) or _name(normal),
         min_mapq=min_mapq,
         targets=targets,
         bins=panel.target_bins if panel and targets is not None else None,
@@ -163,6 +177,7 @@ def call_bulk(
         else load_depth(
             normal,
             reference=fasta,
+            snps=snps if _is_in(normal, "alignments") and _is_in(snps, "vcf") else None,
             min_mapq=min_mapq,
             targets=targets,
             bins=depth.bins if isinstance(depth, BinnedDepth) and targets is not None else None,
@@ -180,7 +195,14 @@ def call_bulk(
     unusable = warn_if_unusable(prepared.regions.contigs, sex)
 
     with progress.task("Calling copy number"):
-        fit = (fit_published if as_published else fit_default)(prepared, options)
+        if as_published:
+            fit = fit_published(prepared, options)
+        else:
+            alleles = alleles_of(depth, controls.normal, depth.source if snps is None else _name(snps))
+            has_panel = (bias.panel_share or 0) > _FITTING_PANEL
+            fit = fit_default(
+                prepared, options, alleles if options.baseline > 1 else None, has_panel=has_panel
+            )
         if fit.calls.segments.copies.max(initial=0) > _MOST_COPIES:
             raise InputError(
                 f"part of {depth.source} has the depth of over {_MOST_COPIES / 1e9:g} billion copies.",
@@ -200,6 +222,7 @@ def call_bulk(
         "normal": normal,
         "pon": pon,
         "targets": targets,
+        "snps": snps,
         "exclude": exclude,
     }
     info = {
@@ -215,9 +238,14 @@ def call_bulk(
         info,
         prepared.regions.contigs,
         *tables,
+        alleles=fit.model.sites and allele_table(fit.model.sites, prepared),
         surface=fit.choice.surface,
         targets=finished_table(prepared, options.baseline),
     ).with_genes(genes)
+
+
+def _is_in(source: Depth | TableSource | None, file_format: str) -> bool:
+    return isinstance(source, str | os.PathLike) and detect_format(source) == file_format
 
 
 def _name(source: Depth | Panel | TableSource) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
+from depthcall.bulk.alleles.genotypes import Alleles, find_sites
 from depthcall.bulk.options import Options
 from depthcall.bulk.published import PUBLISHED_PRIOR, DepthModel, fit_table, highest_copy_number, walk_table
 from depthcall.bulk.scale.choice import Choice, choose_scale
@@ -36,15 +37,18 @@ class Fit:
     table: DepthModel | None = None
 
 
-def fit_default(sample: Sample, options: Options) -> Fit:
+def fit_default(
+    sample: Sample, options: Options, alleles: Alleles | None = None, *, has_panel: bool = False
+) -> Fit:
     """Choose the scale, and decode with it."""
     steps = Steps()
     if sample.track is not None:
         steps, spikes = find_steps(sample.track, sample.first_pass)
         sample = replace(sample, blocks=sample.blocks.masked_in(spikes))
     noise, path = rough_levels(sample)
-    choice = choose_scale(find_levels(sample), options)
-    model = _model(sample, noise, choice.scale, steps, choice, options)
+    sites = alleles and find_sites(sample, alleles, find_levels(sample).cuts)
+    choice = choose_scale(find_levels(sample, sites, has_panel=has_panel), options)
+    model = replace(_model(sample, noise, choice.scale, steps, choice, options), sites=sites)
     model, calls = (decode if sample.targets is None else decode_targets)(
         model, np.union1d(sample.blocks.start[path.bounds[:-1]], choice.levels.cuts), options
     )

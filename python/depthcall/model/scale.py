@@ -1,6 +1,6 @@
 """The likelihood and the prior of purity and ploidy, for a bulk sample or a cell.
 
-Both come for three classes of genome, quiet, altered and chaotic, along the last axis. `log_posterior` joins them.
+Both have a last axis of three classes of genome: quiet, altered and chaotic. `log_posterior` joins them.
 """
 
 from collections.abc import Sequence
@@ -25,6 +25,7 @@ class Straying(NamedTuple):
 
     unevenness: float
     subclonal: float
+    has_heavy_tails: bool = True
 
 
 CELL_STRAYINGS = tuple(Straying(unevenness, 0.02) for unevenness in (0.01, 0.025, 0.06, 0.15))
@@ -68,7 +69,7 @@ def log_likelihoods(
 
 
 def log_prior(ploidies: Floats, expected: float | None = None) -> Floats:
-    """Return the log-density of each ploidy's logarithm, as points × classes: of tumours, or near `expected`."""
+    """Return the log-density of each ploidy's logarithm, as points × classes. `expected` replaces it."""
     prior = _core.ploidy_prior(np.ascontiguousarray(ploidies, np.float64))
     if expected is None:
         return prior

@@ -1,6 +1,7 @@
 """The result of calling a bulk sample."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import polars as pl
 
@@ -104,6 +105,7 @@ class BulkRun(Run):
             f"with {_total(called)} called at a median depth of {depth:,g}",
             "Ploidy": f"{fitted['ploidy']:.2f}, purity {purity}"
             + (f", {fitted['sex']}" if fitted["sex"] else ""),
+            **_tumour(fitted),
             "Events": f"{changes or 'none'}; the shortest sought is {bases(fitted['min_length'])}",
             "Genome": f"{altered:.1%} gained or lost" + ("" if loh is None else f", and {loh:.1%} in LOH"),
             "Flagged": "; ".join(flags) or "nothing",
@@ -114,6 +116,15 @@ class BulkRun(Run):
             f"<BulkRun {self.info['sample']!r}: ploidy {self.info['fitted']['ploidy']:.2f}, "
             f"{len(self.events):,} events; .{' .'.join(self._table_names())} .events>"
         )
+
+
+def _tumour(fitted: dict[str, Any]) -> dict[str, str]:
+    if fitted["baseline"] is None:
+        return {}
+    fraction, limit = fitted["tumour_fraction"], fitted["detection_limit"]
+    found = f"fraction {fraction:.3g}" + ", doubled" * bool(fitted["is_doubled"]) if fraction else "none seen"
+    found = "none, as stated" if limit is None else f"{found}; the detection limit is {limit:.2g}"
+    return {"Tumour": found, "Baseline": f"copy number {fitted['baseline']}"}
 
 
 def _total(segments: pl.DataFrame) -> str:

@@ -30,12 +30,14 @@ fn scale_likelihoods<'py>(
     genomes: Vec<(PyReadonlyArray2<'_, f32>, PyReadonlyArray2<'_, f32>)>,
     ploidies: PyReadonlyArray1<'_, f32>,
     purities: PyReadonlyArray1<'_, f32>,
-    strayings: Vec<(f32, f32)>,
+    strayings: Vec<(f32, f32, bool)>,
 ) -> Result<Scores<'py>> {
     let (ploidies, purities) = (ploidies.as_slice()?, purities.as_slice()?);
     require(ploidies.len() == purities.len(), "each ploidy needs a purity")?;
-    let strayings: Vec<_> =
-        strayings.into_iter().map(|(unevenness, subclonal)| Straying { unevenness, subclonal }).collect();
+    let strayings: Vec<_> = strayings
+        .into_iter()
+        .map(|(unevenness, subclonal, has_heavy_tails)| Straying { unevenness, subclonal, has_heavy_tails })
+        .collect();
     let mut tasks = Vec::new();
     for (levels, alleles) in &genomes {
         let levels: &[Level] = levels.as_slice()?.as_chunks().0;

@@ -1,7 +1,7 @@
 """The sites whose alleles count, and what they say of a stretch's minor allele fraction."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -12,6 +12,12 @@ from depthcall.model.alleles import FRACTIONS, AlleleCounts, AlleleModel
 _FRACTION_ERROR = 0.005
 # The same near a half, where a slight imbalance looks just like a little more overdispersion.
 _BALANCE_ERROR = 0.012
+# Groups of sites whose likelihoods are kept, at most: 25 MB.
+_MOST_GROUPS = 30_000
+# Sites in a group, at least. The phase starts afresh in each.
+_FEWEST_IN_GROUP = 64
+# Sites to either side over which a breakpoint is sought: at least this many, or one part of the genome in so many.
+_SEARCHED_SITES, _SEARCHED_PARTS = 100, 1000
 # Mean length, in bases, of the homozygous stretches that every outbred genome has.
 _HOMOZYGOUS_LENGTH = 100_000
 
@@ -41,9 +47,51 @@ class Sites:
         """Return the range of sites in each stretch."""
         return np.searchsorted(self.position, start), np.searchsorted(self.position, end)
 
-    def log_likelihoods(self, start: Ints, end: Ints, fractions: Floats = FRACTIONS) -> Floats:
-        """Return stretches × `fractions`."""
-        return self.model.log_likelihoods(self.counts, *self.within(start, end), fractions)
+    @cached_property
+    def _totals(self) -> tuple[int, Floats]:
+        """The sites in a group, and the log-likelihoods of all sites before each group."""
+        size = max(_FEWEST_IN_GROUP, len(self.position) // _MOST_GROUPS)
+        bounds = np.arange(0, len(self.position) + 1, size)
+        curves = self.model.log_likelihoods(self.counts, bounds[:-1], bounds[1:])
+        return size, np.cumsum(np.pad(curves, ((1, 0), (0, 0))), axis=0)
+
+    def log_likelihoods(self, start: Ints, end: Ints) -> Floats:
+        """Return stretches × `FRACTIONS`. Only the sites beyond a stretch's whole groups are scored anew."""
+        (first, last), (size, totals) = self.within(start, end), self._totals
+        low = np.minimum(-(-first // size), len(totals) - 1)
+        high = np.maximum(last // size, low)
+        inner_first = np.clip(low * size, first, last)
+        inner_last = np.clip(high * size, inner_first, last)
+        ends = self.model.log_likelihoods(
+            self.counts, np.append(first, inner_last), np.append(inner_first, last)
+        )
+        return np.asarray(totals[high] - totals[low] + ends[: len(start)] + ends[len(start) :])
+
+    def breakpoints(self, start: Ints, guess: Ints, end: Ints) -> Ints:
+        """Return rows of the likeliest places near each `guess`, and of the ends of their 95% intervals.
+
+        The fractions are those from `start` to `guess`, and from there to `end`. A place stays nearer to its
+        guess than to either, so that neighbouring breakpoints keep their order.
+        """
+        sides = [
+            FRACTIONS[self.log_likelihoods(*side).argmax(axis=1)] for side in ((start, guess), (guess, end))
+        ]
+        first, last = self.within((start + guess) // 2 + 1, (guess + end) // 2)
+        middle = np.searchsorted(self.position, guess)
+        reach = max(_SEARCHED_SITES, len(self.position) // _SEARCHED_PARTS)
+        first, last = np.maximum(first, middle - reach), np.minimum(last, middle + reach)
+        placed = np.array([guess] * 3)
+        for row in np.flatnonzero((last - first > 1) & (sides[0] != sides[1])):
+            index, fractions = np.arange(last[row] - first[row]), np.array([side[row] for side in sides])
+            each = self.model.log_likelihoods(
+                self.counts.take(first[row] + index), index, index + 1, fractions
+            )
+            scores = np.cumsum(each[:-1, 0] - each[:-1, 1])
+            total = np.cumsum(np.exp(scores - scores.max()))
+            low, median, high = first[row] + np.searchsorted(total, total[-1] * np.array([0.025, 0.5, 0.975]))
+            best = (self.position[median] + self.position[median + 1] + 1) // 2
+            placed[:, row] = best, min(self.position[low] + 1, best), self.position[high + 1]
+        return placed
 
     def tempered(self, curves: Floats, length: Floats | Ints, *, tail: int) -> Floats:
         """Return the likelihoods of `log_likelihoods`, up to a factor in each row, for real segments.

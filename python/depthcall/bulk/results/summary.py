@@ -22,6 +22,13 @@ def describe(
     if model.sample.regions.genome is None and not has_gc:
         text = "without --reference, GC is not corrected, and stretches with no reads get no call."
         notes.append((logging.INFO, text))
+    if (
+        model.sites is not None
+        and not model.sites.is_genotyped
+        and model.scale.purity == 1
+        and fit.choice.is_tumour
+    ):
+        notes.append((logging.INFO, "with no normal, LOH in a pure sample may be inherited."))
     for level, text in notes:
         _logger.log(level, "%s", text)
 
@@ -32,6 +39,13 @@ def describe(
         "dispersion": model.noise.dispersion,
         "block_size": model.blocks.size,
     }
+    if (sites := model.sites) is not None:
+        fitted |= {
+            "heterozygous_sites": round(len(sites.position) * sites.model.heterozygous),
+            "reference_bias": 1 / sites.model.bias,
+            "allele_overdispersion": sites.model.overdispersion,
+            "contamination": sites.contamination,
+        }
     if fit.table is None:
         fitted |= {
             "unevenness": float(np.sqrt(max(model.noise.waves, default=0))),
@@ -39,4 +53,4 @@ def describe(
         }
     else:
         fitted |= {"sigma": fit.table.sigma, "gamma": fit.table.gamma}
-    return solutions, fitted, [text for _, text in notes]
+    return solutions, fitted, [*(model.sites.notes if model.sites else ()), *(text for _, text in notes)]

@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from depthcall.bulk.alleles.states import allele_columns
 from depthcall.bulk.segmentation.rescoring import Calls
 from depthcall.bulk.segmentation.segments import Model, Segments
 from depthcall.genome.axis import Flags, Ints, Stretches, base_of
@@ -101,7 +102,7 @@ def _values(model: Model, calls: Calls) -> pl.DataFrame:
         .otherwise(pl.Series(model.scale.copies(mean)))
     )
     usual = pl.Series(sample.normal_copies(segments.start, model.main_copies))
-    return calls.table.select(
+    values = calls.table.select(
         pl.col("copy_number", "copy_number_low", "copy_number_high").cast(pl.Int32),
         "confidence",
         "event_confidence",
@@ -115,6 +116,18 @@ def _values(model: Model, calls: Calls) -> pl.DataFrame:
         # The subclone is taken to be the cells that are further from the genome's usual copy number.
         subclonal_fraction=pl.when(kind == Kind.SUBCLONAL).then((copies - usual).abs() % 1),
         depth=np.maximum(mean - lift, 0),
+    )
+    if model.sites is None:
+        return values
+    return values.with_columns(
+        allele_columns(
+            model.sites,
+            sample,
+            segments.start,
+            segments.end,
+            calls.table.hstack(values.select("subclonal_fraction")),
+            model.scale,
+        )
     )
 
 

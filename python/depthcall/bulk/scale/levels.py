@@ -1,6 +1,7 @@
 """The long stretches of even depth and alleles, which are what tells the scale."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -11,13 +12,18 @@ from depthcall.bulk.signal.blocks import running_total
 from depthcall.bulk.signal.sample import Sample
 from depthcall.bulk.signal.windows import Windows, partition
 from depthcall.errors import InputError
-from depthcall.genome.axis import Floats, Ints, weighted_median
+from depthcall.genome.axis import Floats, Ints, contig_of, weighted_median
+from depthcall.genome.sex import sex_chromosomes
 from depthcall.model.scale import votes
 
-# Cost of a breakpoint, in nats. Chance gains this much about once in ten genomes.
-_BREAKPOINT_PENALTY = 12.0
-# Windows whose mean is compared with that of as many more, so that short waves count as noise.
-_NOISE_WINDOWS = 4
+# Cost of a breakpoint, in nats. A false one costs the scale little, and a missed one blends two levels.
+_BREAKPOINT_PENALTY = 7.0
+# Windows, about 4 Mb in a human, at which waves are measured. Longer ones cannot be told from events.
+_WAVE_WINDOWS = 4
+# Size of the waves over whole chromosomes, at most, as a multiple of those that are measured.
+_LONGER_WAVES = 1.5
+# Relative bias of whole chromosomes that may show in no shorter wave: with a panel of normals, and without.
+_PANEL_BIAS, _UNKNOWN_BIAS = 0.0015, 0.01
 # The median of a squared normal deviate.
 _CHI2_MEDIAN = 0.455
 # Least standard deviation of a window, as a share of the typical depth. It keeps noiseless depth finite.
@@ -38,26 +44,45 @@ class Levels:
     ----------
     depth, variance, length
         The mean depth, the variance of that mean, and the bases spanned.
+    contig
+        The index of the contig.
     normal
         The copies in a normal cell: 2, or 1 on a male's X.
     alleles
         Stretches × minor allele fractions: the likelihoods, with a mean of 1 in each row. None without alleles.
     cuts
         The breakpoints on the axis, on any contig.
+    unevenness
+        How far a long stretch may stray by bias, as a share of its level, by what the sample shows elsewhere.
+    has_panel
+        Whether a panel has taken out the bias that normals share, and with it the largest errors.
     """
 
     depth: Floats
     variance: Floats
     length: Floats
+    contig: Ints
     normal: Ints
     alleles: Floats | None
     cuts: Ints
+    unevenness: float
+    has_panel: bool
 
     @classmethod
     def of_frame(cls, frame: pl.DataFrame) -> Self:
         """Return the levels of ``depth variance length``."""
         depth, variance, length = frame.select("depth", "variance", "length").cast(pl.Float64).to_numpy().T
-        return cls(depth, variance, length, np.full(len(depth), 2), None, np.empty(0, np.int64))
+        return cls(
+            depth,
+            variance,
+            length,
+            np.arange(len(depth)),
+            np.full(len(depth), 2),
+            None,
+            np.empty(0, np.int64),
+            _UNKNOWN_BIAS,
+            False,
+        )
 
     def frame(self) -> pl.DataFrame:
         """Return ``depth variance length`` of the autosomes."""
@@ -70,9 +95,18 @@ class Levels:
         length = self.length * (self.normal == 2)
         return np.asarray(length / length.sum())
 
-    @property
+    @cached_property
     def votes(self) -> Floats:
-        return votes(self.length)
+        """Each stretch's share of a vote. Those of one contig and one level are one event, and share one."""
+        # Short stretches are often inherited, or artefacts, so they count for less than in a cell.
+        own, order = votes(self.length) ** 2, np.lexsort((self.depth, self.contig))
+        depth, variance = self.depth[order], self.variance[order]
+        reach = 2 * np.sqrt(variance[1:] + variance[:-1]) + self.unevenness * depth[1:]
+        event = np.empty(len(own), np.int64)
+        event[order] = np.cumsum(
+            np.append(False, (np.diff(depth) > reach) | (np.diff(self.contig[order]) != 0))
+        )
+        return np.asarray(own / np.maximum(np.bincount(event, own), 1)[event])
 
     @property
     def mean(self) -> float:
@@ -87,7 +121,7 @@ class Levels:
         return rows[kept], None if self.alleles is None else [self.alleles[kept]]
 
 
-def find_levels(sample: Sample, sites: Sites | None = None) -> Levels:
+def find_levels(sample: Sample, sites: Sites | None = None, *, has_panel: bool = False) -> Levels:
     """Return the levels of the autosomes and X, by the best partition of about 3,000 windows.
 
     Raises
@@ -113,10 +147,13 @@ def find_levels(sample: Sample, sites: Sites | None = None) -> Levels:
     total = np.add.reduceat(precision, first)
     depth = np.add.reduceat(precision * windows.depth, first) / total
     variance = 4 * np.maximum(depth, _EMPTY_LEVEL * typical) / total
-    length = np.add.reduceat(windows.end - windows.start, first).astype(np.float64)
+    # A window across a centromere is long, but holds no more of the genome than another.
+    span = windows.end - windows.start
+    length = np.add.reduceat(np.minimum(span, 2 * np.median(span)) * _weights(windows), first)
 
     normal = sample.normal_copies(start)
-    is_used = sample.is_ordinary(start)
+    is_x = sample.regions.whole(sex_chromosomes(sample.regions.contigs)[0]).holds(start)
+    is_used = sample.is_ordinary(start) | (is_x & (normal == 1) & (depth > 0))
     if not (is_used & (normal == 2) & (depth > 0)).any():
         depth, is_used, normal = depth * 2 / np.maximum(normal, 1), depth > 0, np.full_like(normal, 2)
     alleles = None
@@ -124,24 +161,62 @@ def find_levels(sample: Sample, sites: Sites | None = None) -> Levels:
         alleles = sites.tempered(np.add.reduceat(curves, first), length, tail=3)[is_used]
         alleles = np.where(normal[is_used, None] == 2, alleles / alleles.mean(axis=1, keepdims=True), 1)
     cuts = windows.start[np.setdiff1d(bounds, windows.runs)]
-    return Levels(depth[is_used], variance[is_used], length[is_used], normal[is_used], alleles, cuts)
+    if sites is not None and curves is not None:
+        cuts = np.union1d(cuts, _allele_breakpoints(sites, windows, bounds, np.add.reduceat(curves, first)))
+    waves = _waves(windows, bounds)
+    unevenness = float(np.hypot(_LONGER_WAVES * waves, _PANEL_BIAS if has_panel else _UNKNOWN_BIAS))
+    # The bias of X is measured on fewer normals, and may differ with its copies.
+    variance += (normal == 1) * (unevenness * typical) ** 2
+    depth, variance, length, contig, normal = (
+        column[is_used] for column in (depth, variance, length, contig_of(start), normal)
+    )
+    return Levels(depth, variance, length, contig, normal, alleles, cuts, unevenness, has_panel)
+
+
+def _allele_breakpoints(sites: Sites, windows: Windows, bounds: Ints, curves: Floats) -> Ints:
+    """Each breakpoint at which the allele fraction changes, moved to its likeliest site."""
+    top = curves.max(axis=1)
+    gain = top[:-1] + top[1:] - (curves[:-1] + curves[1:]).max(axis=1)
+    at = 1 + np.flatnonzero((gain > _BREAKPOINT_PENALTY / 2) & ~np.isin(bounds[1:-1], windows.runs))
+    return np.asarray(
+        sites.breakpoints(
+            windows.start[bounds[at - 1]], windows.start[bounds[at]], windows.end[bounds[at + 1] - 1]
+        )[0]
+    )
 
 
 def _precision(windows: Windows, typical: float) -> Floats:
     """One over the variance of each window's square root, for the mean of several."""
+    measured = [_window_variance(windows, windows.runs, count) for count in (1, _WAVE_WINDOWS)]
+    return np.asarray(_weights(windows) / max(*measured, _LEAST_NOISE**2 * typical / 4))
+
+
+def _waves(windows: Windows, bounds: Ints) -> float:
+    """The relative size of the waves within segments."""
+    short, long = (_window_variance(windows, bounds, count) for count in (1, _WAVE_WINDOWS))
+    # Only what exceeds two standard errors of the measure counts.
+    excess = long - short * (1 + 4 * np.sqrt(_WAVE_WINDOWS / len(windows.depth)))
+    return float(2 * np.sqrt(max(excess, 0) / _WAVE_WINDOWS / np.median(windows.depth[windows.depth > 0])))
+
+
+def _weights(windows: Windows) -> Floats:
     # Waves do not average out, so a window that has more reads than most is hardly more precise.
-    weight = np.minimum(windows.weight / weighted_median(windows.weight, windows.weight), 1)
+    return np.minimum(windows.weight / weighted_median(windows.weight, windows.weight), 1)
+
+
+def _window_variance(windows: Windows, bounds: Ints, count: int) -> float:
+    """The variance of a window's square root that neighbouring means of `count` within `bounds` imply."""
+    weight = _weights(windows)
     totals, weights = running_total(weight * np.sqrt(windows.depth)), running_total(weight)
-    run = np.repeat(np.arange(len(windows.runs) - 1), np.diff(windows.runs))
-    variance = _LEAST_NOISE**2 * typical / 4
-    for count in (1, _NOISE_WINDOWS):
-        middle = np.arange(count, len(run) - count + 1)
-        # Contigs that are too short for a pair are compared with the next.
-        if (is_within := run[middle - count] == run[middle + count - 1]).any():
-            middle = middle[is_within]
-        if len(middle) > 4 * (count - 1):
-            left, right = weights[middle] - weights[middle - count], weights[middle + count] - weights[middle]
-            step = (totals[middle + count] - totals[middle]) / right
-            step -= (totals[middle] - totals[middle - count]) / left
-            variance = max(variance, float(np.median(step**2 * left * right / (left + right))) / _CHI2_MEDIAN)
-    return np.asarray(weight / variance)
+    part = np.repeat(np.arange(len(bounds) - 1), np.diff(bounds))
+    middle = np.arange(count, len(part) - count + 1)
+    # Contigs that are too short for a pair are compared with the next.
+    if (is_within := part[middle - count] == part[middle + count - 1]).any():
+        middle = middle[is_within]
+    if len(middle) <= 4 * (count - 1):
+        return 0.0
+    left, right = weights[middle] - weights[middle - count], weights[middle + count] - weights[middle]
+    step = (totals[middle + count] - totals[middle]) / right - (
+        totals[middle] - totals[middle - count]
+    ) / left
+    return float(np.median(step**2 * left * right / (left + right))) / _CHI2_MEDIAN

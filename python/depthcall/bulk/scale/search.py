@@ -13,16 +13,20 @@ from depthcall.model.scale import Straying, log_likelihoods, log_posterior, log_
 MIN_PURITY = 0.01
 """The lowest purity that is searched, or may be given."""
 
-# Errors of long segments, as shares of their level: from plasma with a panel, to depth with its GC bias.
-_UNEVENNESS = 0.002 * 2.0 ** np.arange(7)
+# Errors of long segments, as multiples of `Levels.unevenness`.
+_UNEVENNESS = 2.0 ** np.arange(-3, 3)
+# Standard deviation of the logarithm by which a healthy sample's errors exceed that.
+_EXCESS_SPREAD = 0.5
 # Shares of a tumour's segments that are subclonal: few, or many.
-_TUMOUR = [Straying(float(size), share) for size in _UNEVENNESS for share in (0.03, 0.2)]
+_SUBCLONAL_SHARES = (0.03, 0.2)
 # Share of the segments that are mosaic in a sample with no tumour.
-_HEALTHY = [Straying(float(size), 0.005) for size in _UNEVENNESS]
+_MOSAIC_SHARE = 0.005
 # Prior probability of a tumour that depth or alleles can show.
-_TUMOUR_PRIOR = 0.3
+_TUMOUR_PRIOR = 0.5
 # Share of the tumours that are cell lines, and the scale of their purity's distance from 1.
 _PURE_SHARE, _PURE_SPREAD = 0.15, 0.015
+# Share of the tumours whose purity is even on a logarithmic scale, as in plasma. The rest are even from 0 to 1.
+_FAINT_SHARE = 0.3
 # Step of the grid in the logarithm of the ploidy.
 _PLOIDY_STEP = 0.015
 # Steps of the grid in purity: the lesser of this difference, and this share of the purity.
@@ -55,7 +59,14 @@ class Search:
         low, high = np.clip([centre / 1.4, centre * 1.4], *self.bounds)
         edges = np.linspace(np.log(low) - 1e-6, np.log(high) + 1e-6, 500)
         ploidies = np.exp(_centres(edges))
-        joint = self._likelihoods(ploidies, 1.0, _HEALTHY) + log_prior(ploidies, centre)
+        odds = -((np.log(np.maximum(_UNEVENNESS, 1)) / _EXCESS_SPREAD) ** 2) / 2
+        each = [
+            self._likelihoods(ploidies, 1.0, [self._straying(size, _MOSAIC_SHARE)]) + share
+            for size, share in zip(
+                self.levels.unevenness * _UNEVENNESS, odds - np.logaddexp.reduce(odds), strict=True
+            )
+        ]
+        joint = np.logaddexp.reduce(each) + log_prior(ploidies, centre) - np.log(ploidies)[:, None]
         # The first class is the quiet one, which then has all of the prior.
         scores = np.logaddexp.reduce(joint, axis=1) if is_known else joint[:, 0] + np.log(joint.shape[1])
         log_mass = np.logaddexp.reduce(scores) + np.log((edges[1] - edges[0]) * (1 - _TUMOUR_PRIOR))
@@ -99,6 +110,9 @@ class Search:
         surface = {"purity": purities, "ploidy": ploidies, "log_likelihood": likelihood - likelihood.max()}
         return peaks, pl.DataFrame(surface).cast(pl.Float32)
 
+    def _straying(self, unevenness: float, subclonal: float) -> Straying:
+        return Straying(unevenness, subclonal, has_heavy_tails=not self.levels.has_panel)
+
     def _likelihoods(self, ploidies: Floats, purities: Floats | float, strayings: list[Straying]) -> Floats:
         rows, alleles = self.levels.rows()
         return np.asarray(
@@ -109,13 +123,16 @@ class Search:
         self, ploidies: Floats, purities: Floats, *, is_purity_known: bool
     ) -> tuple[Floats, Floats]:
         """The log-density over the purity and the ploidy's logarithm, and the log-likelihood alone."""
-        likelihoods = self._likelihoods(ploidies, purities, _TUMOUR)
+        sizes = self.levels.unevenness * _UNEVENNESS[:-1]
+        strayings = [self._straying(size, share) for size in sizes for share in _SUBCLONAL_SHARES]
+        likelihoods = self._likelihoods(ploidies, purities, strayings)
         density = log_posterior(likelihoods, log_prior(ploidies, self.expected))
         # The unknown is the depth of a copy, which the ploidy moves only by the tumour's share of the DNA.
-        density += np.log(purities * ploidies / (purities * ploidies + 2 * (1 - purities)))
+        density += np.log(purities / (purities * ploidies + 2 * (1 - purities)))
         if not is_purity_known:
             pure = _PURE_SHARE / _PURE_SPREAD * np.exp((purities - 1) / _PURE_SPREAD)
-            density += np.log(1 - _PURE_SHARE + pure)
+            faint = _FAINT_SHARE / (purities * -np.log(MIN_PURITY))
+            density += np.log(1 - _PURE_SHARE - _FAINT_SHARE + pure + faint)
         return density, log_posterior(likelihoods, np.zeros(1))
 
 

@@ -166,4 +166,4 @@ def _is_altered(peak: Peak, levels: Levels) -> bool:
     is_odd = copies != weighted_median(copies, levels.shares)
     if levels.alleles is not None:
         is_odd |= levels.alleles[:, -1] < 0.5
-    return bool(levels.votes**2 @ (is_odd & (levels.normal == 2)) > _FEWEST_EVENTS)
+    return bool(levels.votes @ (is_odd & (levels.normal == 2)) > _FEWEST_EVENTS)

@@ -15,6 +15,8 @@ _CELLS = 96
 _REACH_NATS = 10
 # The share of a breakpoint's posterior that lies beyond each end of its interval.
 _TAIL = 0.025
+# The change, in copies, below which a breakpoint is placed by its alleles.
+_NEUTRAL_CHANGE = 0.1
 _BREAKPOINTS_AT_ONCE = 4096
 
 
@@ -36,6 +38,11 @@ def place_breakpoints(model: Model, segments: Segments, slack: int = 0) -> Segme
     ):
         limits = middle[at - 1] + 1, np.maximum(middle[at], middle[at - 1] + 1)
         placed[:, at] = _place(model, segments.start[at], limits, level[at - 1], level[at], slack)
+    if model.sites is not None:
+        # Where depth hardly changes, only the alleles can tell.
+        at = breakpoints[np.abs(np.diff(segments.copies))[breakpoints - 1] < _NEUTRAL_CHANGE]
+        placed[:3, at] = model.sites.breakpoints(segments.start[at - 1], segments.start[at], segments.end[at])
+        placed[3, at] = -1
     start, low, high, step = placed
     return replace(segments.with_starts(start), low=low, high=high, step=step)
 

@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
+from depthcall.bulk.alleles.states import allele_evidence
 from depthcall.bulk.segmentation.segments import Model, Segments
 from depthcall.bulk.signal.noise import roughness
 from depthcall.bulk.targets.pieces import of_targets
 from depthcall.genome.axis import Floats, expand
-from depthcall.model.rescoring import CopyScale, Kind, Pieces, StepOdds, rescore, state_table
+from depthcall.model.rescoring import Kind, Pieces, StepOdds, rescore, state_table
 
 # The log-odds that a contig starts one copy above the rest of the genome.
 _CONTIG_PRIOR = -5.0
@@ -57,24 +58,29 @@ def rescore_candidates(model: Model, candidates: Segments) -> Calls:
 
 def score_segments(model: Model, segments: Segments) -> Calls:
     """Return `segments` of whole copy numbers as they are, with how sure the default model is of each."""
-    pieces, scale = _pieces(model, segments), _copy_scale(model)
+    pieces, scale = _pieces(model, segments), model.scale.copy_scale
     states = state_table(pieces, scale, highest_clonal=max(model.highest_clonal, int(segments.copies.max())))
     table = rescore(pieces, states, scale, alternatives=model.alternatives, path=segments.copies).segments
     return Calls(segments.starting_at(table["first"].to_numpy()), table)
 
 
 def _rescore(model: Model, candidates: Segments) -> pl.DataFrame:
-    pieces, scale = _pieces(model, candidates), _copy_scale(model)
+    pieces, scale = _pieces(model, candidates), model.scale.copy_scale
     highest_subclonal = model.main_copies + _SUBCLONAL_REACH
     states = state_table(
-        pieces, scale, highest_clonal=model.highest_clonal, highest_subclonal=highest_subclonal
+        pieces,
+        scale,
+        highest_clonal=model.highest_clonal,
+        highest_subclonal=highest_subclonal,
+        has_alleles=model.sites is not None,
+    )
+    evidence = model.sites and allele_evidence(
+        model.sites, candidates.start, candidates.end, pieces, states, model.scale
     )
     steps = _step_odds(model, candidates, states.level)
-    return rescore(pieces, states, scale, alternatives=model.alternatives, steps=steps).segments
-
-
-def _copy_scale(model: Model) -> CopyScale:
-    return CopyScale(model.scale.spacing, 2 * model.scale.normal_share)
+    return rescore(
+        pieces, states, scale, alternatives=model.alternatives, evidence=evidence, steps=steps
+    ).segments
 
 
 def _pieces(model: Model, candidates: Segments) -> Pieces:

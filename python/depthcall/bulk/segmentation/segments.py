@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from depthcall.bulk.alleles.sites import Sites
 from depthcall.bulk.scale.solutions import Scale
 from depthcall.bulk.segmentation.levels import Path
 from depthcall.bulk.signal.blocks import Blocks
@@ -113,6 +114,8 @@ class Model:
         The noise of targets and of off-target bins, for a sample that has both.
     with_spikes
         The blocks before spikes were masked, which show how rough a stretch is.
+    sites
+        The allele counts, if any.
     """
 
     sample: Sample
@@ -126,6 +129,7 @@ class Model:
     jump_prior: float | None = None
     target_noises: tuple[Noise, Noise] | None = None
     with_spikes: Blocks | None = None
+    sites: Sites | None = None
 
     @property
     def blocks(self) -> Blocks:

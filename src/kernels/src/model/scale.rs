@@ -11,8 +11,10 @@ use crate::cells::math::{exp, ln_single, round};
 use crate::simd::vectorised;
 use crate::{Error, require};
 
-/// Genomes are quiet, altered or chaotic: each copy off the ploidy costs 4, 2 or 1 nats.
+/// Genomes are quiet, altered or chaotic: each copy off the ploidy costs 4, 2 or 1 times [`CHAOTIC_COST`].
 pub const CLASSES: usize = 3;
+/// Nats for each copy off the ploidy in a chaotic genome. The classes then have 98%, 83% and 54% at one level.
+const CHAOTIC_COST: f32 = 1.2;
 
 /// The minor allele fractions at which a segment's alleles are scored, evenly from 0 to ½.
 pub const FRACTIONS: usize = 101;
@@ -27,22 +29,24 @@ const HOMOZYGOUS_LOSS: f32 = 1e-3;
 const ARTEFACT_DENSITY: f32 = 1e-3;
 /// Highest copy number whose alleles count. Above it, some pair of haplotypes fits any fraction.
 const MOST_PHASED_COPIES: f32 = 12.0;
-/// Density at 0 of Student's t with 3 degrees of freedom, `2 / (π √3)`.
-const STUDENT_PEAK: f32 = 0.367_552_6;
+/// Densities at 0 of Student's t with 3 and with 7 degrees of freedom.
+const STUDENT_PEAKS: [f32; 2] = [0.367_552_6, 0.384_991_45];
 /// Points of the grid that are scored at once, so that their terms stay in the nearest cache.
 const CHUNK: usize = 32;
 
 /// Log-normal parts of the prior, as `(ploidy, standard deviation of its logarithm, share in each class)`.
 ///
 /// In ASCAT's fits of TCGA, 55% of tumours are not doubled, 41% are doubled once and 4% more often.
-const COMPONENTS: [(f64, f64, [f64; CLASSES]); 7] = [
-    (2.0, 0.03, [0.2, 0.0, 0.0]),      // Diploid, with few events.
-    (2.0, 0.09, [0.0, 0.27, 0.07]),    // Not doubled.
-    (4.0, 0.04, [0.002, 0.0, 0.0]),    // Just doubled.
-    (3.35, 0.16, [0.0, 0.12, 0.285]),  // Doubled, with the losses that follow.
-    (5.4, 0.2, [0.0, 0.005, 0.035]),   // Doubled twice.
-    (1.2, 0.09, [0.002, 0.003, 0.0]),  // Near-haploid.
-    (3.0, 0.5, [0.002, 0.003, 0.003]), // Anything else.
+/// Doubled genomes soon lose much, so nearly all of them are chaotic.
+const COMPONENTS: [(f64, f64, [f64; CLASSES]); 8] = [
+    (2.0, 0.02, [0.13, 0.0, 0.0]),     // Diploid, with few events.
+    (2.02, 0.06, [0.0, 0.297, 0.0]),   // Diploid, with many.
+    (2.1, 0.14, [0.0, 0.0, 0.12]),     // Not doubled, but chaotic.
+    (3.95, 0.06, [0.001, 0.001, 0.0]), // Just doubled.
+    (3.3, 0.16, [0.0, 0.0, 0.395]),    // Doubled, with the losses that follow.
+    (5.4, 0.2, [0.0, 0.0, 0.04]),      // Doubled twice.
+    (1.2, 0.09, [0.001, 0.003, 0.0]),  // Near-haploid.
+    (3.0, 0.5, [0.002, 0.003, 0.007]), // Anything else.
 ];
 
 /// The log of the joint density of the ploidy's logarithm and each class.
@@ -58,10 +62,12 @@ pub fn log_prior(ploidy: f64) -> [f64; CLASSES] {
 /// One way in which segments may stray from the lattice.
 #[derive(Clone, Copy, Debug)]
 pub struct Straying {
-    /// The scale of a long segment's error, as a share of its level. Its tails are Student's.
+    /// The scale of a long segment's error, as a share of its level.
     pub unevenness: f32,
     /// The share of segments that lie between two copy numbers.
     pub subclonal: f32,
+    /// Whether errors follow a Student t with 3 degrees of freedom, as uncorrected bias does, or one with 7.
+    pub has_heavy_tails: bool,
 }
 
 /// The points to score, as pairs of a ploidy and a purity.
@@ -231,12 +237,15 @@ impl Neighbours {
     #[inline(always)]
     fn add_votes(&self, &[level, variance, vote, _]: &Level, straying: Straying, sums: &mut [Row; CLASSES]) {
         let variance = (variance + (straying.unevenness * level.max(0.5)).powi(2)).max(1e-12);
+        let (freedom, peak) =
+            if straying.has_heavy_tails { (3.0, STUDENT_PEAKS[0]) } else { (7.0, STUDENT_PEAKS[1]) };
         let (peak, sharpness) =
-            ((1.0 - straying.subclonal) * STUDENT_PEAK / variance.sqrt(), 1.0 / (3.0 * variance));
+            ((1.0 - straying.subclonal) * peak / variance.sqrt(), 1.0 / (freedom * variance));
         let mut densities = [[0.0; CHUNK]; 2];
         for (densities, distances) in densities.iter_mut().zip(&self.distances) {
             for at in 0..CHUNK {
-                densities[at] = peak / (1.0 + distances[at] * distances[at] * sharpness).powi(2);
+                let square = (1.0 + distances[at] * distances[at] * sharpness).min(1e6).powi(2);
+                densities[at] = peak / if straying.has_heavy_tails { square } else { square * square };
             }
         }
         for class in 0..CLASSES {
@@ -277,7 +286,7 @@ fn log_means(sums: &[[Row; CLASSES]]) -> [Row; CLASSES] {
 #[inline(always)]
 fn rarity(distance: f32) -> [f32; CLASSES] {
     // The bound keeps the fourth power clear of subnormal numbers, which are slow.
-    let chaotic = exp(-distance.min(12.0));
+    let chaotic = exp(-CHAOTIC_COST * distance.min(12.0));
     let altered = chaotic * chaotic;
     [altered * altered, altered, chaotic]
 }

@@ -103,7 +103,9 @@ pub fn state_table(pieces: &[Piece], scale: CopyScale, choices: Choices) -> Vec<
             let (minor, level) = (minor as f64 / 3.0, scale.level(copies));
             if is_whole == [true, true] {
                 add(Kind::Clonal, copies, minor, level, CLONAL_SPREAD, 1.0);
-            } else if is_whole != [false, false] && thirds < 3 * choices.highest_subclonal {
+            } else if (is_whole != [false, false] || thirds % 3 == 0)
+                && thirds < 3 * choices.highest_subclonal
+            {
                 add(Kind::Subclonal, copies, minor, level, SUBCLONAL_SPREAD, RARE_STATE_ODDS);
             }
         }
