@@ -36,7 +36,18 @@ def write(run: CellRun | BulkRun, path: Path, *, by: str = "cells") -> None:
     for names in _OPTIONAL_COLUMNS:
         if has_values(segments, names[0]):
             fields += map(pl.col, names)
+    _write(segments, fields, run.contigs, path)
+
+
+def write_uncallable(targets: pl.DataFrame, contigs: pl.DataFrame, path: Path) -> None:
+    """Write the targets on which a change of one copy could not have been seen."""
+    fields = [inert(pl.col("chrom")), pl.col("start"), pl.col("end"), inert(pl.col("name"))]
+    fields += [pl.col(name).cast(pl.Float64).round(1) for name in ("reads", "expected")]
+    _write(targets.filter(~pl.col("is_callable")), fields, contigs, path)
+
+
+def _write(table: pl.DataFrame, fields: list[pl.Expr], contigs: pl.DataFrame, path: Path) -> None:
     line = pl.concat_str([field.cast(pl.String).fill_null(".") for field in fields], separator="\t")
-    rows = in_genome_order(segments, run.contigs).with_columns(line=line)
+    rows = in_genome_order(table, contigs).with_columns(line=line)
     header = "#" + "\t".join(field.meta.output_name() for field in fields) + "\n"
-    write_located(path, header, rows, run.contigs.select(fields[0])["chrom"].to_list(), is_vcf=False)
+    write_located(path, header, rows, contigs.select(fields[0])["chrom"].to_list(), is_vcf=False)

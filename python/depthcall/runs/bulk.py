@@ -100,14 +100,16 @@ class BulkRun(Run):
         if len(subclonal := called.filter("is_subclonal")):
             flags.append(f"{counted(len(subclonal), 'subclonal segment')} over {_total(subclonal)}")
         contigs, depth = called["chrom"].n_unique(), float(f"{fitted['median_depth']:.3g}")
+        shortest = bases(fitted["min_length"]) if self.targets is None else "one target"
         return {
             "Read": f"{counted(contigs, 'contig')}{source([self.info['inputs']['depth']])}, "
             f"with {_total(called)} called at a median depth of {depth:,g}",
             "Ploidy": f"{fitted['ploidy']:.2f}, purity {purity}"
             + (f", {fitted['sex']}" if fitted["sex"] else ""),
             **_tumour(fitted),
-            "Events": f"{changes or 'none'}; the shortest sought is {bases(fitted['min_length'])}",
+            "Events": f"{changes or 'none'}; the shortest sought is {shortest}",
             "Genome": f"{altered:.1%} gained or lost" + ("" if loh is None else f", and {loh:.1%} in LOH"),
+            **({} if self.targets is None else {"Targets": _callable(self.targets)}),
             "Flagged": "; ".join(flags) or "nothing",
         }
 
@@ -125,6 +127,12 @@ def _tumour(fitted: dict[str, Any]) -> dict[str, str]:
     found = f"fraction {fraction:.3g}" + ", doubled" * bool(fitted["is_doubled"]) if fraction else "none seen"
     found = "none, as stated" if limit is None else f"{found}; the detection limit is {limit:.2g}"
     return {"Tumour": found, "Baseline": f"copy number {fitted['baseline']}"}
+
+
+def _callable(targets: pl.DataFrame) -> str:
+    poor = len(targets) - int(targets["is_callable"].sum())
+    listed = f"{poor:,} of {len(targets):,} are too poor to call alone, as uncallable_targets.bed lists"
+    return listed if poor else f"all {len(targets):,} are callable"
 
 
 def _total(segments: pl.DataFrame) -> str:

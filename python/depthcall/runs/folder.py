@@ -23,7 +23,14 @@ FOLDER_KEYS = ("format_version", "program", "program_version", "kind", "files")
 """What the manifest says of the folder. Its other keys are the run's `info`."""
 
 # What the commands add to a run. Under these names, an earlier sample's files would pass for this one's.
-_DERIVED_FILES = ("report.html", "calls.bed", "calls.vcf.gz", "calls.vcf.gz.tbi", "calls.vcf.gz.csi")
+_DERIVED_FILES = (
+    "report.html",
+    "uncallable_targets.bed",
+    "calls.bed",
+    "calls.vcf.gz",
+    "calls.vcf.gz.tbi",
+    "calls.vcf.gz.csi",
+)
 
 
 @dataclass(frozen=True, repr=False, eq=False)

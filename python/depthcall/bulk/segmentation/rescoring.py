@@ -8,7 +8,7 @@ import polars as pl
 from depthcall.bulk.alleles.states import allele_evidence
 from depthcall.bulk.segmentation.segments import Model, Segments
 from depthcall.bulk.signal.noise import roughness
-from depthcall.bulk.targets.pieces import of_targets
+from depthcall.bulk.targets.pieces import anchored, of_targets
 from depthcall.genome.axis import Floats, expand
 from depthcall.model.rescoring import Kind, Pieces, StepOdds, rescore, state_table
 
@@ -77,6 +77,8 @@ def _rescore(model: Model, candidates: Segments) -> pl.DataFrame:
     evidence = model.sites and allele_evidence(
         model.sites, candidates.start, candidates.end, pieces, states, model.scale
     )
+    if model.sample.targets is not None:
+        states = anchored(states, model.main_copies)
     steps = _step_odds(model, candidates, states.level)
     return rescore(
         pieces, states, scale, alternatives=model.alternatives, evidence=evidence, steps=steps

@@ -8,7 +8,7 @@ from depthcall.bulk.segmentation.segments import Model, Segments
 from depthcall.bulk.signal.blocks import running_total
 from depthcall.bulk.targets.prior import LENGTH_POWER, length_chance
 from depthcall.genome.axis import Floats, Ints
-from depthcall.model.rescoring import Pieces
+from depthcall.model.rescoring import Kind, Pieces, States
 
 # The log-odds that a contig starts one copy above the rest of the genome.
 _CONTIG_PRIOR = -5.0
@@ -41,6 +41,12 @@ def breakpoint_odds(model: Model, segments: Segments) -> tuple[Ints, Ints, Float
     # A likelier gap than the breakpoint's own counts as no more than that, as only its own was rescored.
     odds = np.exp(np.minimum(scores - scores[:, _REACH, None], 0))
     return right, gaps, odds * ((shorter > 0) | (np.arange(-_REACH, _REACH + 1) == 0))
+
+
+def anchored(states: States, main_copies: int) -> States:
+    """Return the states with no doubt about the typical level, since targets were normalised to it."""
+    is_typical = (states.kind == Kind.CLONAL) & (states.copies == main_copies)
+    return states._replace(spread=np.where(is_typical, 0, states.spread))
 
 
 def of_targets(pieces: Pieces, model: Model, candidates: Segments) -> Pieces:
