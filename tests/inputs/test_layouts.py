@@ -103,6 +103,10 @@ FORMS = {
         "abc",
     ),
     "matrix of numbered cells": (lambda: matrix("{}-{}-{}", "bin 1 2 3", separator=" "), "123"),
+    "regions in the last column": (
+        lambda: saved(CLOSED.select(*"abc", locus=pl.format("{}:{}-{}", *EDGES)), header=True),
+        "abc",
+    ),
     "frame with regions": (
         lambda: CLOSED.select(pl.format("{}:{}-{}", *EDGES), *"abc").rename({"chrom": ""}),
         "abc",

@@ -64,6 +64,10 @@ def match_headings(
         own = standard_names(headings, dict.fromkeys(layout.own_headings, ()))
         if set(layout.required) <= set(renamed.values()) and len(own) == len(layout.own_headings):
             names = [renamed.get(heading, heading) for heading in headings]
+            if "region" in layout.required and not has_regions(
+                [row[names.index("region") :] for row in rows()]
+            ):
+                continue
             if not layout.spacing or spacing(rows(), names) in layout.spacing.split():
                 return layout, names
     return None
