@@ -24,7 +24,10 @@ SCORES = [5, 15, 25, 35, 256]
 def diploid_cells(case: str) -> pl.DataFrame:
     folder = data.folder() / "cells" / case
     names = pl.read_csv(folder / "cells.tsv", separator="\t").filter(kind="good")["cell"]
-    return pl.read_parquet(folder / "counts.parquet").select(*BINS, *names[:100])
+    counts = pl.read_parquet(folder / "counts.parquet").select(*BINS, *names[:100])
+    # The truth leaves out the bins that the source has no counts for.
+    known = depthcall.copy_number_matrix(pl.read_parquet(folder / "truth.parquet"), counts, names[:1])[0] >= 0
+    return counts.filter(known)
 
 
 def with_events(

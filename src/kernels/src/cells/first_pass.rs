@@ -39,7 +39,8 @@ impl Search<'_> {
     pub fn segment(&self, blocks: Cell<'_>) -> Result<(Vec<usize>, f64), Error> {
         require_tiling(self.contigs, blocks.counts.len())?;
         let sums = Sums::of(blocks);
-        let dispersion = sums.noise(self.contigs, None, sums.window(self.window_reads), 0).dispersion;
+        // In a shallow cell, whole windows would take breakpoints for noise.
+        let dispersion = sums.noise(self.contigs, None, sums.window(self.window_reads / 4.0), 0).dispersion;
         let window = sums.window(self.window_reads * dispersion);
         Ok((breakpoints::segment(blocks, self.contigs, window, self.threshold * dispersion)?, dispersion))
     }
