@@ -78,6 +78,7 @@ def test_format_1_keeps_every_value_and_gains_the_new_columns(kind, make_run):
     assert old.annotation is None
     if kind == "bulk":
         assert (old.info["fitted"]["baseline"], old.info["fitted"]["tumour_fraction"]) == (2, None)
+        assert "Tumour" not in old.summary()
     else:
         assert set(old.cells["sample"]) == {"cells"}
 

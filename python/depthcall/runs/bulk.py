@@ -121,7 +121,7 @@ class BulkRun(Run):
 
 
 def _tumour(fitted: dict[str, Any]) -> dict[str, str]:
-    if fitted["baseline"] is None:
+    if fitted["tumour_fraction"] is None:
         return {}
     fraction, limit = fitted["tumour_fraction"], fitted["detection_limit"]
     found = f"fraction {fraction:.3g}" + ", doubled" * bool(fitted["is_doubled"]) if fraction else "none seen"
