@@ -70,6 +70,7 @@ def test_a_file_that_is_cut_off_is_refused(form, files, tmp_path):
     ("text", "message"),
     [
         ("", "lacks the header line"),
+        (HEADER.replace("ID=c,", "ID=c,IDX=9000000000,"), "IDX in the header is past the limit"),
         ("c\t5\t.\tA\tC\t.\t.\t.\n", "lacks the header line"),
         (f"{HEADER}c\tfive\t.\tA\tC\t.\t.\t.\n", "line 11: POS is not valid"),
         (f"{HEADER}c 5 . A C . . .\n", "line 11: expected the 8 or more fields"),

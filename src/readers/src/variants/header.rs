@@ -2,15 +2,18 @@
 
 use std::io::{self, BufRead, Read};
 
+use memchr::memmem;
 use noodles_vcf::header::parser::FileFormatOption;
 use noodles_vcf::header::{FileFormat, Parser, StringMaps};
 
+use crate::limits::MAX_CONTIGS;
 use crate::stream::chunks::Chunks;
 use crate::stream::fault::{Decoded, Fault};
 use crate::stream::{BYTE_ORDER_MARK, MAX_HEADER_BYTES};
 
 const BCF_MAGIC: &[u8] = b"BCF\x02";
 const COLUMNS: &[u8] = b"#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO";
+const INDEX_KEY: &[u8] = b"IDX=";
 const COLUMNS_BEFORE_SAMPLES: usize = 9;
 /// The lines whose names a BCF's records refer to by number.
 const DICTIONARIES: [&[u8]; 4] = [b"##contig=", b"##FILTER=", b"##INFO=", b"##FORMAT="];
@@ -61,6 +64,7 @@ impl Header {
             stream.read_until(b'\n', &mut line)?;
             lines += 1;
             if DICTIONARIES.iter().any(|start| line.starts_with(start)) {
+                check_index(&line)?;
                 let entry = parser.parse_partial(String::from_utf8_lossy(&line).trim_end().as_bytes());
                 let entered = entry.and_then(|entry| dictionaries.insert_entry(&entry));
                 if is_binary {
@@ -76,4 +80,16 @@ impl Header {
         let samples = columns.split('\t').skip(COLUMNS_BEFORE_SAMPLES).map(str::to_owned).collect();
         Ok(Self { parsed, samples, is_binary, lines })
     }
+}
+
+/// A line may state its place in its dictionary, and noodles makes room for all before it.
+fn check_index(line: &[u8]) -> Decoded<()> {
+    for start in memmem::find_iter(line, INDEX_KEY) {
+        let value = line[start + INDEX_KEY.len()..].iter().skip_while(|byte| b"\"+".contains(byte));
+        let digits = value.take_while(|byte| byte.is_ascii_digit()).map(|digit| usize::from(digit - b'0'));
+        if digits.fold(0, |index, digit| (10 * index + digit).min(MAX_CONTIGS)) == MAX_CONTIGS {
+            return Err(Fault::past_limit("an IDX in the header", MAX_CONTIGS));
+        }
+    }
+    Ok(())
 }
