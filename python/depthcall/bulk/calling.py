@@ -18,6 +18,7 @@ from depthcall.errors import InputError, UsageError
 from depthcall.genes.reading import GeneSource, read_genes
 from depthcall.genome.sequence import open_genome
 from depthcall.genome.sex import warn_if_unusable
+from depthcall.inputs.alignments.options import as_sites
 from depthcall.inputs.depth.values import BaseDepth, BinnedDepth, Depth
 from depthcall.inputs.formats import detect_format
 from depthcall.inputs.loading import load_depth
@@ -177,7 +178,7 @@ def call_bulk(
         else load_depth(
             normal,
             reference=fasta,
-            snps=snps if _is_in(normal, "alignments") and _is_in(snps, "vcf") else None,
+            snps=as_sites(snps) if _is_in(normal, "alignments") else None,
             min_mapq=min_mapq,
             targets=targets,
             bins=depth.bins if isinstance(depth, BinnedDepth) and targets is not None else None,

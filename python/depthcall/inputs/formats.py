@@ -26,6 +26,7 @@ _MAGIC = {
     b"\x26\xfc\x8f\x88": "bigwig",
     b">": "fasta",
     b"##fileformat=VCF": "vcf",
+    b"BCF\2": "vcf",
 }
 _SAM = re.compile(rb"@(HD|SQ|RG|PG|CO)\t|\S+\t\d+\t\S+\t\d+\t\d+\t(\*|(\d+[MIDNSHP=X])+)\t")
 WIG_DECLARATION = r"(?m)^ *(fixed|variable)Step\s"
