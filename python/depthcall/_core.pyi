@@ -352,6 +352,27 @@ def scale_likelihoods(
 ) -> NDArray[np.float64]:
     """Return a row of classes for each point of each genome, which is its levels and their allele curves."""
 
+_SiteCounts = tuple[NDArray[np.uint32], NDArray[np.uint32], NDArray[np.int8]]
+
+class AlleleCollector:
+    def __init__(self, owners: int) -> None: ...
+    def add(self, owners: NDArray[np.uint32], places: NDArray[np.int64], counts: _SiteCounts) -> None: ...
+    def finish(self, spans: NDArray[np.int64]) -> tuple[AlleleReads, NDArray[np.int64]]: ...
+
+class AlleleReads:
+    def totals(self, sites: Sequence[int]) -> _SiteCounts: ...
+    def pooled(self, labels: Sequence[int], pools: int, overdispersion: float) -> AlleleReads: ...
+    def moments(
+        self, model: object, ranges: NDArray[np.uintp], imbalances: NDArray[np.float32]
+    ) -> NDArray[np.float32]: ...
+    def curves(
+        self,
+        model: object,
+        ranges: NDArray[np.uintp],
+        imbalances: NDArray[np.float32],
+        tried: Sequence[float],
+    ) -> NDArray[np.float32]: ...
+
 def allele_likelihoods(
     model: object,
     counts: tuple[NDArray[np.uint32], NDArray[np.uint32], NDArray[np.int8]],

@@ -12,12 +12,18 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
 }
 
 #[derive(FromPyObject)]
-struct Model {
+pub struct Model {
     bias: f64,
     overdispersion: f64,
     error: f64,
     homozygous: [f64; 2],
     switch: f64,
+}
+
+impl From<Model> for alleles::Model {
+    fn from(Model { bias, overdispersion, error, homozygous, switch }: Model) -> Self {
+        Self { bias, overdispersion, error, homozygous, switch }
+    }
 }
 
 #[pyfunction]
@@ -28,8 +34,7 @@ fn allele_likelihoods<'py>(
     ranges: PyReadonlyArray2<'_, usize>,
     fractions: Vec<f64>,
 ) -> Result<Bound<'py, PyArray2<f64>>> {
-    let Model { bias, overdispersion, error, homozygous, switch } = model;
-    let model = alleles::Model { bias, overdispersion, error, homozygous, switch };
+    let model = model.into();
     let (reference, alternative, phase) = (counts.0.as_slice()?, counts.1.as_slice()?, counts.2.as_slice()?);
     require(
         reference.len() == phase.len() && alternative.len() == phase.len(),

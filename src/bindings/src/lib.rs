@@ -6,6 +6,7 @@ mod bulk;
 mod cells;
 mod error;
 mod fasta;
+mod haplotypes;
 mod job;
 mod model;
 mod network;
@@ -26,6 +27,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     fasta::register(module)?;
     cells::register(module)?;
     alignments::register(module)?;
+    haplotypes::register(module)?;
     model::register(module)?;
     network::register(module)?;
     scale::register(module)?;

@@ -2,6 +2,7 @@
 
 pub mod bulk;
 pub mod cells;
+pub mod haplotypes;
 pub mod mappability;
 pub mod model;
 pub mod network;
