@@ -76,6 +76,7 @@ def test_format_1_keeps_every_value_and_gains_the_new_columns(kind, make_run):
         )
     assert old.segments["event_confidence"].is_null().all()
     assert old.annotation is None
+    assert old.info["fitted"].keys() >= make_run().info["fitted"].keys()
     if kind == "bulk":
         assert (old.info["fitted"]["baseline"], old.info["fitted"]["tumour_fraction"]) == (2, None)
         assert "Tumour" not in old.summary()

@@ -29,6 +29,7 @@ def upgrade(kind: str, info: dict[str, Any], tables: dict[str, Any]) -> None:
         # Only the sex chromosomes have fewer copies than the rest.
         info["fitted"]["baseline"] = tables["segments"]["baseline"].max()
         return
+    info["fitted"]["baseline"] = 1 if info["options"]["ploidy"] == 1 else 2
     tables["basis"] = _basis(tables["bins"], as_published=info["options"]["as_published"])
     if len(info["inputs"]) <= 1:
         tables["cells"] = tables["cells"].with_columns(sample=pl.lit(info["sample"], pl.String))

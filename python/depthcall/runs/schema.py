@@ -28,8 +28,11 @@ NULLABLE_COLUMNS: dict[str, dict[str, Columns]] = {
 """For each kind of run, and each of its tables."""
 
 NULLABLE_FITTED: dict[str, tuple[str, ...]] = {
-    "bulk": ("tumour_fraction", "detection_limit", "baseline", "is_doubled"),
-    "cells": (),
+    "bulk": (
+        *("tumour_fraction", "detection_limit", "baseline", "is_doubled", "is_poor_fit", "plasmid_copies"),
+        *("normal_sex", "panel_share", "replication_ratio", "replication_origin"),
+    ),
+    "cells": ("baseline",),
 }
 
 

@@ -16,9 +16,6 @@ from depthcall.export.tenx.tree import Tree
 from depthcall.runs.cells import CellRun
 from depthcall.runs.curves import Curves
 
-# A node's arrays take about this many times the memory of its counts.
-_NODE_COST = 2
-
 
 @dataclass(frozen=True, eq=False)
 class Node:
@@ -59,12 +56,14 @@ class Batch:
 def walk_nodes(run: CellRun, tree: Tree) -> Iterator[Batch]:
     """Yield every node of the tree once."""
     names = run.cells["cell"].gather(tree.cells).to_frame().with_row_index("id")
-    segments = _calls(run.segments.join(names, on="cell", maintain_order="left")).sort("id", maintain_order=True)
+    segments = _calls(run.segments.join(names, on="cell", maintain_order="left")).sort(
+        "id", maintain_order=True
+    )
     edges = segments["id"].to_numpy().searchsorted(np.arange(len(names) + 1))
     curves, tallies = Curves.of(run), Tallies(segments, run.bins, len(names))
     # The nodes that wait for their parent.
     waiting: list[tuple[Node, Tally]] = []
-    for ids in batches(tree.bottom_up(), width=_NODE_COST * len(run.bins), description="Calling the tree's nodes"):
+    for ids in batches(tree.bottom_up(), width=len(run.bins), description="Calling the tree's nodes"):
         counts = run.counts.arrays([tree.cells[node] for node in ids if node < len(names)])
         cells, groups, heterogeneity = [], [], []
         for node in ids:
@@ -78,7 +77,9 @@ def walk_nodes(run: CellRun, tree: Tree) -> Iterator[Batch]:
                 heterogeneity.append(tallies.heterogeneity(tally))
                 waiting.append((groups[-1], tally))
         calls = [segments[edges[cell.id] : edges[cell.id + 1]] for cell in cells]
-        yield Batch(cells, groups, heterogeneity, pl.concat([*calls, _call_groups(run, groups)], rechunk=True))
+        yield Batch(
+            cells, groups, heterogeneity, pl.concat([*calls, _call_groups(run, groups)], rechunk=True)
+        )
 
 
 def _cell(node: int, row: int, counts: NDArray[Any], curves: Curves) -> Node:
@@ -114,7 +115,7 @@ def _call_groups(run: CellRun, groups: Sequence[Node]) -> pl.DataFrame:
 
 
 def _calls(segments: pl.DataFrame) -> pl.DataFrame:
-    """Cell Ranger DNA has one score for all rows. An event gets its own, and the rest that of their integer."""
+    """Cell Ranger DNA has one score. An event gets its own, and any other row that of its integer."""
     score = pl.max_horizontal(pl.col("^(event_)?confidence$")).alias("event_confidence")
     columns = pl.col("id").cast(pl.Int64), "chrom", "start", "end", "copy_number", score
     return segments.drop_nulls("copy_number").select(columns)
