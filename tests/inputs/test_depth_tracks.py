@@ -272,6 +272,8 @@ def test_a_bad_row_is_named_by_its_line(load, line, row, cause):
     [
         ("", "no rows"),
         ("#CHROM\tPOS\ta.bam\n", "no rows"),
+        ("chrom\tstart\tend\ta\nb\n", "line 2: start has no value"),
+        ("a\t0\t1e9000\t1\n", "line 1: .*not a position"),
         ("a\t1\t1\nb\t1\t1\na\t2\t1\n", 'line 3: contig "a" comes again'),
         ("a\t0\t10\t1\na\t5\t20\t1\n", "line 2: rows are unsorted or overlap"),
         ("a\t0\t10\tread\t60\t+\n", "reads, not depth"),

@@ -45,7 +45,8 @@ def table_depth(table: OpenTable, kind: Kind, sample: Choice, *, origin: int) ->
 
 def _origin(first: Table, table: TextTable) -> int | None:
     """Return what intervals call a contig's first base, or None if they must be sorted or lengthened."""
-    edges = first.frame.select("chrom", pl.col("start", "end").cast(pl.Float64, strict=False)).drop_nulls()
+    numbers = pl.col("start", "end").cast(pl.Float64, strict=False).cast(pl.Int64, strict=False)
+    edges = first.frame.select("chrom", numbers).drop_nulls()
     contig = edges["chrom"].rle_id()
     is_back = ((edges["start"].diff() < 0) & (contig == contig.shift())).any()
     # With no header, it is a program's output, and may be too long to sort in memory.

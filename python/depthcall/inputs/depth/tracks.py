@@ -36,7 +36,9 @@ def read_wig(text: Text, kind: Kind) -> Depth | None:
 
 
 def is_plain(table: TextTable) -> bool:
-    """Whether the first rows have numbers as programs write them, which is what `read_column` parses."""
+    """Whether the first rows are full, with numbers as programs write them, as `read_column` needs."""
+    if any(not name.startswith("Unnamed: ") for name in table.head.names[table.head.width :]):
+        return False
     return not re.search(_SPELLED.get(table.head.separator, _SPELLED_OTHERWISE), table.first_rows)
 
 
