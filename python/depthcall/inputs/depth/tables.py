@@ -76,7 +76,7 @@ def _named(depth: Depth, table: OpenTable, column: str, sample: Choice) -> Depth
 
 def _rows(batch: Table, column: str, origin: int, kind: Kind) -> Table:
     """Return ``chrom start end depth``, with any GC and mappability."""
-    if "pos" in batch.frame and "end" not in batch.frame:
+    if "start" not in batch.frame or "end" not in batch.frame:
         start = batch.integers("pos") - origin
         batch.require(start >= 0, "pos", "is before the first base", "positions count from 1.")
         rows = pl.DataFrame({"chrom": batch.text("chrom"), "start": start, "end": start + 1})
