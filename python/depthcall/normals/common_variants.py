@@ -15,8 +15,8 @@ _LEAST_CHANGE = 0.2
 _SAME_VARIANT = 0.5
 # Highest copy number of the groups: two chromosomes with a duplication each.
 _MOST_COPIES = 4
-# Standard deviation of a group, in copies, beyond its normals' own noise, as from stray reads.
-_GROUP_SPREAD = 0.06
+# Standard deviation of a group beyond its normals' own noise, as a share of the commonest level.
+_GROUP_SPREAD = 0.04
 # Nats by which groups must beat one wide distribution, for their unit and two allele frequencies.
 _LEAST_EVIDENCE = 4.0
 # Cost, in nats, of groups in other proportions than one population's, as when normals are of several.
@@ -73,13 +73,14 @@ def regroup(cohort: Cohort, usual: Floats) -> Flags:
     anchor = np.sort(present, axis=0)[
         np.isfinite(present).sum(axis=0) // 2 % len(ratio), np.arange(len(first))
     ]
+    anchor = np.where(np.isfinite(anchor), anchor, 1)
     for anchor_copies in range(1, _MOST_COPIES + 1):
-        unit = np.where(np.isfinite(anchor), anchor, 1) / anchor_copies
+        unit = anchor / anchor_copies
         for _ in range(2):
             copies = np.minimum(np.rint(ratio / unit), _MOST_COPIES) * has_say
             unit = np.maximum((ratio * (copies > 0)).sum(axis=0), 1e-9) / np.maximum(copies.sum(axis=0), 1)
         level = copies * unit
-        variance = sampling * level + unevenness * level**2 + (_GROUP_SPREAD * unit) ** 2
+        variance = sampling * level + unevenness * level**2 + (_GROUP_SPREAD * anchor) ** 2
         fit = -(np.log(variance) + (ratio - level) ** 2 / variance) / 2
         score = (
             (fit * has_say).sum(axis=0)

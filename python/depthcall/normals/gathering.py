@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
@@ -24,6 +24,7 @@ from depthcall.inputs.reference.bins import as_fasta
 from depthcall.inputs.tables.targets import read_targets
 from depthcall.inputs.tables.text import TableSource
 from depthcall.normals.pooling import covered_rows, depth_in, known_contigs, stated_contigs
+from depthcall.normals.targeted import refuse_targeted_normal
 from depthcall.normals.targets import target_depth
 
 MAX_NORMALS = 2000
@@ -77,7 +78,7 @@ def gather(
     with progress.task("Reading the normals", len(sources)) as advance:
         for source, file in zip(sources, files, strict=True):
             name = os.fspath(source) if isinstance(source, str | os.PathLike) else file
-            counts, contigs, bin_size = _read(source, file, reference, targets, bin_size, min_mapq)
+            counts, contigs, bin_size = _read(source, name, reference, targets, bin_size, min_mapq)
             check_size(len(names) + len(counts.cells), len(counts.bins))
             edges = counts.bins["chrom", "start", "end"]
             layout = next((old for old in layouts if edges.equals(old.bins["chrom", "start", "end"])), None)
@@ -124,8 +125,12 @@ def _read(
         assert not isinstance(source, BaseDepth | BinnedDepth)
         counts = read_counts(source)
         contigs = known_contigs(counts.bins, counts.contigs)
+        if targets is None:
+            refuse_targeted_normal(replace(load_depth(counts, sample=counts.cells[0]), source=name))
     else:
         contigs = stated_contigs(depth)
+        if targets is None:
+            refuse_targeted_normal(depth)
         if isinstance(depth, BinnedDepth) and depth.contigs is None:
             contigs = known_contigs(depth.bins, contigs)
         if isinstance(depth, BaseDepth):

@@ -35,7 +35,7 @@ class Panel(Sourced):
     bins
         ``chrom start end gc mappability is_target``, then for two copies in a typical normal: ``mean``, the
         depth over that of the median bin of its kind, null where no normal has a copy; the relative variance
-        from ``sampling`` and the ``variance`` beyond it; ``doubt``, the relative variance of their sum;
+        from ``sampling`` and the ``variance`` beyond it; ``doubt``, the variance of the log of their sum;
         ``outlier_rate``; and ``is_variable``, where the normals differ in copy number.
     components
         Components × bins: patterns of log depth by which the normals differ, at one standard deviation.

@@ -17,6 +17,10 @@ _SPREADS = np.append(0, np.geomspace(0.01, 1, 19))
 _SAMPLE_SIZE = 8000
 # Share of the normals whose numbers of outliers are those of a usual library.
 _USUAL_SHARE = 0.8
+# Values for each outlier in real captures, which a small panel is taken to have until it shows otherwise.
+_USUAL_SPACING = 20_000
+# Bins that the prior is given at each spread, so that it rules none out.
+_PRIOR_BINS = 0.02
 # Shape of the gamma prior on a bin's rate of outliers. Under 1, since a few bins give most of them.
 _OUTLIER_SHAPE = 0.2
 # For Student t's of so many degrees of freedom, the chance of a value beyond `OUTLIER_DEVIATIONS`.
@@ -26,7 +30,7 @@ _TAIL_RATES = {3: 2e-2, 5: 6.4e-3, 7: 2.8e-3, 9: 1.5e-3, 15: 4.2e-4, 31: 9e-5, 1
 class BinNoise(NamedTuple):
     """In a typical normal, each bin's relative variance from `sampling`, and `variance` beyond it.
 
-    `doubt` is the relative variance of their sum's estimate. `outlier_rate` is the chance of an outlier.
+    `doubt` is the variance of the log of their sum. `outlier_rate` is the chance of an outlier.
     """
 
     sampling: Floats
@@ -73,7 +77,7 @@ def bin_noise(cohort: Cohort, residuals: Floats) -> BinNoise:
         variance, doubt = _posterior(sums / np.maximum(count, 1), np.maximum(count - 1, 0), sampling, some)
     # A poor library has many outliers, and as a sample it shows that itself.
     totals = np.minimum(totals, np.quantile(totals, _USUAL_SHARE))
-    overall = (totals.sum() + 0.5) / max(count.sum(), 1)
+    overall = (totals.sum() + 1) / (count.sum() + _USUAL_SPACING)
     return BinNoise(
         sampling, variance, doubt, (outliers + _OUTLIER_SHAPE) / (count + _OUTLIER_SHAPE / overall)
     )
@@ -98,7 +102,10 @@ def _posterior(means: Floats, dof: Floats, sampling: Floats, some: slice) -> tup
     likelihood = np.exp(np.maximum(scores - scores.max(axis=1, keepdims=True), -40))
     prior, sample = np.full(len(variances), 1 / len(variances)), likelihood[some]
     for _ in range(30):
-        prior = (prior * ((1 / (sample @ prior)) @ sample) + 0.1) / (len(sample) + 0.1 * len(prior))
-    total, first, second = (likelihood @ (prior * variances.astype(float) ** power) for power in range(3))
-    variance = first / total
-    return variance, np.maximum(second / total - variance**2, 0) / (sampling + variance) ** 2
+        prior = prior * ((1 / (sample @ prior)) @ sample) + _PRIOR_BINS
+        prior /= prior.sum()
+    posterior = likelihood * prior.astype(np.float32)
+    posterior /= posterior.sum(axis=1, keepdims=True)
+    logs = np.log(sampling.astype(np.float32)[:, None] + variances + np.float32(1e-12))
+    logs -= np.einsum("bv,bv->b", posterior, logs)[:, None]
+    return posterior @ variances, np.einsum("bv,bv,bv->b", posterior, logs, logs)

@@ -19,6 +19,8 @@ class TargetBins:
         Degrees of freedom of the Student t that it follows in the normals. Infinite where they do not tell.
     room, odds
         Two factors of the odds of a breakpoint in the gap before it: from its length, and from its kind.
+    is_controlled
+        Whether a panel or a normal has taken out the bias of each gene.
     table
         `BulkRun.targets`.
     """
@@ -29,3 +31,4 @@ class TargetBins:
     table: pl.DataFrame
     room: Floats
     odds: Floats
+    is_controlled: bool

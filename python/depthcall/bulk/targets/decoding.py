@@ -18,6 +18,8 @@ from depthcall.genome.axis import Flags, Ints
 
 # The log-odds of a breakpoint in the search. An event that cannot pay for two is never confident.
 _SEARCH_PRIOR = -4.0
+# Targets in a few genes, over which the bias of a capture evens out.
+_FEW_GENES = 64
 # Times that the rate of events is learnt from a call.
 _RATE_ROUNDS = 3
 # The share of events that gain exactly one copy.
@@ -32,11 +34,10 @@ _TAIL = 0.025
 
 def decode_targets(model: Model, others: Ints, options: Options) -> tuple[Model, Calls]:
     """Return the calls, and the model as a first call has refined it, as `decode` does for a whole genome."""
-    model = _with_prior(
-        replace(model, noise=replace(model.noise.calmed(0), tail=np.inf)), others[:0], options
-    )
+    model = _with_prior(model, others[:0], options)
     draft = rescore_candidates(model, _propose(model, others[:0])).segments
-    model = _with_noises(refined(model, draft, options), draft)
+    believed = _believed(model, draft)
+    model = _with_noises(refined(model, believed, options), believed)
     candidates = _propose(model, others)
     # A higher rate of events shows more of them, so it is learnt in steps.
     for _ in range(_RATE_ROUNDS):
@@ -44,6 +45,15 @@ def decode_targets(model: Model, others: Ints, options: Options) -> tuple[Model,
         calls = rescore_candidates(model, candidates)
         draft = calls.segments
     return model, replace(calls, segments=_placed(model, calls.segments))
+
+
+def _believed(model: Model, draft: Segments) -> Segments:
+    """The first call that noise is measured about. With no control, a gene's own bias is noise."""
+    if model.sample.targets is None or model.sample.targets.is_controlled:
+        return draft
+    first, last = model.blocks.within(draft.start, draft.end)
+    usual = model.sample.normal_copies(draft.start, model.main_copies)
+    return replace(draft, copies=np.where(last - first < _FEW_GENES, usual, draft.copies))
 
 
 def _with_prior(model: Model, breakpoints: Ints, options: Options) -> Model:

@@ -72,8 +72,8 @@ def of_targets(pieces: Pieces, model: Model, candidates: Segments) -> Pieces:
         ) / square
     # Kurtosis, which is about 6 over the degrees of freedom, adds up by the squares of the weights.
     heaviness = np.maximum(sums(each**2 / np.minimum(targets.tail, model.noise.tail)) / square, 1e-3)
-    # Without normals, a whole gene may be as far off as one of its targets.
-    tail = np.minimum(1 / heaviness, model.noise.tail if np.isinf(targets.tail).all() else np.inf)
+    # Without a panel, a whole gene may be as far off as one of its targets.
+    tail = np.minimum(1 / heaviness, model.noise.tail if blocks.is_variable is None else np.inf)
     count = np.maximum(sums(each > 0), 1)
     at = np.minimum(first, len(blocks) - 1)
     jump = model.ordinary_prior + np.log(targets.odds[at] * targets.room[at])

@@ -39,6 +39,8 @@ _logger = logging.getLogger(__name__)
 _FAILED_TARGET = 0.02
 # Share by which a normal's X or Y may miss a whole copy number, since a kit favours some genes.
 _WHOLE_TOLERANCE = 0.5
+# Degrees of freedom of a bin's Student t when no control shows the collapsed repeats and failed baits.
+_UNCONTROLLED_TAIL = 3.0
 # The least relative variance of a target, which keeps the weights of noiseless depth finite.
 _LEAST_VARIANCE = 1e-5
 
@@ -105,7 +107,7 @@ def prepare_targets(
     worth = variance * known.size * np.where(bias > 0, bias, np.inf)
     unit = min(worth.min(), (variance * known.size)[bias > 0].min())
     blocks = replace(blocks, bias=bias.astype(np.float32), reliability=(unit / worth).astype(np.float32))
-    tail, spread = np.full(len(blocks), np.inf), None
+    tail, spread = np.full(len(blocks), _UNCONTROLLED_TAIL if controls.normal is None else np.inf), None
     if matched is not None:
         blocks = replace(blocks, is_variable=matched.column("is_variable", 0) > 0)
         tail = tail_dof(matched.column("doubt", 1), matched.column("outlier_rate", 1))
@@ -123,6 +125,7 @@ def prepare_targets(
             table,
             gap_room(blocks, is_target),
             np.ones(len(blocks)),
+            controls.panel is not None or controls.normal is not None,
         ),
     )
     return sample, Bias(True, normal_sex, found.share, None, tuple(notes))
