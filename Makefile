@@ -6,7 +6,7 @@ export PYO3_PYTHON := $(BIN)/python
 
 RUST_SOURCES := Cargo.toml Cargo.lock $(shell find src -name '*.rs' -o -name Cargo.toml)
 
-.PHONY: install demo test lint bench dist
+.PHONY: install demo test lint bench accuracy dist
 
 install: $(VENV)/installed
 
@@ -32,6 +32,11 @@ dist: $(VENV)/dist-tools
 # Needs samtools, mosdepth, GNU time and R with DNAcopy. PARTS='cells text' runs only those parts.
 bench: install
 	$(BIN)/python benches/headline.py $(PARTS)
+
+# DEPTHCALL_DATA names the folder of real data. CASES='bulk cells/k562' runs only those, and SEEDS='1 2' more draws.
+accuracy: install
+	cd benches && $(BIN)/python -m accuracy $(CASES) --seeds $(or $(SEEDS),1)
+	$(if $(CASES),,cd benches && for script in accuracy/*_*[a-z].py; do $(BIN)/python -m accuracy.$$(basename $$script .py); done)
 
 $(VENV)/pyvenv.cfg:
 	$(PYTHON) -m venv $(VENV)

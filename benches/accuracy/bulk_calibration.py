@@ -1,7 +1,7 @@
 """Prints how often bulk events of each score are wrong, on real noise with known events laid on.
 
-Each healthy plasma gets gains and losses of one copy by thinning its reads. A third are in every cell, and the
-others in 30% to 60% of them, so that many are hard. It is called with and without a panel of other people.
+Each healthy plasma gets gains and losses of one copy by thinning its reads. A third are in every cell,
+the rest in 30% to 60%, so that many are hard. It is called with and without a panel of other people.
 An event is wrong if most of it was not changed in its direction. The donors' own variants count as wrong too,
 so events under 15 bins, about 850 kb, are left out.
 """

@@ -37,7 +37,7 @@ def copy_number_at(segments: pl.DataFrame, positions: np.ndarray) -> np.ndarray:
 
 
 def breakpoints(segments: pl.DataFrame, truth: pl.DataFrame, tolerance: int) -> list[tuple[int, int, int]]:
-    """(position, direction, row to its right) of each change of copy number away from the truth's gaps and ends."""
+    """(position, direction, row to its right) of each change away from the truth's gaps and ends."""
     start, end, copies = (segments[c].to_numpy() for c in COLUMNS[1:])
     position, step = (start[1:] + end[:-1]) // 2, np.sign(np.diff(copies))
     judged = step != 0

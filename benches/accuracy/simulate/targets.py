@@ -116,7 +116,7 @@ def inherited_events(
 def tumour_events(
     rng: np.random.Generator, bins: pl.DataFrame, on_target: np.ndarray, taken: np.ndarray, purity: float
 ) -> np.ndarray:
-    """A near-diploid tumour: 6-12 chromosomes with a long change, and up to 8 focal ones of 10 kb to 3 Mb at genes."""
+    """Near diploid: long changes on 6-12 chromosomes, and up to 8 of 10 kb to 3 Mb at genes."""
     chrom, start = bins["chrom"].to_numpy(), bins["start"].to_numpy()
     copies = np.full(len(bins), 2)
     for i, name in enumerate(rng.choice(np.unique(chrom), rng.integers(6, 13), replace=False)):
@@ -204,7 +204,7 @@ def germline(table: pl.DataFrame, out: Path, seed: int, normals: int, samples: i
 
 
 def tumours(out: Path, seed: int, samples: int = 12) -> None:
-    """Autosomes only. A sample joins one person's targets to another's low-pass bins, as its off-target reads."""
+    """Autosomes only. One person's low-pass bins stand in for the off-target reads of another."""
     rng = np.random.default_rng(seed)
     targets, on = split(read_capture("cardio").filter(pl.col("chrom") != "chrX"))
     between, off = split(read_capture("off-target"))
