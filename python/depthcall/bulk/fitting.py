@@ -46,7 +46,7 @@ def fit_default(
         steps, spikes = find_steps(sample.track, sample.first_pass)
         sample = replace(sample, blocks=sample.blocks.masked_in(spikes))
     noise, path = rough_levels(sample)
-    sites = alleles and find_sites(sample, alleles, find_levels(sample).cuts)
+    sites = alleles and find_sites(sample, alleles)
     choice = choose_scale(find_levels(sample, sites, has_panel=has_panel), options)
     model = replace(_model(sample, noise, choice.scale, steps, choice, options), sites=sites)
     model, calls = (decode if sample.targets is None else decode_targets)(

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from depthcall.bulk.alleles.sites import Sites
+from depthcall.bulk.scale.levels import find_levels
 from depthcall.bulk.signal.sample import Sample
 from depthcall.errors import InputError
 from depthcall.genome.axis import Flags, Floats, Ints
@@ -25,6 +26,8 @@ _CLEAR_GENOTYPE = 3.0
 _SAME_PERSON = 0.8
 # Heterozygous sites that a sample needs.
 _FEWEST_SITES = 10
+# Sites on which copy-neutral breakpoints are sought for the fit of the model.
+_SAMPLED_SITES = 60_000
 # Reads, and the alternative allele's share of them, that show a site to be homozygous with no normal.
 _DEEP_SITE, _HOMOZYGOUS_SHARE = 20, 0.8
 # Minor allele fraction above which a segment's heterozygous sites cannot pass for homozygous.
@@ -57,8 +60,8 @@ def alleles_of(depth: Depth, normal: Depth | None, source: str) -> Alleles | Non
     return Alleles(table, source)
 
 
-def find_sites(sample: Sample, given: Alleles, cuts: Ints) -> Sites:
-    """Return the sites that count, with a model fitted between the `cuts` in depth.
+def find_sites(sample: Sample, given: Alleles) -> Sites:
+    """Return the sites that count, with their model.
 
     Raises
     ------
@@ -66,12 +69,12 @@ def find_sites(sample: Sample, given: Alleles, cuts: Ints) -> Sites:
         If next to no site is heterozygous.
     """
     alleles, source = given
-    cuts = np.union1d(cuts, sample.regions.parts.start)
+    cuts = _cuts(sample, None)
     position, counts, normal = _on_axis(sample, alleles)
     notes: list[str] = []
     if "pos" not in alleles:
         sites = _fitted(Sites(position, counts, AlleleModel(), True), cuts, ["overdispersion"], source)
-        return replace(sites, is_genotyped=False)
+        return _refitted(replace(sites, is_genotyped=False), sample)
 
     names = ["heterozygous", "bias", "overdispersion", *(["switch"] if (counts.phase >= 0).any() else [])]
     if normal is not None:
@@ -105,7 +108,7 @@ def find_sites(sample: Sample, given: Alleles, cuts: Ints) -> Sites:
             )
     for text in notes:
         _logger.warning("%s", text)
-    return replace(sites, notes=tuple(notes))
+    return _refitted(replace(sites, notes=tuple(notes)), sample)
 
 
 def _on_axis(
@@ -150,8 +153,23 @@ def _fitted(sites: Sites, cuts: Ints, names: list[str], source: str) -> Sites:
             f"{source} has fewer than {_FEWEST_SITES} heterozygous sites where the sample can be called.",
             "give the person's germline SNVs or a population's common ones, on the build of the reads.",
         )
+    return _fitted_between(sites, cuts, names)
+
+
+def _refitted(sites: Sites, sample: Sample) -> Sites:
+    """A change of alleles at even depth passes for overdispersion, until a sample of the sites has shown it."""
+    kept = np.arange(0, len(sites.position), -(-len(sites.position) // _SAMPLED_SITES))
+    sampled = replace(sites, position=sites.position[kept], counts=sites.counts.take(kept))
+    return _fitted_between(sites, _cuts(sample, sampled), ["overdispersion"])
+
+
+def _cuts(sample: Sample, sites: Sites | None) -> Ints:
+    return np.union1d(find_levels(sample, sites).cuts, sample.regions.parts.start)
+
+
+def _fitted_between(sites: Sites, cuts: Ints, names: list[str]) -> Sites:
     bounds = np.unique([0, *np.searchsorted(sites.position, cuts), len(sites.position)])
-    return replace(sites, model=fit_allele_model(sites.model, counts, bounds, names))
+    return replace(sites, model=fit_allele_model(sites.model, sites.counts, bounds, names))
 
 
 def _is_balanced(sites: Sites, cuts: Ints) -> Flags:

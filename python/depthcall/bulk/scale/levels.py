@@ -108,14 +108,15 @@ class Levels:
         )
         return np.asarray(own / np.maximum(np.bincount(event, own), 1)[event])
 
-    @property
+    @cached_property
     def mean(self) -> float:
         """The mean depth of the autosomes."""
         median = weighted_median(self.depth, self.shares * (self.depth > 0))
         return float(np.minimum(self.depth, _HIGHEST_IN_MEAN * median) @ self.shares)
 
+    @cached_property
     def rows(self) -> tuple[Floats, list[Floats] | None]:
-        """Return the longest levels and their alleles, as `log_likelihoods` takes them."""
+        """The longest levels and their alleles, as `log_likelihoods` takes them."""
         kept, mean = np.argsort(-self.length, kind="stable")[:_MOST_LEVELS], self.mean
         rows = np.column_stack([self.depth / mean, self.variance / mean**2, self.votes, self.normal])
         return rows[kept], None if self.alleles is None else [self.alleles[kept]]
@@ -165,6 +166,8 @@ def find_levels(sample: Sample, sites: Sites | None = None, *, has_panel: bool =
         cuts = np.union1d(cuts, _allele_breakpoints(sites, windows, bounds, np.add.reduceat(curves, first)))
     waves = _waves(windows, bounds)
     unevenness = float(np.hypot(_LONGER_WAVES * waves, _PANEL_BIAS if has_panel else _UNKNOWN_BIAS))
+    # Bias averages out over a long stretch, and less over a short one.
+    variance += (1 / votes(length).clip(1e-3) - 1) * (unevenness * depth) ** 2
     # The bias of X is measured on fewer normals, and may differ with its copies.
     variance += (normal == 1) * (unevenness * typical) ** 2
     depth, variance, length, contig, normal = (

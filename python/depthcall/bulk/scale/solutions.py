@@ -20,6 +20,18 @@ _NEARLY_PURE = 0.97
 _SAME_PLOIDY, _SAME_PURITY = 1.08, 0.04
 # Votes for change that a tumour needs. Less is one mosaic chromosome, or a few artefacts.
 _FEWEST_EVENTS = 1.5
+# Purity below which a copy is no more than the bias of the GC-rich chromosomes, unless a panel has removed it.
+_BIAS_PURITY = 0.3
+# Votes for change that such a tumour needs, since three or four human chromosomes are so biased.
+_BIASED_EVENTS = 3.5
+# Share of a chromosome that has to be at the main copy number for it to count as intact.
+_INTACT = 0.93
+# Share of the genome in intact chromosomes that polyploid tumours reach freely.
+_POLYPLOID_INTACT = 0.3
+# Nats for each one beyond. Of the Sanger Institute's lines with ten or more, 96 are mostly at 2 copies and 1 at 3.
+_INTACT_COST = 0.6
+# Chromosomes that a genome counts as at most, however many contigs its assembly has.
+_CHROMOSOMES = 22
 # Solutions that are listed.
 _MOST_SOLUTIONS = 8
 
@@ -111,6 +123,8 @@ def compare_models(search: Search, purity: float | None) -> tuple[list[Solution]
     """Return the solutions, the likeliest first, and the likelihood's surface."""
     levels, healthy = search.levels, search.without_tumour(is_known=False)
     peaks, surface = search.tumours(purity)
+    if search.expected is None:
+        peaks = [peak._replace(log_mass=peak.log_mass - _intact_cost(peak, levels)) for peak in peaks]
     peaks.sort(key=lambda peak: -peak.log_mass)
     if purity is not None:
         # The purity is as stated, whether or not a tumour shows.
@@ -160,10 +174,29 @@ def _is_same(peak: Peak, other: Peak) -> bool:
     return bool(is_near and abs(peak.purity - other.purity) < _SAME_PURITY)
 
 
+def _intact_cost(peak: Peak, levels: Levels) -> float:
+    """Nats against a polyploid genome with many whole chromosomes at its main copy number.
+
+    A chromosome stays at two copies by having no event, but needs one to get to three.
+    """
+    copies = _copies(peak, levels)
+    main, contig = weighted_median(copies, levels.shares), np.unique(levels.contig, return_inverse=True)[1]
+    total, at_main = np.bincount(contig, levels.shares), np.bincount(contig, levels.shares * (copies == main))
+    excess = total @ (at_main > _INTACT * total) - _POLYPLOID_INTACT
+    return float(_INTACT_COST * min(len(total), _CHROMOSOMES) * max(excess, 0)) if main > 2 else 0.0
+
+
+def _copies(peak: Peak, levels: Levels) -> Floats:
+    return np.rint(Scale.at(peak.ploidy, peak.purity, levels.mean).copies(levels.depth))
+
+
 def _is_altered(peak: Peak, levels: Levels) -> bool:
     """Whether several long segments are off the main copy number, or have unequal alleles."""
-    copies = np.rint(Scale.at(peak.ploidy, peak.purity, levels.mean).copies(levels.depth))
+    copies = _copies(peak, levels)
     is_odd = copies != weighted_median(copies, levels.shares)
     if levels.alleles is not None:
         is_odd |= levels.alleles[:, -1] < 0.5
-    return bool(levels.votes @ (is_odd & (levels.normal == 2)) > _FEWEST_EVENTS)
+    may_be_bias = peak.purity < _BIAS_PURITY and not levels.has_panel
+    return bool(
+        levels.votes @ (is_odd & (levels.normal == 2)) > (_BIASED_EVENTS if may_be_bias else _FEWEST_EVENTS)
+    )

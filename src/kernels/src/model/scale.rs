@@ -46,7 +46,7 @@ const COMPONENTS: [(f64, f64, [f64; CLASSES]); 8] = [
     (3.3, 0.16, [0.0, 0.0, 0.395]),    // Doubled, with the losses that follow.
     (5.4, 0.2, [0.0, 0.0, 0.04]),      // Doubled twice.
     (1.2, 0.09, [0.001, 0.003, 0.0]),  // Near-haploid.
-    (3.0, 0.5, [0.002, 0.003, 0.007]), // Anything else.
+    (3.0, 0.5, [0.001, 0.001, 0.01]),  // Anything else.
 ];
 
 /// The log of the joint density of the ploidy's logarithm and each class.

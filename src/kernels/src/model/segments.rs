@@ -143,8 +143,7 @@ fn score(
             if called.kind == Kind::Inherited { copy_number } else { other.scale.copies(measure.mean) };
         let (nearest, noise) =
             (exact.round().max(0.0), TAIL_DEVIATIONS * measure.deviation / other.scale.spacing);
-        let is_subclonal =
-            called.kind == Kind::Subclonal && (exact - nearest).abs() > SUBCLONAL_DISTANCE.max(noise);
+        let is_subclonal = (exact - nearest).abs() > SUBCLONAL_DISTANCE.max(noise);
         // Unequal alleles are an event at any scale.
         let agrees = is_neutral || direction(if is_subclonal { exact } else { nearest }) == way;
         error += if nearest == copy_number { 0.0 } else { other.probability };
