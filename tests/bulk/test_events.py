@@ -121,3 +121,12 @@ def test_an_organelle_has_a_copy_number_but_is_no_event(name):
     assert run.segments.filter(chrom=name)["copy_number"].median() == pytest.approx(60, abs=3)
     assert run.events.is_empty()
     assert run.segments["event_confidence"].max() == 0
+
+
+def test_contigs_with_rows_of_no_reads_are_no_losses(caplog):
+    depth = binned({"a": [(50 * MB, 2)], "b": [(40 * MB, 0)], "c": [(30 * MB, 0)]})
+    run = call_bulk(
+        depth.bins.select("chrom", "start", "end", gc=0.4, mappability=1.0, count=pl.col("depth") / 0.03)
+    )
+    assert run.segments["copy_number"].to_list() == [2, None, None]
+    assert '"b", "c", which get no call' in caplog.text

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from depthcall.bulk.alleles.states import allele_columns
-from depthcall.bulk.segmentation.rescoring import Calls
+from depthcall.bulk.segmentation.rescoring import Calls, absence_confidence
 from depthcall.bulk.segmentation.segments import Model, Segments
 from depthcall.genome.axis import Flags, Ints, Stretches, base_of
 from depthcall.genome.contigs import is_organelle
@@ -42,7 +42,8 @@ def segment_table(model: Model, calls: Calls, *, is_empty_a_loss: bool = False) 
     none = dict.fromkeys(
         ["copy_number", "copy_number_low", "copy_number_high", "fractional_copy_number", "depth"], 0
     )
-    blank = pl.DataFrame([unscored, unscored | none | {"confidence": 255, "filter": PASS}], values.schema)
+    none_on_y = none | {"confidence": absence_confidence(model) if len(absent) else 0, "filter": PASS}
+    blank = pl.DataFrame([unscored, unscored | none_on_y], values.schema)
     row = np.where(is_called, index, len(segments) + is_absent)
     baseline = sample.normal_copies(pieces.start, model.baseline)
 

@@ -64,6 +64,28 @@ def score_segments(model: Model, segments: Segments) -> Calls:
     return Calls(segments.starting_at(table["first"].to_numpy()), table)
 
 
+def absence_confidence(model: Model) -> int:
+    """Return how sure it is that a female's Y, which has only stray reads, has no copy."""
+    absent, blocks = model.sample.karyotype.absent, model.blocks
+    depth = blocks.depth[
+        np.searchsorted(blocks.start, absent.start[0]) : np.searchsorted(blocks.start, absent.end[-1])
+    ]
+    scale, length = model.scale.copy_scale, absent.lengths.sum(keepdims=True).astype(float)
+    piece = Pieces(
+        is_first=np.ones(1, bool),
+        mean=np.array([scale.offset + (np.median(depth) if len(depth) else 0)]),
+        weight=length,
+        length=length,
+        jump=_CONTIG_PRIOR,
+        usual=0,
+        baseline=0,
+        **model.noise.terms(length),
+    )
+    return int(
+        rescore(piece, state_table(piece, scale, highest_clonal=2), scale, path=[0]).segments["confidence"][0]
+    )
+
+
 def _rescore(model: Model, candidates: Segments) -> pl.DataFrame:
     pieces, scale = _pieces(model, candidates), model.scale.copy_scale
     highest_subclonal = model.main_copies + _SUBCLONAL_REACH

@@ -126,7 +126,7 @@ def find_callable_regions(
     is_left = pl.col("chrom").is_in(left.implode())
     if contigs.filter(is_left, "is_baseline").is_empty():
         contigs = contigs.with_columns(is_baseline=is_left)
-    _warn_of_empty_contigs(depth.source, contigs, empty)
+    warn_of_empty_contigs(depth.source, contigs, empty)
     return CallableRegions(
         axis, contigs, read, covered, uncallable, ambiguous.where(~is_long), genome, genome_names
     )
@@ -176,7 +176,8 @@ def _list_contigs(
     return contigs.select("chrom", length=pl.coalesce("length", "end")), names
 
 
-def _warn_of_empty_contigs(source: str, contigs: pl.DataFrame, empty: pl.Series) -> None:
+def warn_of_empty_contigs(source: str, contigs: pl.DataFrame, empty: pl.Series) -> None:
+    """Say which of the `empty` contigs should have had reads."""
     y = sex_chromosomes(contigs)[1]
     missed = contigs.filter(
         "is_baseline", pl.col("chrom").is_in(empty.implode()), pl.col("chrom").ne_missing(y)

@@ -10,12 +10,17 @@ from depthcall import _core
 from depthcall.bulk.scale.sex import Karyotype, find_karyotype
 from depthcall.bulk.segmentation.levels import Path
 from depthcall.bulk.signal.blocks import Blocks, running_total
-from depthcall.bulk.signal.callable_regions import CallableRegions, find_callable_regions
+from depthcall.bulk.signal.callable_regions import (
+    CallableRegions,
+    find_callable_regions,
+    warn_of_empty_contigs,
+)
 from depthcall.bulk.signal.first_pass import FirstPass, first_pass_over
 from depthcall.bulk.targets.bins import TargetBins
 from depthcall.errors import InputError
-from depthcall.genome.axis import Flags, Ints, Stretches
+from depthcall.genome.axis import Flags, Ints, Stretches, contig_of
 from depthcall.genome.sequence import Genome
+from depthcall.genome.sex import sex_chromosomes
 from depthcall.inputs.depth.values import BaseDepth, BinnedDepth, Depth
 from depthcall.inputs.tables.text import TableSource
 from depthcall.model.noise import Noise
@@ -132,4 +137,18 @@ def prepare_sample(
     """Return the sample, not yet `sexed`, whose first pass holds the user's `min_length` if there is one."""
     regions = find_callable_regions(depth, genome, exclude)
     first_pass, blocks = first_pass_over(depth, regions, min_length)
-    return Sample(depth, regions, first_pass, blocks, Karyotype.sexless())
+    return Sample(depth, regions, first_pass, blocks, Karyotype.sexless()).without(
+        _unread_contigs(depth.source, regions, blocks)
+    )
+
+
+def _unread_contigs(source: str, regions: CallableRegions, blocks: Blocks) -> Stretches:
+    """The contigs whose rows are all 0, as when a file is a slice. They are no more lost than those with no rows."""
+    contig = contig_of(blocks.start[blocks.runs[:-1]])
+    has_reads = np.add.reduceat(blocks.depth, blocks.runs[:-1]) > 0
+    names = regions.axis.names.gather(np.setdiff1d(contig, contig[has_reads]))
+    warn_of_empty_contigs(source, regions.contigs, names)
+    # An empty Y tells the sex.
+    names = names.filter(names.ne_missing(sex_chromosomes(regions.contigs)[1]))
+    unread = regions.contigs.filter(pl.col("chrom").is_in(names.implode()))
+    return regions.axis.stretches(unread.with_columns(start=0, end="length"))
