@@ -10,7 +10,7 @@ COSTS = (4.8, 2.4, 1.2)
 
 def copy_prior(copies, centre, cost):
     total = sum(math.exp(-cost * abs(other - centre)) for other in range(1, 80))
-    return math.exp(-cost * min(abs(copies - centre), 12)) / total * (1e-3 if copies == 0 else 1)
+    return math.exp(-cost * min(abs(copies - centre), 12)) / total * (0.03 if copies == 0 else 1)
 
 
 def allele_likelihood(curve, copies, purity, cost):

@@ -232,7 +232,7 @@ def call_bulk(
         | {role: _name(file) for role, file in files.items() if file is not None},
         "options": asdict(options),
         "fitted": fitted | bias.fitted,
-        "notes": [*bias.notes, *unusable, *notes],
+        "notes": [*prepared.notes, *bias.notes, *unusable, *notes],
     }
     tables = with_target_counts(segments, prepared), solutions, depth_table(fit.model)
     return BulkRun(

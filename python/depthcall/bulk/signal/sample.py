@@ -1,5 +1,6 @@
 """A sample made ready for calling: read, first_passed and cut into blocks."""
 
+import logging
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -7,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from depthcall import _core
+from depthcall.bulk.scale.host import host_contigs
 from depthcall.bulk.scale.sex import Karyotype, find_karyotype
 from depthcall.bulk.segmentation.levels import Path
 from depthcall.bulk.signal.blocks import Blocks, running_total
@@ -19,11 +21,14 @@ from depthcall.bulk.signal.first_pass import FirstPass, first_pass_over
 from depthcall.bulk.targets.bins import TargetBins
 from depthcall.errors import InputError
 from depthcall.genome.axis import Flags, Ints, Stretches, contig_of
+from depthcall.genome.contigs import list_names
 from depthcall.genome.sequence import Genome
 from depthcall.genome.sex import sex_chromosomes
 from depthcall.inputs.depth.values import BaseDepth, BinnedDepth, Depth
 from depthcall.inputs.tables.text import TableSource
 from depthcall.model.noise import Noise
+
+_logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -36,6 +41,7 @@ class Sample:
     blocks: Blocks
     karyotype: Karyotype
     targets: TargetBins | None = None
+    notes: tuple[str, ...] = ()
 
     @property
     def track(self) -> _core.Track | None:
@@ -137,7 +143,19 @@ def prepare_sample(
     """Return the sample, not yet `sexed`, whose first pass holds the user's `min_length` if there is one."""
     regions = find_callable_regions(depth, genome, exclude)
     first_pass, blocks = first_pass_over(depth, regions, min_length)
-    return Sample(depth, regions, first_pass, blocks, Karyotype.sexless()).without(
+    notes = []
+    if host := host_contigs(regions, blocks):
+        is_host = pl.col("chrom").is_in(host)
+        whole = regions.axis.stretches(regions.contigs.filter(is_host).select("chrom", start=0, end="length"))
+        contigs = regions.contigs.with_columns(pl.col("is_baseline") & ~is_host)
+        regions = replace(regions, contigs=contigs, uncallable=regions.uncallable | whole)
+        first_pass, blocks = first_pass_over(depth, regions, min_length)
+        notes.append(
+            f"{list_names(host)} seem to be of a second genome, such as a xenograft's host, and get no call. "
+            "To call them instead, leave out the others with --exclude."
+        )
+        _logger.warning("%s", notes[0])
+    return Sample(depth, regions, first_pass, blocks, Karyotype.sexless(), notes=tuple(notes)).without(
         _unread_contigs(depth.source, regions, blocks)
     )
 

@@ -23,8 +23,8 @@ pub const FRACTIONS: usize = 101;
 /// vote is at most 1, and normal cells have 2 copies, or 1 of a male's X.
 pub type Level = [f32; 4];
 
-/// Factor on the prior of no copy at all. In 99% of TCGA's tumours no such loss reaches 10 Mb.
-const HOMOZYGOUS_LOSS: f32 = 1e-3;
+/// Factor on the prior of no copy at all. It gives 1% of tumours a long such loss, as in TCGA.
+const HOMOZYGOUS_LOSS: f32 = 0.03;
 /// Density, per unit of level, of artefacts and amplicons, which may lie anywhere.
 const ARTEFACT_DENSITY: f32 = 1e-3;
 /// Highest copy number whose alleles count. Above it, some pair of haplotypes fits any fraction.

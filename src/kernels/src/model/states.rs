@@ -101,9 +101,11 @@ pub fn state_table(pieces: &[Piece], scale: CopyScale, choices: Choices) -> Vec<
         for minor in 0..=most_minor(thirds) {
             let (copies, is_whole) = (thirds as f64 / 3.0, [minor, thirds - minor].map(|part| part % 3 == 0));
             let (minor, level) = (minor as f64 / 3.0, scale.level(copies));
+            // Some cells may have exchanged one haplotype for the other, which keeps the total whole.
+            let is_neutral = thirds % 3 == 0;
             if is_whole == [true, true] {
                 add(Kind::Clonal, copies, minor, level, CLONAL_SPREAD, 1.0);
-            } else if (is_whole != [false, false] || thirds % 3 == 0)
+            } else if (is_whole != [false, false] || (is_neutral && copies > 1.0))
                 && thirds < 3 * choices.highest_subclonal
             {
                 add(Kind::Subclonal, copies, minor, level, SUBCLONAL_SPREAD, RARE_STATE_ODDS);
