@@ -74,9 +74,10 @@ def test_windows_keep_to_their_budget_and_to_large_contigs(lengths, count):
         assert set(windows[contigs == large]).isdisjoint(windows[contigs != large])
 
 
-def test_a_womans_y_is_not_drawn():
-    run = bulk_run_of(segment("chr4", 0, 9000, 2), segment("chrY", 0, 57_000_000, 0, baseline=0))
-    run = replace(run, depth=run.segments.head(1))
+def test_neither_a_womans_y_nor_a_contig_without_calls_is_drawn():
+    empty = segment("chr5", 0, 10**8, None), segment("chrY", 0, 57_000_000, 0, baseline=0)
+    run = bulk_run_of(segment("chr4", 0, 9000, 2), *empty)
+    run = replace(run, depth=run.segments)
     assert GenomeAxis.of(run).spans["chrom"].to_list() == ["chr4"]
 
 
@@ -121,6 +122,14 @@ def test_the_tree_of_some_rows_keeps_the_forks_that_part_them():
         [[0, 0.5], [0.5, 0.5], [0.5, 2], [0.2, 2]],
         [[0, 3.5], [0.3, 3.5], [0.3, 4.5], [0, 4.5]],
     ]
+
+
+def test_cells_of_one_clone_have_one_colour_against_the_ploidy():
+    run = cell_run()
+    calls = run.relative_segments().join(run.cells.select("cell", "clone", own="ploidy"), on="cell")
+    largest = calls.filter(pl.col("clone") == 1)
+    assert largest["own"].n_unique() > 1 == largest["ploidy"].n_unique()
+    assert largest["ploidy"][0] == pytest.approx(run.relative_segments("clones").filter(clone=1)["ploidy"][0])
 
 
 def test_rows_are_chosen_and_ordered(caplog):
@@ -265,12 +274,12 @@ def test_colours_darken_away_from_two_and_no_call_is_lightest():
                 "minor_copy_number": [0, 1, 1, 0, None],
                 "baseline": [2, 2, 2, 1, 2],
             },
-            ["LOH, 2 copies", "balanced", "imbalanced", None, None],
+            ["LOH, 2 copies", "balanced", "imbalanced", "no alleles", "no alleles"],
         ),
         (
             HAPLOTYPES,
             {"copy_number": [2, 2, 3, 3], "a_copy_number": [2, 0, 1, None], "b_copy_number": [0, 2, 2, None]},
-            ["only A", "only B", "more B", None],
+            ["only A", "only B", "more B", "no alleles"],
         ),
     ],
 )
@@ -280,5 +289,5 @@ def test_each_call_gets_the_colour_of_its_label(colouring, columns, labels):
         calls = calls.with_columns(major_copy_number=pl.col("copy_number") - pl.col("minor_copy_number"))
     for is_filtered, shown in ((False, str), (True, palette.faded)):
         shades = calls.with_columns(is_filtered=is_filtered).select(colouring.shade).to_series()
-        expected = [shown(colouring.key.get(label, palette.NO_CALL)) for label in labels]
+        expected = [shown(colouring.key[label]) for label in labels]
         assert [colouring.colours[shade] for shade in shades] == expected

@@ -86,7 +86,7 @@ class CellRun(Run):
             raise UsageError(f"--by is {by!r}.", 'give "cells" or "clones".')
         segments, owner = (self.clones, "clone") if by == "clones" else (self.segments, "cell")
         autosomal = 1 if self.info["options"].get("ploidy") == 1 else 2
-        return relative_to_ploidy(segments, owner, self.cells, self.contigs, autosomal=autosomal)
+        return relative_to_ploidy(segments, owner, self.cells, self.clones, self.contigs, autosomal=autosomal)
 
     def _gene_table(self, annotation: pl.DataFrame, by: str | None) -> pl.DataFrame:
         if by != "clones":

@@ -126,9 +126,9 @@ class Genome:
             )
             for name, left, right in self.genes.iter_rows()
         ]
-        # As many lines as there are genes within a tenth of the axis.
+        # As many lines as there are genes within a name's width, about a sixteenth of the axis.
         lefts = self.genes["left"].to_numpy()
-        crowded = np.searchsorted(lefts, lefts + self.axis.length / 10) - np.arange(len(lefts))
+        crowded = np.searchsorted(lefts, lefts + self.axis.length / 16) - np.arange(len(lefts))
         lines = int(min(crowded.max(initial=0), _GENE_LINES))
         Staggered(axes, notes, lines)
         set_title(

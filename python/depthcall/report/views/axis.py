@@ -46,8 +46,8 @@ class GenomeAxis:
             called = run.segments.drop_nulls("copy_number")
             data = pl.concat(part.select(_PLACE) for part in (run.depth, called))
             # A woman's Y is called, at no copies, whether or not the file reaches it.
-            absent = called.filter((pl.max_horizontal("copy_number", "baseline") == 0).all().over("chrom"))
-            present = data.join(absent, on="chrom", how="anti")
+            seen = called.filter(pl.max_horizontal("copy_number", "baseline") > 0)
+            present = data.join(seen, on="chrom", how="semi")
             data = present if region is None and len(present) else data
         axis = cls.over(data, run.contigs, run.annotation, region)
         if isinstance(run, BulkRun) and run.targets is not None and len(axis.spans) > 1:

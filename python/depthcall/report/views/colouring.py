@@ -9,11 +9,13 @@ import polars as pl
 from depthcall.errors import UsageError
 from depthcall.genes.calls import CALLS
 from depthcall.report.views import palette
+from depthcall.runs.changes import is_loh
 
 ColourBy = Literal["copies", "ploidy", "loh", "haplotypes"]
 
 _COPIES, _MAJOR, _MINOR = pl.col("copy_number"), pl.col("major_copy_number"), pl.col("minor_copy_number")
 _GREY, _NONE = palette.COPY_NUMBERS[2], palette.COPY_NUMBERS[0]
+_UNTYPED = "#e6edf3"
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,16 +92,16 @@ LOH = Colouring(
         "LOH, 3 or more": "#3f1a78",
         "balanced": _GREY,
         "imbalanced": "#f2c879",
+        "no alleles": _UNTYPED,
     },
-    # A man's X has lost nothing.
-    pl.when(pl.col("baseline").fill_null(2) > 1).then(
-        _first_of(
-            _COPIES == 0,
-            *((_MINOR == 0) & copies for copies in (_COPIES == 1, _COPIES == 2, _COPIES > 2)),
-            _MAJOR == _MINOR,
-            _MAJOR > _MINOR,
-        )
+    _first_of(
+        _COPIES == 0,
+        *(is_loh() & copies for copies in (_COPIES == 1, _COPIES == 2, _COPIES > 2)),
+        _MAJOR == _MINOR,
+        (_MAJOR > _MINOR) & (_MINOR > 0),
+        pl.lit(True),
     ),
+    rare=1,
 )
 _A, _B = pl.col("a_copy_number"), pl.col("b_copy_number")
 HAPLOTYPES = Colouring(
@@ -112,8 +114,10 @@ HAPLOTYPES = Colouring(
         "more A": "#9bd39a",
         "more B": "#fdc076",
         "balanced": _GREY,
+        "no alleles": _UNTYPED,
     },
-    _first_of(_COPIES == 0, _B == 0, _A == 0, _A > _B, _B > _A, _A == _B),
+    _first_of(_COPIES == 0, _B == 0, _A == 0, _A > _B, _B > _A, _A == _B, pl.lit(True)),
+    rare=1,
 )
 
 
