@@ -29,6 +29,7 @@ from depthcall import (
 from depthcall.cli import main
 from depthcall.report.figures.saving import save_figure
 from depthcall.report.views import palette
+from depthcall.report.views.colouring import LOH
 from support.made_runs import bulk_run_of, segment
 from support.odd_runs import ODD_RUNS, no_clones, two_windows
 from support.runs import EMPTY_CELL, bulk_run, cell_run, named
@@ -161,6 +162,9 @@ def test_a_cohorts_frequencies_stand_over_its_heatmap():
         [0.75, 0]
     )
     assert [label.get_text() for label in drawn["heatmap"].get_yticklabels()] == ["a", "c", "d", "<b>b"]
+    for region, label in (("10p", "LOH, 2 copies"), ("9q", "balanced")):
+        (image,) = panels(plot_cohort(cohort(), region=region, colour_by="loh"))["heatmap"].images
+        assert to_hex(image.to_rgba(image.get_array())[0, 0]) == LOH.key[label]
 
 
 def test_a_region_is_drawn_at_its_own_bases():

@@ -93,6 +93,7 @@ def make_cohort(
             "end",
             "copy_number",
             "minor_copy_number",
+            "baseline",
             "call",
             "log2_ratio",
             "bins",

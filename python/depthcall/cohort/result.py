@@ -33,8 +33,8 @@ class Cohort(Sourced):
     contigs
         ``chrom length is_baseline``.
     segments
-        ``sample chrom start end copy_number minor_copy_number call log2_ratio bins``: the called segments
-        that pass the filters.
+        ``sample chrom start end copy_number minor_copy_number baseline call log2_ratio bins``: the called
+        segments that pass the filters.
     bins
         ``chrom start end``, and each sample's mean log2 ratio.
     frequencies

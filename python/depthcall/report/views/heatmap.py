@@ -88,6 +88,9 @@ class Heatmap:
     ) -> Self:
         """Return the heatmap of a cohort's tables, whose samples keep their order unless asked."""
         rows, _ = _sorted_rows(samples, pl.repeat(True, len(samples), eager=True), order_by)
+        segments = segments.with_columns(
+            major_copy_number=pl.col("copy_number") - pl.col("minor_copy_number")
+        )
         calls = placed_calls(in_rows(segments, samples["sample"].gather(rows)), axis)
         return cls(samples[rows], rows, calls, _user_bars(samples, rows, metadata, annotate, order_by))
 
