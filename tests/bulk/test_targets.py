@@ -106,6 +106,11 @@ def test_with_no_control_only_long_events_are_called_and_that_is_said(kit):
     assert any("--pon" in note for note in run.info["notes"])
 
 
+def test_a_panel_that_predicts_nothing_is_warned_of_and_gives_no_events(panel, caplog):
+    run = call_bulk(Protocol(EDGES, seed=9, spread=0.25).sample(), targets=EXONS, pon=panel, germline=True)
+    assert (trusted(run), "predicts little" in caplog.text) == ([], True)
+
+
 def test_a_batch_is_its_own_panel(kit):
     batch = kit.table(**{f"s{n}": kit.draw((f"chr{n + 1}", 1, 10, 2)) for n in range(8)})
     run = call_bulk(batch, sample="s2", targets=EXONS, pon=build_panel(batch, targets=EXONS), germline=True)
@@ -160,13 +165,13 @@ def test_a_bed_that_the_reads_do_not_fit_is_refused(kit):
     with pytest.raises(InputError, match="next to no reads on 50%"):
         call_bulk(kit.sample(factor=np.arange(len(EXONS)) % 2), targets=EXONS)
     whole = packed({"chr1": np.random.default_rng(0).poisson(30, 6 * MB)})
-    with pytest.raises(InputError, match="only 1.0 times as deep"):
+    with pytest.raises(InputError, match=r"only 1\.0 times as deep"):
         call_bulk(whole, targets=EXONS.head(20))
 
 
 def test_a_panel_of_another_kit_is_refused(kit):
     other = pl.concat([EDGES.head(400), EDGES.tail(320).with_columns(pl.col("start", "end") + 1000)])
-    with pytest.raises(InputError, match="another kit.*400 are in both"):
+    with pytest.raises(InputError, match=r"another kit.*400 are in both"):
         call_bulk(kit.sample(), targets=EXONS, pon=build_panel(Protocol(other).normals(3), targets=other))
     genomes = Protocol(genome_bins(dict.fromkeys(CHROMS, 40 * MB), MB)).normals(3)
     with pytest.raises(InputError, match="made without --targets"):

@@ -55,6 +55,13 @@ def test_a_panel_of_another_protocol_does_no_harm(protocol, caplog):
     assert "predicts little" in caplog.text
 
 
+def test_another_batchs_waves_over_whole_chromosomes_are_not_passed_on(protocol):
+    own = np.repeat(np.tile([1.04, 0.96], 5), BINS["chrom"].rle().struct["len"])
+    panel = build_panel(protocol.table(**{f"n{n}": protocol.draw(factor=own) for n in range(12)}))
+    levels = call_bulk(protocol.sample(), pon=panel).depth.group_by("chrom").agg(pl.col("log2_ratio").mean())
+    assert levels["log2_ratio"].std() < 0.5 * np.log2(1.04)
+
+
 def test_two_batches_both_count(protocol):
     other = np.exp(0.5 * protocol.rng.normal(size=len(BINS)))
     panel = build_panel(protocol.normals(9, **{f"b{n}": protocol.draw(factor=other) for n in range(6)}))

@@ -23,8 +23,12 @@ _GC_REACHES = (2, 8, 32)
 _ISOCHORE_SPREAD = 0.03
 # Prior standard deviation, around 1, of the power to which a control or mappability is raised.
 _SHARE_SPREAD = 0.5
-# Prior standard deviation of how much more or less the finer part of a control counts.
-_PART_SPREAD = 0.1
+# Standard deviation of the log depth, at any one width, that a control may have and the sample lack.
+_OWN_WAVES = 0.015
+# Further reaches for a control's pattern, since another batch differs most in its widest waves.
+_WIDE_REACHES = (128, 512)
+# Windows of such a reach that a sample needs, to tell how far those waves are its own.
+_FEWEST_WIDE = 16
 # Prior standard deviation of the log bias, for each standard deviation of the log of a target's size.
 _SIZE_SPREAD = 0.3
 # Share of the bins, the steadiest in a panel, whose variance is scaled to the sample's.
@@ -172,11 +176,14 @@ def _panel_pattern(mean: Floats, terms: Terms) -> Floats:
 
 
 def _control_terms(pattern: Floats, runs: Ints) -> Terms:
-    """The log of `pattern`, and its finer parts, which may each have a somewhat different share."""
+    """The log of `pattern`, and its parts from single bins to whole contigs, which each have a share."""
     even = np.ones(len(pattern))
-    logs = np.log([pattern, *(moving_mean(pattern, even, runs, reach) for reach in REACHES)])
-    spreads = np.array([_SHARE_SPREAD, *[_PART_SPREAD] * len(REACHES)])
-    return Terms.of([logs[0], *(logs[0] - logs[1:])], spreads)
+    wide = [reach for reach in _WIDE_REACHES if _FEWEST_WIDE * reach < len(pattern)]
+    reaches = [*REACHES, *wide, *[len(pattern)] * bool(wide)]
+    logs = np.log([pattern, *(moving_mean(pattern, even, runs, reach) for reach in reaches), even])
+    parts = -np.diff(logs, axis=0)
+    spreads = np.minimum(_OWN_WAVES / (parts.std(axis=1) + 1e-9), _SHARE_SPREAD)
+    return Terms.of([logs[0], *parts], np.append(_SHARE_SPREAD, spreads))
 
 
 def typical_ratio(reads: Floats, due: Floats) -> float:

@@ -90,7 +90,7 @@ def panel_contigs(sample: Sample) -> pl.DataFrame:
     return contigs.with_columns(pl.when(pl.col("length") > pl.col("reach")).then("length"))
 
 
-def warn_if_foreign(panel: Panel, share: float | None) -> list[str]:
+def warn_if_foreign(panel: Panel, share: float | None, level: int = logging.INFO) -> list[str]:
     """Log and return a note if the panel's mean predicts little of the sample."""
     if share is None or share >= _FOREIGN_SHARE:
         return []
@@ -98,5 +98,5 @@ def warn_if_foreign(panel: Panel, share: float | None) -> list[str]:
         f"{panel.source} predicts little of this sample, so only {max(share, 0):.0%} of its pattern is used. "
         "Normals of the sample's own protocol would remove more noise."
     )
-    _logger.info("%s", text)
+    _logger.log(level, "%s", text)
     return [text]

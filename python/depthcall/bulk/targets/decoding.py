@@ -34,6 +34,9 @@ _TAIL = 0.025
 
 def decode_targets(model: Model, others: Ints, options: Options) -> tuple[Model, Calls]:
     """Return the calls, and the model as a first call has refined it, as `decode` does for a whole genome."""
+    if model.sample.targets is not None and model.sample.targets.is_controlled:
+        # Until levels are known, events pass for waves and heavy tails, so the first call reckons with none.
+        model = replace(model, noise=replace(model.noise.calmed(0), tail=np.inf))
     model = _with_prior(model, others[:0], options)
     draft = rescore_candidates(model, _propose(model, others[:0])).segments
     believed = _believed(model, draft)

@@ -11,7 +11,7 @@ from depthcall.bulk.bias.correction import LEAST_MAPPABILITY, Bias, Controls, wa
 from depthcall.bulk.bias.gc import binned_measure, sequence_gc
 from depthcall.bulk.bias.panel import panel_contigs, warn_if_foreign
 from depthcall.bulk.scale.sex import Karyotype
-from depthcall.bulk.signal.blocks import bin_blocks
+from depthcall.bulk.signal.blocks import Blocks, bin_blocks
 from depthcall.bulk.signal.callable_regions import CallableRegions, find_callable_regions
 from depthcall.bulk.signal.first_pass import FirstPass
 from depthcall.bulk.signal.sample import Sample
@@ -27,8 +27,9 @@ from depthcall.genome.sex import sex_chromosomes
 from depthcall.inputs.depth.values import BaseDepth, BinnedDepth, Depth
 from depthcall.inputs.tables.targets import read_targets
 from depthcall.inputs.tables.text import TableSource, source_name
-from depthcall.normals.expectation import Covariates
+from depthcall.normals.expectation import Covariates, Expectation
 from depthcall.normals.matching import Matched, match_panel, without_sample
+from depthcall.normals.panel import Panel
 from depthcall.normals.pooling import depth_in, stated_contigs
 from depthcall.normals.targets import target_depth
 from depthcall.normals.variance import tail_dof
@@ -62,73 +63,85 @@ def prepare_targets(
         If the reads do not fit the targets, or a control does not fit the sample.
     """
     sample, targets, is_target = _sample(depth, bed, genome, exclude)
-    blocks, notes = sample.blocks, list[str]()
-    known = _covariates(sample, controls)
-    is_usable, least = blocks.bias > 0, np.where(is_target, _FAILED_TARGET, matched_normal.LEAST_LEVEL)
+    notes: list[str] = []
+    known, matched, normal_sex = _covariates(sample, controls), None, None
+    is_usable, least = sample.blocks.bias > 0, np.where(is_target, _FAILED_TARGET, matched_normal.LEAST_LEVEL)
     if known.mappability is not None:
         is_usable &= is_target | ~(known.mappability < LEAST_MAPPABILITY)
-    matched, normal_sex = None, None
     if controls.panel is not None:
-        matched = _matched(sample, controls, is_target, source_name(bed))
+        matched = _matched(sample, controls.panel, is_target, source_name(bed))
         known = matched.added_to(known)
-        assert known.mean is not None
-        is_usable &= ~(known.mean < least) & (is_target | (matched.column("is_variable", 0) == 0))
-    elif controls.normal is None:
-        notes.append(_UNCONTROLLED)
-        _logger.info("%s", _UNCONTROLLED)
-        if known.gc is not None:
-            is_usable &= is_target | ~np.isnan(known.gc)
+        is_usable &= ~(matched.column("mean") < least) & (is_target | (matched.column("is_variable", 0) == 0))
+    elif controls.normal is None and known.gc is not None:
+        is_usable &= is_target | ~np.isnan(known.gc)
     if controls.normal is not None:
-        own = matched_normal.normal_blocks(sample, controls.normal, is_targeted=True)
-        y = sample.regions.whole(sex_chromosomes(sample.regions.contigs)[1]).holds(blocks.start)
-        check_targets(
-            controls.normal.source,
-            source_name(bed),
-            float((own.bias > 0)[is_target & ~y].mean()),
-            own.depth[is_target & (own.bias > 0)],
-            own.depth[~is_target & (own.bias > 0)],
-        )
+        own = _normal_blocks(sample, controls.normal, is_target, source_name(bed))
         warn_of_lack(sample, own.bias == 0, controls.normal.source, "reads", notes)
         own = replace(own, bias=expect_targets(own.depth, known, is_target, is_usable & (own.bias > 0)).bias)
         normal = matched_normal.at_two_copies(own, sample, _WHOLE_TOLERANCE)
         ratio, normal_sex = np.where(normal.blocks.bias > 0, normal.blocks.corrected, np.nan), normal.sex
         is_usable &= ~(ratio < least)
         known = replace(known, normal=ratio, normal_reads=own.depth * known.size)
-    if not blocks.depth[is_usable & is_target].any():
+    if not sample.blocks.depth[is_usable & is_target].any():
         raise InputError(
             f"{depth.source} has no reads on the targets where its controls have.",
             "check that all are of one kit.",
         )
 
-    found = expect_targets(blocks.depth, known, is_target, is_usable)
-    typical = float(np.median(found.bias[is_target & is_usable]))
+    found = expect_targets(sample.blocks.depth, known, is_target, is_usable)
+    foreign = [] if matched is None else warn_if_foreign(matched.panel, found.share, logging.WARNING)
+    is_controlled = controls.normal is not None or (matched is not None and not foreign)
+    if controls.normal is None and matched is None:
+        notes.append(_UNCONTROLLED)
+        _logger.info("%s", _UNCONTROLLED)
+    weighed = _weighed(sample, targets, is_target, found, matched, is_controlled=is_controlled)
+    return weighed, Bias(True, normal_sex, found.share, None, (*notes, *foreign))
+
+
+def _weighed(
+    sample: Sample,
+    targets: pl.DataFrame,
+    is_target: Flags,
+    found: Expectation,
+    matched: Matched | None,
+    *,
+    is_controlled: bool,
+) -> Sample:
+    """The sample with what was `found` in its blocks, and its `TargetBins`."""
+    blocks = sample.blocks
+    typical = float(np.median(found.bias[is_target & (found.bias > 0)]))
     bias, variance = found.bias / typical, found.sampling + found.excess + _LEAST_VARIANCE
     # Weights are one over the variance, in a unit that keeps each under its block's bases.
-    worth = variance * known.size * np.where(bias > 0, bias, np.inf)
-    unit = min(worth.min(), (variance * known.size)[bias > 0].min())
-    blocks = replace(blocks, bias=bias.astype(np.float32), reliability=(unit / worth).astype(np.float32))
-    tail, spread = np.full(len(blocks), _UNCONTROLLED_TAIL if controls.normal is None else np.inf), None
+    worth = np.where(bias > 0, variance * (blocks.end - blocks.start), np.inf)
+    unit = (worth * np.where(bias > 0, np.minimum(bias, 1), 1)).min()
+    reliability = unit / (worth * np.where(bias > 0, bias, 1))
+    blocks = replace(blocks, bias=bias.astype(np.float32), reliability=reliability.astype(np.float32))
+    tail, spread = np.full(len(blocks), np.inf if is_controlled else _UNCONTROLLED_TAIL), None
     if matched is not None:
         blocks = replace(blocks, is_variable=matched.column("is_variable", 0) > 0)
-        tail = tail_dof(matched.column("doubt", 1), matched.column("outlier_rate", 1))
+        tail = np.minimum(tail, tail_dof(matched.column("doubt", 1), matched.column("outlier_rate", 1)))
         spread = np.sqrt(matched.column("sampling") + matched.column("variance"))
-        notes += warn_if_foreign(matched.panel, found.share)
-    table = target_table(sample, targets, is_target, found, spread)
-    sample = replace(
-        sample,
-        first_pass=replace(sample.first_pass, depth=typical),
-        blocks=blocks,
-        targets=TargetBins(
-            is_target,
-            found.sampling / variance,
-            tail,
-            table,
-            gap_room(blocks, is_target),
-            np.ones(len(blocks)),
-            controls.panel is not None or controls.normal is not None,
-        ),
+    bins = TargetBins(
+        is_target=is_target,
+        sampling_share=found.sampling / variance,
+        tail=tail,
+        table=target_table(sample, targets, is_target, found, spread),
+        room=gap_room(blocks, is_target),
+        odds=np.ones(len(blocks)),
+        is_controlled=is_controlled,
     )
-    return sample, Bias(True, normal_sex, found.share, None, tuple(notes))
+    return replace(sample, first_pass=replace(sample.first_pass, depth=typical), blocks=blocks, targets=bins)
+
+
+def _normal_blocks(sample: Sample, normal: Depth, is_target: Flags, bed: str) -> Blocks:
+    own = matched_normal.normal_blocks(sample, normal, is_targeted=True)
+    y = sample.regions.whole(sex_chromosomes(sample.regions.contigs)[1]).holds(own.start)
+    has_data = own.bias > 0
+    share = float(has_data[is_target & ~y].mean())
+    check_targets(
+        normal.source, bed, share, own.depth[is_target & has_data], own.depth[~is_target & has_data]
+    )
+    return own
 
 
 def _sample(
@@ -180,9 +193,8 @@ def _covariates(sample: Sample, controls: Controls) -> Covariates:
     return Covariates(contig=contig_of(blocks.start), size=size, gc=gc, mappability=mappability)
 
 
-def _matched(sample: Sample, controls: Controls, is_target: Flags, bed: str) -> Matched:
-    assert controls.panel is not None
-    panel, source = controls.panel, sample.depth.source
+def _matched(sample: Sample, panel: Panel, is_target: Flags, bed: str) -> Matched:
+    source = sample.depth.source
     places, contigs = sample.regions.axis.frame(sample.blocks.start, sample.blocks.end), panel_contigs(sample)
     check_kit(match_panel(panel, places, contigs, source, is_exact=False), is_target, source, bed)
     return match_panel(without_sample(panel, sample.depth), places, contigs, source)
