@@ -27,10 +27,16 @@ def _inputs(tmp_path, monkeypatch):
     Path("hard").hardlink_to("reads.sam")
     Path("here").symlink_to(".")
     shutil.copytree(RUNS / "cells", "run")
+    Path("genes").write_text(f"{run().contigs['chrom'][0]}\t1\t9\tA\n")
+    Path("meta").write_text(f"cell,site\n{run().cells['cell'][0]},liver\n")
 
 
 def snapshot():
     return {path: path.read_bytes() for path in (*Path().iterdir(), *Path("run").iterdir()) if path.is_file()}
+
+
+def run():
+    return depthcall.open_run("run")
 
 
 def counts():
@@ -45,6 +51,9 @@ WRITES = {
     "a missing folder": lambda: depthcall.write_depth("reads.sam", "absent/../reads.sam", force=True),
     "an option": lambda: depthcall.write_depth("reads.sam", "genome.fa", reference="genome.fa", force=True),
     "counted reads": lambda: depthcall.count_cells(["reads.sam"]).write("reads.sam", force=True),
+    "a glob": lambda: depthcall.count_cells(Path().glob("*.sam")).write("reads.sam", force=True),
+    "genes given later": lambda: depthcall.export_run(run().with_genes("genes"), "bed", "genes", force=True),
+    "metadata given later": lambda: depthcall.write_report(run().with_metadata("meta"), "meta", force=True),
     "wider bins": lambda: depthcall.rebin(counts(), 10**6).write("run/counts.parquet", force=True),
     "merged counts": lambda: depthcall.merge_counts([counts()]).write("run/counts.parquet", force=True),
     "a run of its counts": lambda: depthcall.call_cells(counts()).write("run", force=True),

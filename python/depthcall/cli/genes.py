@@ -57,6 +57,7 @@ def genes(
     from depthcall.runs.opening import open_run
     from depthcall.staging import check_file, staged_file
 
+    output = None if str(output) == "-" else output
     if run_output is not None:
         if genes is None:
             raise UsageError("--save-run has no genes to keep.", "give them with --genes.")

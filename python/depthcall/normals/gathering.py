@@ -13,13 +13,12 @@ from depthcall.errors import InputError, UsageError
 from depthcall.genome.axis import Axis, Floats
 from depthcall.genome.bins import tile
 from depthcall.genome.contigs import match_contigs, match_names
-from depthcall.inputs.alignments.barcodes import distinct_names
 from depthcall.inputs.counts.matrix import Counts, make_counts
 from depthcall.inputs.counts.merging import rebin
 from depthcall.inputs.depth.values import BaseDepth, BinnedDepth, Depth
 from depthcall.inputs.formats import detect_format
 from depthcall.inputs.loading import CountsSource, load_depth, read_counts
-from depthcall.inputs.naming import file_cell_names
+from depthcall.inputs.naming import distinct_names, file_cell_names
 from depthcall.inputs.reference.bins import as_fasta
 from depthcall.inputs.tables.targets import read_targets
 from depthcall.inputs.tables.text import TableSource

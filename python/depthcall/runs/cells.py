@@ -15,6 +15,7 @@ from depthcall.inputs.tables.metadata import MetadataSource, read_metadata
 from depthcall.runs.folder import Run
 from depthcall.runs.relative import relative_to_ploidy
 from depthcall.runs.wording import bases, counted, source
+from depthcall.staging import guards_inputs
 
 _LISTED_CLONES = 8
 
@@ -66,6 +67,7 @@ class CellRun(Run):
         """The columns of `cells` that are the user's own."""
         return list(self.info.get("metadata_columns", []))
 
+    @guards_inputs()
     def with_metadata(self, metadata: MetadataSource | None) -> Self:
         """Return the run with a table's columns in `cells`, joined by ``cell``, or else by ``sample``.
 

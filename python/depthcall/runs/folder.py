@@ -78,6 +78,7 @@ class Run(Sourced):
         """
         raise NotImplementedError
 
+    @guards_inputs()
     def with_genes(self, genes: GeneSource | None) -> Self:
         """Return the run with the genes of a GTF, GFF3, BED or frame, which must be of its build."""
         if genes is None:

@@ -7,7 +7,7 @@ Staging calls `refuse_inputs` on whatever it would replace.
 import functools
 import inspect
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Set
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -53,7 +53,7 @@ def note_inputs(*values: object) -> None:
 def guards_inputs(*, output: str | None = None) -> Callable[[Callable[P, R]], Callable[P, R]]:
     """Make a function's arguments its inputs, but for the one named `output`. A `Sourced` result keeps them.
 
-    A string is a path only if its parameter is annotated as one.
+    A string is a path only if its parameter is annotated as one. There, a glob or a set becomes a list.
     """
 
     def guard(function: Callable[P, R]) -> Callable[P, R]:
@@ -63,13 +63,16 @@ def guards_inputs(*, output: str | None = None) -> Callable[[Callable[P, R]], Ca
         @functools.wraps(function)
         def guarded(*arguments: P.args, **keywords: P.kwargs) -> R:
             with input_scope() as inputs:
-                for name, value in signature.bind(*arguments, **keywords).arguments.items():
+                bound = signature.bind(*arguments, **keywords)
+                for name, value in bound.arguments.items():
+                    if name in path_names and isinstance(value, Iterator | Set):
+                        bound.arguments[name] = value = list(value)
                     items = value if isinstance(value, list | tuple) else [value]
                     if name != output:
                         note_inputs(
                             *(item for item in items if name in path_names or isinstance(item, Sourced))
                         )
-                result = function(*arguments, **keywords)
+                result = function(*bound.args, **bound.kwargs)
             if isinstance(result, Sourced):
                 object.__setattr__(result, "sources", result.sources | inputs)
             return result

@@ -1,7 +1,4 @@
-"""Tells which of a file's barcodes are cells, and names the cells."""
-
-from collections import Counter
-from collections.abc import Sequence
+"""Tells which of a file's barcodes are cells."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,9 +23,3 @@ def least_cell_reads(reads: NDArray[np.int64]) -> int:
         quarter = max(quarter, 1)
     guess = ranked[ranked >= CELL_SHARE * ranked[quarter]]
     return int(np.ceil(CELL_SHARE * np.median(guess)))
-
-
-def distinct_names(names: Sequence[str], files: Sequence[str]) -> list[str]:
-    """Return the cells' names, with its file's name before each one that several files share."""
-    uses = Counter(names)
-    return [name if uses[name] == 1 else f"{file}:{name}" for name, file in zip(names, files, strict=True)]

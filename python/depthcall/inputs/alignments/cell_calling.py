@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from depthcall import _core
 from depthcall.errors import InputError
 from depthcall.genome.contigs import list_names
-from depthcall.inputs.alignments.barcodes import CELL_SHARE, distinct_names, least_cell_reads
+from depthcall.inputs.alignments.barcodes import CELL_SHARE, least_cell_reads
 from depthcall.inputs.alignments.file import AlignmentFile, no_reads_error
+from depthcall.inputs.naming import distinct_names
 
 _logger = logging.getLogger(__name__)
 

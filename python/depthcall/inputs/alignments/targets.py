@@ -13,7 +13,6 @@ from depthcall.errors import InputError
 from depthcall.genome.contigs import match_contigs
 from depthcall.genome.sequence import open_genome
 from depthcall.inputs.alignments import target_bins
-from depthcall.inputs.alignments.barcodes import distinct_names
 from depthcall.inputs.alignments.cell_calling import tally_table
 from depthcall.inputs.alignments.file import AlignmentFile, no_reads_error
 from depthcall.inputs.alignments.files import ReadFiles, shared_contigs
@@ -22,6 +21,7 @@ from depthcall.inputs.alignments.sites import allele_rows
 from depthcall.inputs.alignments.target_fit import check_fit
 from depthcall.inputs.counts.matrix import Counts, check_size, make_counts
 from depthcall.inputs.counts.spool import Spool
+from depthcall.inputs.naming import distinct_names
 from depthcall.inputs.reference.annotation import annotated
 from depthcall.inputs.reference.bins import as_fasta
 from depthcall.inputs.tables.targets import read_targets

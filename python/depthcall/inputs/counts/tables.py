@@ -22,7 +22,7 @@ from depthcall.inputs.tables.sam_header import header_contigs, header_sample
 from depthcall.inputs.tables.samples import edge_columns, named_samples, sample_columns
 from depthcall.inputs.tables.table import Table, joined
 from depthcall.inputs.tables.text import FrameTable, OpenTable, TextTable
-from depthcall.staging import PathLike
+from depthcall.staging import PathLike, guards_inputs
 
 COUNTS = Holds.COUNTS | Holds.LONG_COUNTS | Holds.VALUES
 """What a table may hold to be read as counts."""
@@ -44,6 +44,7 @@ def table_counts(table: OpenTable) -> Counts:
     return _frame_counts(table) if table.path is None else _parquet_counts(table, table.path)
 
 
+@guards_inputs()
 def stored_counts(path: PathLike, cells: Collection[str]) -> Counts:
     """Return the counts of a run, which says what its `cells` are."""
     table = FrameTable(path, layouts_of(Holds.COUNTS | Holds.VALUES), ("chrom", "start", "end"))
