@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from numbers import Real
 from os import PathLike as OsPath
 from typing import Any
@@ -52,6 +52,7 @@ def call_cells(
     sex: str | None = None,
     exclude: Table | None = None,
     pon: Panel | PathLike | None = None,
+    snps: Table | None = None,
     as_published: bool = False,
     min_mappability: float = 0.7,
     window_reads: float = 200,
@@ -78,6 +79,9 @@ def call_cells(
         Regions to leave uncalled, as a BED or a frame.
     pon
         A panel of normals, which shows the bias that the cells share. Normal cells in the sample need none.
+    snps
+        The cells' allele counts; or with alignments, the sites at which to count them. Calls are then by
+        haplotype. `Counts` that hold alleles need none.
     as_published
         Use Cell Ranger DNA's method, with none of the additions.
     min_mappability
@@ -115,10 +119,11 @@ def call_cells(
     )
     if sex not in (None, "female", "male"):
         raise UsageError(f"the sex is {sex!r}.", 'give "female" or "male".')
-    if as_published and pon is not None:
-        raise UsageError(
-            "the published method has no panel of normals.", "leave out --pon or --as-published."
-        )
+    for option, value, what in (("pon", pon, "panel of normals"), ("snps", snps, "alleles")):
+        if as_published and value is not None:
+            raise UsageError(
+                f"the published method has no {what}.", f"leave out --{option} or --as-published."
+            )
     panel = None if pon is None else open_panel(pon)
     stated = ploidy if ploidy is None or isinstance(ploidy, Real | float) else read_ploidies(ploidy)
     method_type = method_for(settings)
@@ -126,7 +131,8 @@ def call_cells(
     inputs = _paths(source)
     origin = inputs[0] if len(inputs) == 1 else "the input"
 
-    counts = load_counts(source, **reading)
+    counts = load_counts(source, snps=snps, **reading)
+    counts = replace(counts, alleles=None) if as_published else counts
     name = sample_name(name, counts.sample, inputs[0] if len(inputs) == 1 else None, unnamed="cells")
     contigs = mark_baseline(counts.contigs)
     names = pl.Series("cell", counts.cells, pl.String)
@@ -156,7 +162,8 @@ def call_cells(
     sizes = table["clone"].drop_nulls().value_counts(name="cells").sort("clone")
     clones = on_genome(cohort.clones, sizes["clone"], cohort.layout, max_imputed)
 
-    options = {"ploidy": ploidy, "sex": sex, "exclude": exclude, "pon": pon, **asdict(settings), **reading}
+    options = {"ploidy": ploidy, "sex": sex, "exclude": exclude, "pon": pon, "snps": snps}
+    options |= asdict(settings) | reading
     options = {name: _recorded(value) for name, value in options.items()}
     options["ploidy_range"] = [float(bound) for bound in bounds]
     fitted = {
@@ -182,6 +189,7 @@ def call_cells(
         bins=cohort.layout.bins,
         curves=table.select("cell", "coefficients"),
         counts=counts,
+        alleles=summary.alleles_table(names, cohort),
         basis=basis_table(
             len(bins), cohort.layout.index, cohort.layout.exposure, method.terms(cohort.layout)
         ),

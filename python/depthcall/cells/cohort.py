@@ -8,6 +8,9 @@ import polars as pl
 
 from depthcall.cells.arrays import Floats, Ints
 from depthcall.cells.clones.clustering import by_size
+from depthcall.cells.haplotypes.calls import call_haplotypes
+from depthcall.cells.haplotypes.reads import SiteReads
+from depthcall.cells.haplotypes.study import study_alleles
 from depthcall.cells.layout import Layout
 from depthcall.cells.methods import Method
 from depthcall.cells.quality import FEWEST_READS
@@ -33,6 +36,8 @@ class Cohort:
         `MEASURES`, and ``reason is_male is_doubtful gc_linear gc_quadratic coefficients``.
     clones
         The calls of the clones, whose owners are the cells' labels.
+    alleles
+        The cells' phased reads, if they have any. Both kinds of calls then have ``b_copy_number``.
     """
 
     layout: Layout
@@ -42,6 +47,7 @@ class Cohort:
     measures: pl.DataFrame
     solutions: Solutions
     clones: pl.DataFrame
+    alleles: pl.DataFrame | None
 
 
 def call_cohort(
@@ -74,9 +80,15 @@ def call_cohort(
         solve=solve,
     )
     del first
+    alleles = phased = None
+    if counts.alleles is not None:
+        site_reads = SiteReads.of(counts.alleles, pl.Series(counts.cells).gather(cells), layout)
+        study, alleles = study_alleles(site_reads, study, layout, is_stated)
     layout, calls, measures, clones = method.call(counts, study, layout)
 
     labels = measures["label"].cast(pl.Int64).to_numpy()
+    if alleles is not None:
+        calls, clones, phased = call_haplotypes(alleles, layout, calls, clones, labels, study.is_good)
     ranks = by_size(labels, np.ones(len(cells), bool))
     clones = clones.with_columns(owner=ranks[clones["owner"].to_numpy()]).filter(pl.col("owner") >= 0)
     measures = measures.with_columns(
@@ -88,4 +100,4 @@ def call_cohort(
         gc_quadratic=parabolas[:, 1],
         coefficients=pl.Series(curves).cast(pl.List(pl.Float64)),
     )
-    return Cohort(layout, reads, cells, calls, measures, study.solutions, clones)
+    return Cohort(layout, reads, cells, calls, measures, study.solutions, clones, phased)

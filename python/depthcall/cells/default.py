@@ -99,6 +99,8 @@ class DefaultMethod:
         choices: dict[int, list[int]] = {}
         for label, own in enumerate(copies):
             distances = (copies != own).mean(axis=1) - (np.arange(len(copies)) == label)
+            if study.look_alike is not None:
+                distances[~study.look_alike[label]] = 1
             nearest = distances.argsort(kind="stable")[:_CHOICES]
             choices[label] = nearest[distances[nearest] < 0.1].tolist()
         options = [choices.get(label, []) for label in study.clustering.labels.tolist()]

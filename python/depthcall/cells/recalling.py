@@ -5,6 +5,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike as OsPath
+from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -12,6 +13,8 @@ import polars as pl
 from depthcall.cells.calling import call_cells
 from depthcall.errors import InputError, UsageError
 from depthcall.inputs.counts.merging import select_cells
+from depthcall.inputs.format_names import ALLELES_SUFFIX
+from depthcall.inputs.loading import load_counts
 from depthcall.inputs.tables.lists import read_barcodes
 from depthcall.runs.cells import CellRun
 from depthcall.runs.opening import open_run
@@ -49,6 +52,9 @@ def recall_cells(
     if not isinstance(earlier, CellRun):
         raise UsageError(f"{source} is a bulk run.", "give a run of cells.")
     counts = replace(earlier.counts, cell_samples=earlier.cells["sample"].to_list())
+    if isinstance(run, str | OsPath) and "snps" not in options:
+        stored = Path(run, f"counts.parquet{ALLELES_SUFFIX}")
+        counts = load_counts(counts, snps=stored) if stored.exists() else counts
     if barcodes is not None:
         listed = read_barcodes(barcodes) if isinstance(barcodes, str | OsPath) else barcodes
         counts = select_cells(counts, listed, source=source)

@@ -19,7 +19,10 @@ from depthcall.cells.signal.first_pass import FirstPass, Segments
 
 @dataclass(frozen=True, eq=False)
 class Study:
-    """Each field follows `cells`, which index the counts. `reasons` indexes `quality.REASONS`, or is -1."""
+    """Each field follows `cells`, which index the counts. `reasons` indexes `quality.REASONS`, or is -1.
+
+    With alleles, `look_alike` is clones × clones: those between which depth may still move a cell.
+    """
 
     cells: Ints
     first: FirstPass
@@ -28,6 +31,7 @@ class Study:
     solutions: Solutions
     reasons: Ints
     clustering: Clustering
+    look_alike: Flags | None = None
 
     @property
     def is_good(self) -> Flags:

@@ -31,7 +31,7 @@ def cells_table(names: pl.Series, cohort: Cohort, karyotype: Karyotype, penalty:
     )
     is_male = cohort.measures["is_male"].to_numpy()
     if "baseline" in calls:
-        is_event = copies != calls["baseline"].to_numpy()
+        is_event = (copies != calls["baseline"].to_numpy()) | (calls["log_event_error"] < 0).to_numpy()
         is_sure = (calls["filter"] == "PASS").to_numpy() & (phred(calls["log_event_error"].to_numpy()) >= 20)
     else:
         is_event = is_sure = (
@@ -87,13 +87,24 @@ def solutions_table(names: pl.Series, cohort: Cohort) -> pl.DataFrame:
     return pl.DataFrame({"cell": names.gather(cohort.cells[order[rows]]), **columns}, nan_to_null=True)
 
 
+def alleles_table(names: pl.Series, cohort: Cohort) -> pl.DataFrame | None:
+    """Return ``cell chrom start end a_count b_count`` in the order of `names`, or None without alleles."""
+    if cohort.alleles is None:
+        return None
+    cell = names.cast(pl.Enum(names)).gather(cohort.cells[cohort.alleles["owner"].to_numpy()])
+    return cohort.alleles.select(cell, pl.exclude("owner")).sort("cell", maintain_order=True)
+
+
 def block_profiles(cohort: Cohort) -> tuple[NDArray[np.uint8], Ints]:
     """Return every cell's copy numbers in blocks, and the cell of each row. Uncalled cells come last, with 0."""
     edges, calls = cohort.layout.block_edges, cohort.calls
     first, end = (
         ((edges[:-1] + edges[1:]) // 2).searchsorted(calls[name].to_numpy()) for name in ("first", "end")
     )
-    copies = np.minimum(calls["copy_number"].to_numpy(), _HIGHEST_IN_TREE).astype(np.uint8)
-    profiles = np.zeros((len(cohort.reads), len(edges) - 1), np.uint8)
-    profiles[: len(cohort.cells)] = np.repeat(copies, end - first).reshape(len(cohort.cells), -1)
+    layers = [total := pl.col("copy_number")]
+    if "b_copy_number" in calls:
+        layers = [total - (b := pl.col("b_copy_number").fill_null(0)), b.alias("b")]
+    copies = np.minimum(calls.select(layers).to_numpy(), _HIGHEST_IN_TREE).astype(np.uint8)
+    profiles = np.zeros((len(cohort.reads), (len(edges) - 1) * len(layers)), np.uint8)
+    profiles[: len(cohort.cells)] = np.repeat(copies, end - first, axis=0).reshape(len(cohort.cells), -1)
     return profiles, np.r_[cohort.cells, np.setdiff1d(np.arange(len(profiles)), cohort.cells)]

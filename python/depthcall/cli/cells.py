@@ -39,6 +39,12 @@ def _number_or_path(
 @click.option(
     "--pon", type=click.Path(path_type=Path), metavar="FILE", help="A panel of normals, from `depthcall pon`."
 )
+@click.option(
+    "--snps",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="Sites at which to count alleles, or the cells' counts of them, for calls by haplotype.",
+)
 @metadata_option
 @click.option("--drop-flagged", is_flag=True, help="When INPUT is a run: leave out its noisy cells.")
 @counts_options

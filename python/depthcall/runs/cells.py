@@ -50,6 +50,9 @@ class CellRun(Run):
         ``exposure term_1 term_2 ...`` for each row of `bins`, null where it is unusable. A cell expects
         counts in proportion to ``exposure * exp(coefficients @ terms)``, or as published to
         ``exposure * max(1 + coefficients @ terms, 0.05)``.
+    alleles
+        With ``snps``, ``cell chrom start end a_count b_count``: each cell's reads of the haplotypes that
+        `segments` calls A and B, in bins of about 2 Mb.
     """
 
     kind = "cells"
@@ -61,6 +64,7 @@ class CellRun(Run):
     curves: pl.DataFrame
     counts: Counts
     basis: pl.DataFrame
+    alleles: pl.DataFrame | None = None
 
     @property
     def metadata_columns(self) -> list[str]:

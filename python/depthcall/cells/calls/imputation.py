@@ -47,6 +47,10 @@ def on_genome(calls: pl.DataFrame, owners: pl.Series, layout: Layout, max_impute
         columns["event_confidence"] = phred(found["log_event_error"].to_numpy())
         columns |= {name: _whole(found[name]) for name in ("copy_number_low", "copy_number_high")}
         columns["filter"] = found["filter"]
+    if "b_copy_number" in found:
+        a, b = _whole(found["copy_number"] - found["b_copy_number"]), _whole(found["b_copy_number"])
+        columns |= {"major_copy_number": a.zip_with(a > b, b), "minor_copy_number": b.zip_with(a > b, a)}
+        columns |= {"a_copy_number": a, "b_copy_number": b}
     return pl.DataFrame(columns)
 
 
