@@ -25,6 +25,8 @@ _ISOCHORE_SPREAD = 0.03
 _SHARE_SPREAD = 0.5
 # Standard deviation of the log depth, at any one width, that a control may have and the sample lack.
 _OWN_WAVES = 0.015
+# Prior standard deviation of how far one width's share differs from the others, for a fainter pattern.
+_PART_SPREAD = 0.25
 # Further reaches for a control's pattern, since another batch differs most in its widest waves.
 _WIDE_REACHES = (128, 512)
 # Windows of such a reach that a sample needs, to tell how far those waves are its own.
@@ -51,7 +53,7 @@ class Covariates:
         NaN where unknown.
     mean, variance, components
         A panel's relative depth at two copies, its relative variance beyond sampling, and the patterns of log
-        depth by which its normals differ, each at one standard deviation. The mean is NaN where unknown.
+        depth by which its normals differ, each at one standard deviation. It is NaN if unknown.
     normal, normal_reads
         A matched normal's depth over its own expectation, NaN where it has none, and its reads up to a factor.
     """
@@ -182,7 +184,7 @@ def _control_terms(pattern: Floats, runs: Ints) -> Terms:
     reaches = [*REACHES, *wide, *[len(pattern)] * bool(wide)]
     logs = np.log([pattern, *(moving_mean(pattern, even, runs, reach) for reach in reaches), even])
     parts = -np.diff(logs, axis=0)
-    spreads = np.minimum(_OWN_WAVES / (parts.std(axis=1) + 1e-9), _SHARE_SPREAD)
+    spreads = np.minimum(_OWN_WAVES / (parts.std(axis=1) + 1e-9), _PART_SPREAD)
     return Terms.of([logs[0], *parts], np.append(_SHARE_SPREAD, spreads))
 
 
