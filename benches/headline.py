@@ -12,6 +12,7 @@ import tempfile
 import timeit
 from pathlib import Path
 
+import allele_tables
 import inputs
 import paired_reads
 import polars as pl
@@ -120,6 +121,17 @@ def exome() -> None:
     beside_samtools(work, "bulk", path, "--reference", inputs.fasta(MEGABASES), "--targets", targets, *CALL)
 
 
+def alleles() -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        allele_tables.write_tumour(folder)
+        for name, work in (("paired", "with"), ("alone", "without")):
+            call = depthcall("bulk", folder / "depth.tsv", "--snps", folder / f"{name}.tsv", *CALL)
+            report(
+                f"`bulk`, a table of two million sites, {work} a normal's counts", *side_by_side(call), "", ""
+            )
+
+
 def depth() -> None:
     path = inputs.bam(MEGABASES, "short")
     peer = shlex.join(["mosdepth", "-t", "2", "out", str(path)])
@@ -153,7 +165,8 @@ def start() -> None:
 
 if __name__ == "__main__":
     parts = {
-        part.__name__: part for part in (start, cells, cohort, text, reads, sites, exome, depth, cram, genome)
+        part.__name__: part
+        for part in (start, cells, cohort, text, reads, sites, alleles, exome, depth, cram, genome)
     }
     print_row("Work", "depthcall", "Peer", "Ratio", "2 threads against 1")
     print_row(*["---"] * 5)

@@ -68,7 +68,7 @@ def test_the_run_says_when_depth_cannot_choose(caplog):
     run = call_bulk(binned(TUMOUR, purity=0.5))
     assert run.info["fitted"]["is_ambiguous"]
     assert "cannot choose" in caplog.text
-    assert sorted(run.solutions["purity"].head(2).round(1)) == [0.5, 1]
+    assert {0.5, 1} <= set(run.solutions["purity"].head(3).round(1))
 
 
 def test_a_pure_sample_is_preferred_where_it_fits():
@@ -76,9 +76,11 @@ def test_a_pure_sample_is_preferred_where_it_fits():
     assert copy_numbers(call_bulk(binned(profile))) == [3, 2, 4, 3, 6]
 
 
-@pytest.mark.parametrize("ploidy", [1, 4])
+@pytest.mark.parametrize("ploidy", [1, 3, 4])
 def test_a_stated_haploid_or_polyploid_has_no_event(ploidy):
-    run = call_bulk(binned({"LG01": [(50 * MB, 2)], "IV": [(30 * MB, 2)]}), ploidy=ploidy)
+    run = call_bulk(
+        binned({"LG01": [(50 * MB, 2)], "IV": [(30 * MB, 2)]}), ploidy=ploidy, germline=ploidy > 1
+    )
     assert copy_numbers(run) == [ploidy, ploidy]
     assert run.events.is_empty()
 

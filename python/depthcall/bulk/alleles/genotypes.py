@@ -7,14 +7,14 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from depthcall.bulk.alleles.sites import Sites
+from depthcall.bulk.alleles.sites import LOCUS_LENGTH, Sites
 from depthcall.bulk.scale.levels import find_levels
 from depthcall.bulk.signal.sample import Sample
 from depthcall.errors import InputError
 from depthcall.genome.axis import Flags, Floats, Ints
 from depthcall.genome.contigs import match_names
 from depthcall.inputs.depth.values import Depth
-from depthcall.model.alleles import FRACTIONS, AlleleCounts, AlleleModel, fit_allele_model
+from depthcall.model.alleles import AlleleCounts, AlleleModel, fit_allele_model
 
 _logger = logging.getLogger(__name__)
 
@@ -22,6 +22,8 @@ _logger = logging.getLogger(__name__)
 _STRAY_READS = 0.03
 # Log-odds of one genotype against the other that a normal's reads need to settle it.
 _CLEAR_GENOTYPE = 3.0
+# Difference of the two alleles' shares that reference bias may give a heterozygous site, beyond chance.
+_UNEVEN_SHARE = 0.1
 # Share of the normal's heterozygous sites that are so in its own tumour, at least. A stranger has under half.
 _SAME_PERSON = 0.8
 # Heterozygous sites that a sample needs.
@@ -30,8 +32,10 @@ _FEWEST_SITES = 10
 _SAMPLED_SITES = 60_000
 # Reads, and the alternative allele's share of them, that show a site to be homozygous with no normal.
 _DEEP_SITE, _HOMOZYGOUS_SHARE = 20, 0.8
-# Minor allele fraction above which a segment's heterozygous sites cannot pass for homozygous.
-_NEARLY_BALANCED = 0.43
+# Mean squared deviation from a half, in binomial variances, below which a segment's alleles are balanced.
+_BALANCED_SQUARE = 2.0
+# Multiple of the usual sites in a locus to which a crowded one is thinned. Paralogues make such crowds.
+_CROWDED = 5
 # Homozygous sites that it takes to measure the reads of another person.
 _FEWEST_HOMOZYGOUS = 50
 # Share of a stranger's reads with the reference allele, at sites where the sample has only the alternative.
@@ -69,46 +73,45 @@ def find_sites(sample: Sample, given: Alleles) -> Sites:
         If next to no site is heterozygous.
     """
     alleles, source = given
-    cuts = _cuts(sample, None)
-    position, counts, normal = _on_axis(sample, alleles)
-    notes: list[str] = []
+    cuts, (position, counts, normal) = _cuts(sample, None), _on_axis(sample, alleles)
     if "pos" not in alleles:
-        sites = _fitted(Sites(position, counts, AlleleModel(), True), cuts, ["overdispersion"], source)
-        return _refitted(replace(sites, is_genotyped=False), sample)
+        return _refitted(_fitted(Sites(position, counts, AlleleModel(), False), cuts, [], source), sample)
 
-    names = ["heterozygous", "bias", "overdispersion", *(["switch"] if (counts.phase >= 0).any() else [])]
+    names = ["heterozygous", "bias", *(["switch"] if (counts.phase >= 0).any() else [])]
+    notes = []
     if normal is not None:
-        odds = _heterozygous_odds(*normal)
-        kept = np.flatnonzero(odds > _CLEAR_GENOTYPE)
-        sites = _fitted(Sites(position[kept], counts.take(kept), AlleleModel(), True), cuts, names, source)
-        is_alternative = (odds < -_CLEAR_GENOTYPE) & (normal[1] > normal[0])
+        odds, reads = _heterozygous_odds(*normal), normal[0] + normal[1]
+        # A paralogue's reads give a site a fraction of a quarter or a third, in every sample.
+        is_even = np.abs(normal[0] - normal[1]) <= 3 * np.sqrt(reads) + _UNEVEN_SHARE * reads
+        sites = Sites(position, counts, AlleleModel(), True).take((odds > _CLEAR_GENOTYPE) & is_even)
+        stray = _stray_share(counts, (odds < -_CLEAR_GENOTYPE) & (normal[1] > normal[0]))
+        sites = _fitted(sites, cuts, names, source)
         if sites.model.heterozygous < _SAME_PERSON:
             notes.append(
-                f"only {sites.model.heterozygous:.0%} of the normal's heterozygous sites are so in the sample, so "
-                "it is of another person. Its genotypes are not used; check that the two files belong together."
+                f"only {sites.model.heterozygous:.0%} of the normal's heterozygous sites are so in the "
+                "sample, so it is of another person. Its genotypes are not used; check both files."
             )
     if normal is None or notes:
-        is_alternative = counts.alternative > _HOMOZYGOUS_SHARE * (counts.reference + counts.alternative)
-        is_reference = counts.reference > _HOMOZYGOUS_SHARE * (counts.reference + counts.alternative)
-        share = (is_alternative.sum() + 1) / (is_alternative.sum() + is_reference.sum() + 2)
-        sites = _fitted(
-            Sites(position, counts, AlleleModel(alternative_share=share), False), cuts, names, source
+        reads = counts.reference + counts.alternative
+        is_reference, is_alternative = (own > _HOMOZYGOUS_SHARE * reads for own in counts[:2])
+        is_middle = ~is_reference & ~is_alternative & (reads >= _DEEP_SITE)
+        stray = _stray_share(
+            counts, is_alternative & (reads >= _DEEP_SITE) & _is_balanced(position, counts, is_middle, cuts)
         )
-        is_alternative &= (counts.reference + counts.alternative >= _DEEP_SITE) & _is_balanced(sites, cuts)
+        share = (is_alternative.sum() + 1) / (is_alternative.sum() + is_reference.sum() + 2)
+        model = AlleleModel(alternative_share=share, error=max(stray or 0, AlleleModel.error))
+        sites = _fitted(Sites(position, counts, model, False), cuts, names, source)
 
-    if is_alternative.sum() >= _FEWEST_HOMOZYGOUS:
-        reference, alternative = (int(reads[is_alternative].sum()) for reads in counts[:2])
-        stray = reference / (reference + alternative)
-        sites = replace(sites, contamination=round(min(stray / _STRANGERS_REFERENCE, 1), 4))
-        if stray / _STRANGERS_REFERENCE > _CONTAMINATED:
-            sites = replace(sites, model=replace(sites.model, error=min(stray, 1 - _HOMOZYGOUS_SHARE)))
-            notes.append(
-                f"{stray:.1%} of the reads at homozygous sites show the other allele, so the sample seems "
-                f"contaminated: about {sites.contamination:.0%} of it is another person's, and counts as normal cells."
-            )
+    contamination = None if stray is None else round(min(stray / _STRANGERS_REFERENCE, 1), 4)
+    if stray is not None and stray / _STRANGERS_REFERENCE > _CONTAMINATED:
+        sites = replace(sites, model=replace(sites.model, error=min(stray, 1 - _HOMOZYGOUS_SHARE)))
+        notes.append(
+            f"{stray:.1%} of the reads at homozygous sites show the other allele, so the sample seems "
+            f"contaminated: about {contamination:.0%} of it is another person's, and counts as normal cells."
+        )
     for text in notes:
         _logger.warning("%s", text)
-    return _refitted(replace(sites, notes=tuple(notes)), sample)
+    return _refitted(replace(sites, contamination=contamination, notes=tuple(notes)), sample)
 
 
 def _on_axis(
@@ -145,21 +148,22 @@ def _heterozygous_odds(reference: Floats, alternative: Floats) -> Floats:
 
 
 def _fitted(sites: Sites, cuts: Ints, names: list[str], source: str) -> Sites:
-    counts = sites.counts
-    if np.count_nonzero(_heterozygous_odds(counts.reference, counts.alternative) > 0) < _FEWEST_SITES and (
-        len(sites.position) < _FEWEST_SITES or not sites.is_genotyped
-    ):
+    """The sites, thinned where they crowd, with the likeliest values of `names` and of the overdispersion."""
+    odds = _heterozygous_odds(sites.counts.reference, sites.counts.alternative)
+    if (len(odds) if sites.is_genotyped else np.count_nonzero(odds > 0)) < _FEWEST_SITES:
         raise InputError(
             f"{source} has fewer than {_FEWEST_SITES} heterozygous sites where the sample can be called.",
             "give the person's germline SNVs or a population's common ones, on the build of the reads.",
         )
-    return _fitted_between(sites, cuts, names)
+    _, first, sizes = np.unique(sites.position // LOCUS_LENGTH, return_index=True, return_counts=True)
+    strides = np.repeat(np.ceil(sizes / (_CROWDED * np.median(sizes))).astype(np.int64), sizes)
+    sites = sites.take((np.arange(len(odds)) - np.repeat(first, sizes)) % strides == 0)
+    return _fitted_between(sites, cuts, [*names, "overdispersion"])
 
 
 def _refitted(sites: Sites, sample: Sample) -> Sites:
     """A change of alleles at even depth passes for overdispersion, until a sample of the sites has shown it."""
-    kept = np.arange(0, len(sites.position), -(-len(sites.position) // _SAMPLED_SITES))
-    sampled = replace(sites, position=sites.position[kept], counts=sites.counts.take(kept))
+    sampled = sites.take(np.arange(len(sites.position)) % -(-len(sites.position) // _SAMPLED_SITES) == 0)
     return _fitted_between(sites, _cuts(sample, sampled), ["overdispersion"])
 
 
@@ -172,7 +176,15 @@ def _fitted_between(sites: Sites, cuts: Ints, names: list[str]) -> Sites:
     return replace(sites, model=fit_allele_model(sites.model, sites.counts, bounds, names))
 
 
-def _is_balanced(sites: Sites, cuts: Ints) -> Flags:
-    curves = sites.log_likelihoods(cuts, np.append(cuts[1:], np.iinfo(np.int64).max))
-    is_balanced = FRACTIONS[curves.argmax(axis=1)] > _NEARLY_BALANCED
-    return np.asarray(is_balanced[np.searchsorted(cuts, sites.position, "right") - 1])
+def _stray_share(counts: AlleleCounts, is_alternative: Flags) -> float | None:
+    """The share of reference reads at sites that have only the alternative allele, if there are enough."""
+    reference, alternative = (int(reads[is_alternative].sum()) for reads in counts[:2])
+    return reference / (reference + alternative) if is_alternative.sum() >= _FEWEST_HOMOZYGOUS else None
+
+
+def _is_balanced(position: Ints, counts: AlleleCounts, is_middle: Flags, cuts: Ints) -> Flags:
+    """Whether each site lies between `cuts` whose heterozygous sites cannot pass for homozygous ones."""
+    segment = np.searchsorted(cuts, position)
+    reference, alternative = (reads.astype(np.float32) for reads in counts[:2])
+    squares = np.bincount(segment, is_middle * (reference - alternative) ** 2 / (reference + alternative))
+    return np.asarray((squares < _BALANCED_SQUARE * np.bincount(segment, is_middle))[segment])

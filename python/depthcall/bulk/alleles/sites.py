@@ -1,12 +1,16 @@
 """The sites whose alleles count, and what they say of a stretch's minor allele fraction."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
+from typing import Self
 
 import numpy as np
 
-from depthcall.genome.axis import Floats, Ints
+from depthcall.genome.axis import Flags, Floats, Ints
 from depthcall.model.alleles import FRACTIONS, AlleleCounts, AlleleModel
+
+LOCUS_LENGTH = 100_000
+"""Bases in a locus: about a haplotype block, as long as an outbred genome's homozygous stretches."""
 
 # Error of a long segment's allele fraction that no number of sites removes.
 _FRACTION_ERROR = 0.005
@@ -18,8 +22,8 @@ _MOST_GROUPS = 30_000
 _FEWEST_IN_GROUP = 64
 # Sites to either side over which a breakpoint is sought: at least this many, or one part of the genome in so many.
 _SEARCHED_SITES, _SEARCHED_PARTS = 100, 1000
-# Mean length, in bases, of the homozygous stretches that every outbred genome has.
-_HOMOZYGOUS_LENGTH = 100_000
+# Nats for each locus whose sites are all skewed by a paralogue's reads.
+_MISALIGNED_COST = 2.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +46,10 @@ class Sites:
     is_genotyped: bool
     contamination: float | None = None
     notes: tuple[str, ...] = ()
+
+    def take(self, is_kept: Flags) -> Self:
+        kept = np.flatnonzero(is_kept)
+        return replace(self, position=self.position[kept], counts=self.counts.take(kept))
 
     def within(self, start: Ints, end: Ints) -> tuple[Ints, Ints]:
         """Return the range of sites in each stretch."""
@@ -93,17 +101,26 @@ class Sites:
             placed[:, row] = best, min(self.position[low] + 1, best), self.position[high + 1]
         return placed
 
-    def tempered(self, curves: Floats, length: Floats | Ints, *, tail: int) -> Floats:
-        """Return the likelihoods of `log_likelihoods`, up to a factor in each row, for real segments.
+    def tempered(self, start: Ints, end: Ints, *, tail: int, autozygous: float = 0) -> Floats:
+        """Return the likelihoods of `FRACTIONS`, up to a factor in each row, for real stretches.
 
-        Their fractions stray as a Student t with `tail` degrees of freedom. Without a normal, a stretch may
-        also have been homozygous from birth, whatever its copies.
+        Their fractions stray as a Student t with `tail` degrees of freedom. A short one may have any fraction,
+        as misaligned reads give. Without a normal it may also have been homozygous from birth, and so may the
+        share `autozygous` of long ones.
         """
-        relative = np.exp(curves - curves.max(axis=1, keepdims=True))
-        blurred = relative @ _blur(tail)
+        curves = self.log_likelihoods(start, end)
+        blurred = np.exp(curves - curves.max(axis=1, keepdims=True)) @ _blur(tail)
+        first, last = self.within(start, end)
+        loci = (self._loci[last] - self._loci[first] + (last > first))[:, None]
+        chance = blurred.mean(axis=1, keepdims=True) * np.exp(-_MISALIGNED_COST * loci)
         if not self.is_genotyped:
-            blurred += blurred[:, :1] * np.exp(-length[:, None] / _HOMOZYGOUS_LENGTH)
-        return np.asarray(blurred)
+            chance += blurred[:, :1] * (np.exp(-loci) + autozygous)
+        return np.asarray(blurred + chance)
+
+    @cached_property
+    def _loci(self) -> Ints:
+        """The number of times that the sites before each have entered another locus."""
+        return np.append([0, 0], np.cumsum(np.diff(self.position // LOCUS_LENGTH) != 0))
 
 
 @cache

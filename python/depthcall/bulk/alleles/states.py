@@ -28,7 +28,7 @@ def allele_evidence(
     sites: Sites, start: Ints, end: Ints, pieces: Pieces, states: States, scale: Scale
 ) -> Floats:
     """Return the log-likelihood of each piece's alleles in each state, as pieces × states."""
-    curves = sites.tempered(sites.log_likelihoods(start, end), end - start, tail=_TAIL)
+    curves = sites.tempered(start, end, tail=_TAIL)
     copies, minor = np.nan_to_num(states.copies), np.nan_to_num(states.minor)
     inherited = Scale(1, 1).allele_fraction(copies, minor)
     fractions = np.where(states.kind == Kind.INHERITED, inherited, scale.allele_fraction(copies, minor))

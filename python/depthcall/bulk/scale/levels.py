@@ -32,6 +32,8 @@ _LEAST_NOISE = 0.002
 _EMPTY_LEVEL = 0.05
 # Depth, in medians, up to which a stretch counts in the mean. An amplicon should not move the ploidy.
 _HIGHEST_IN_MEAN = 4
+# Share of long stretches that are homozygous from birth, over all people. A child of cousins has 6%.
+_AUTOZYGOUS_SHARE = 0.005
 # Levels that are scored, the longest first. The rest have next to no vote.
 _MOST_LEVELS = 200
 
@@ -158,8 +160,10 @@ def find_levels(sample: Sample, sites: Sites | None = None, *, has_panel: bool =
     if not (is_used & (normal == 2) & (depth > 0)).any():
         depth, is_used, normal = depth * 2 / np.maximum(normal, 1), depth > 0, np.full_like(normal, 2)
     alleles = None
-    if sites is not None and curves is not None:
-        alleles = sites.tempered(np.add.reduceat(curves, first), length, tail=3)[is_used]
+    if sites is not None:
+        alleles = sites.tempered(start, windows.end[bounds[1:] - 1], tail=3, autozygous=_AUTOZYGOUS_SHARE)[
+            is_used
+        ]
         alleles = np.where(normal[is_used, None] == 2, alleles / alleles.mean(axis=1, keepdims=True), 1)
     cuts = windows.start[np.setdiff1d(bounds, windows.runs)]
     if sites is not None and curves is not None:

@@ -195,7 +195,8 @@ def _is_altered(peak: Peak, levels: Levels) -> bool:
     copies = _copies(peak, levels)
     is_odd = copies != weighted_median(copies, levels.shares)
     if levels.alleles is not None:
-        is_odd |= levels.alleles[:, -1] < 0.5
+        # One haplotype alone, with no trace of the other, may be inherited.
+        is_odd |= (levels.alleles[:, -1] < 0.5) & (levels.alleles.argmax(axis=1) > 1)
     may_be_bias = peak.purity < _BIAS_PURITY and not levels.has_panel
     return bool(
         levels.votes @ (is_odd & (levels.normal == 2)) > (_BIASED_EVENTS if may_be_bias else _FEWEST_EVENTS)
