@@ -59,6 +59,16 @@ def test_tree_is_a_complete_linkage_that_parts_tumour_from_normal(tumour):
     assert linkage[-1, 2] == pytest.approx(np.abs(calls[:, None] - calls).mean(axis=2).max(), rel=0.02)
 
 
+def test_each_clone_is_one_block_of_the_heatmap_in_the_order_of_the_tree(tumour):
+    run = tumour[-1]
+    rows = run.cells.with_row_index().sort("heatmap_row")
+    assert rows["heatmap_row"].to_list() == list(range(60))
+    assert rows["clone"].is_sorted()
+    leaves = hierarchy.leaves_list(run.tree.cast(pl.Float64).to_numpy())
+    first = rows.filter(clone=1)["index"].to_list()
+    assert first == [leaf for leaf in leaves if leaf in first]
+
+
 def test_tree_of_too_many_cells_is_linked_in_parts(monkeypatch):
     monkeypatch.setattr(tree, "_MOST_LINKED", 12)
     groups = np.arange(40) % 2

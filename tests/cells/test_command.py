@@ -1,6 +1,6 @@
 import pytest
 
-from depthcall import open_run
+from depthcall import call_cells, open_run
 from support.cells import Genome
 from support.running import depthcall
 
@@ -14,6 +14,14 @@ def test_options_reach_the_run(tmp_path):
     run = open_run(tmp_path / "run")
     assert run.cells["ploidy"].to_list() == [2, 4]
     assert run.info["options"]["llr_threshold"] == 30
+
+
+def test_each_cell_has_the_sample_of_its_file_or_the_runs_name(tmp_path):
+    table, paths = Genome(["chr1"]).sample([2] * 3), [tmp_path / "before.parquet", tmp_path / "after.parquet"]
+    table[:, :6].write_parquet(paths[0])
+    table.drop("cell0000").write_parquet(paths[1])
+    assert call_cells(paths).cells["sample"].to_list() == ["before", "after", "after"]
+    assert call_cells(paths[1], name="P7").cells["sample"].to_list() == ["P7", "P7"]
 
 
 def test_output_is_checked_before_the_input_is_read(tmp_path):

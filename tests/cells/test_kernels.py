@@ -1,12 +1,12 @@
-"""Holds each single-cell kernel to its plain twin."""
+"""Holds each single-cell kernel to its plain twin, at sizes that cross its groups, tiles and contigs."""
 
-from itertools import pairwise, product
+from itertools import pairwise
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy.spatial.distance import pdist
+from scipy.cluster import hierarchy
 
 from depthcall import UsageError, _core
 from reference import cells as twin
@@ -26,14 +26,15 @@ def draw_edges(seed, bins, most=3):
     return sorted({0, bins, *np.random.default_rng(seed).integers(0, bins, most).tolist()})
 
 
-@given(seeds, st.integers(1, 40), st.integers(1, 25))
+@settings(max_examples=30)
+@given(seeds, st.integers(1, 200), st.integers(1, 25))
 def test_llr_is_the_sum_of_poisson_log_ratios(seed, bins, window):
     counts, expected = draw_cell(seed, bins)
     wanted = twin.windowed_ratios(counts.tolist(), expected.tolist(), window)
     assert _core.windowed_ratios(counts, expected, window) == pytest.approx(wanted, abs=1e-7)
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(seeds, st.integers(1, 200), st.integers(1, 8), st.floats(0.5, 12))
 def test_search_takes_the_three_published_steps(seed, bins, window, threshold):
     (counts, expected), contigs = draw_cell(seed, bins, depth=8), draw_edges(seed, bins, most=1)
@@ -48,92 +49,116 @@ def test_search_takes_the_three_published_steps(seed, bins, window, threshold):
 def test_entropy_is_that_of_the_histogram(seed, bins, window, linear, quadratic):
     counts, exposure = draw_cell(seed, bins)
     offsets = np.random.default_rng(seed).uniform(-0.15, 0.2, bins).astype(np.float32)
-    [[got]] = _core.gc_entropies(counts[None] + 1, exposure[None], offsets, [(window, [(linear, quadratic)])])
+    [got] = _core.gc_entropies(counts[None] + 1, exposure[None], offsets, [(window, [(linear, quadratic)])])
     assert got == pytest.approx(
         twin.entropy(counts + 1, exposure, offsets, window, linear, quadratic), abs=1e-9
     )
 
 
-@settings(max_examples=30)
-@given(seeds, st.integers(1, 1200))
-def test_curve_and_its_derivatives(seed, bins):
-    rng, (counts, exposure), edges = (
-        np.random.default_rng(seed),
-        draw_cell(seed, bins),
-        draw_edges(seed, bins),
-    )
-    terms, coefficients = rng.normal(size=(8, bins)).astype(np.float32), rng.normal(0, 0.2, (1, 8))
-    expected = _core.expected_counts(exposure, terms, coefficients, [1000])
-    assert expected[0] == pytest.approx(
-        twin.expected_counts(exposure, terms, coefficients[0], 1000), rel=1e-5
-    )
-    [gradient], [information] = _core.curve_derivatives(counts[None], expected, terms, [edges])
-    wanted = twin.curve_derivatives(*(values.astype(float) for values in (counts, expected[0], terms)), edges)
-    # The kernel sums in single precision.
-    assert gradient == pytest.approx(wanted[0], abs=1e-5 * float(counts.sum()))
-    assert information == pytest.approx(wanted[1].ravel(), abs=1e-4 * float(counts.sum()))
+def draw_genome(seed, bins):
+    """The usable bins are four fifths of all, on up to three contigs."""
+    rng = np.random.default_rng(seed)
+    rows = np.sort(rng.choice(bins + bins // 4, bins, replace=False)).astype(np.uint32)
+    exposure, terms = rng.uniform(0.5, 1.5, bins).astype(np.float32), rng.normal(size=(8, bins)).astype(np.float32)
+    contigs = draw_edges(seed, bins, most=2)
+    kernel = _core.CellGenome(rows, exposure, terms, 20_000 * np.arange(bins + 1), contigs)
+    return kernel, rows, exposure, terms, contigs, sorted({*contigs, *range(0, bins, 37)})
 
 
-@given(seeds, st.integers(1, 150), st.integers(1, 12))
-def test_dispersion_is_the_trimmed_mean_of_binomial_squares(seed, bins, window):
-    (counts, expected), edges = draw_cell(seed, bins), draw_edges(seed, bins)
-    [[got]] = _core.cell_dispersions(counts[None], expected[None], [(edges, [window])])
-    assert got == pytest.approx(
-        twin.dispersion(counts.tolist(), expected.tolist(), edges, window), nan_ok=True
-    )
+@pytest.mark.parametrize("bins", [300, 1500, 45_000])
+def test_fitted_curve_is_the_mode_of_its_posterior(bins):
+    rng, (kernel, rows, exposure, terms, contigs, blocks) = np.random.default_rng(bins), draw_genome(bins, bins)
+    truth, counts = rng.normal(0, 0.05, 8), np.zeros(bins + bins // 4, np.uint16)
+    levels = np.repeat(np.arange(2, len(contigs) + 1), np.diff(contigs))
+    counts[rows] = rng.poisson(10 * levels * exposure * np.exp(truth @ terms))
+    # No breakpoint reaches this threshold, so each contig has one level.
+    numbers, sums = kernel.fit([counts], [1] * 8, blocks, ([blocks.index(edge) for edge in contigs], 200, 1e9))
+    depth, fullest, *curve = numbers
+    expected = np.array(twin.expected_counts(exposure, terms, curve, counts.sum()))
+    assert fullest == counts.max()
+    assert depth * exposure[0] * np.exp(curve @ terms[:, 0]) == pytest.approx(expected[0], rel=1e-4)
+    assert sums.reshape(2, -1) == pytest.approx(np.add.reduceat([counts[rows], expected], blocks[:-1], 1), rel=1e-4)
+    gradient, information = twin.curve_derivatives(counts[rows].astype(float), expected, terms, contigs)
+    left = np.linalg.solve(information + np.eye(8), gradient - curve)
+    assert np.abs(left * np.sqrt(np.diag(information))).max() < 0.2
 
 
-@pytest.mark.parametrize("dispersion", [1, 5])
-def test_dispersion_of_known_noise(dispersion):
-    counts = dispersion * np.random.default_rng(1).poisson(4, (1, 100_000)).astype(np.float32)
-    [[got]] = _core.cell_dispersions(counts, np.ones_like(counts), [([0, 100_000], [20])])
-    assert got == pytest.approx(dispersion, rel=0.08)
+@settings(max_examples=10)
+@given(seeds, st.integers(1, 9000))
+def test_cells_of_any_type_add_up_to_pseudobulks(seed, bins):
+    rng, (kernel, rows, exposure, terms, _, blocks) = np.random.default_rng(seed), draw_genome(seed, bins)
+    cells = [rng.poisson(9, bins + bins // 4).astype(kind) for kind in ("u1", "u2", "u4", "f4", "f8")]
+    curves, groups = rng.normal(0, 0.2, (5, 8)), [1, 0, 1, 2, 1]
+    factors, sums = rng.random((5, len(blocks) - 1, 2), np.float32), np.zeros((3, 2, bins), np.float32)
+    kernel.add_members(cells, curves.tolist(), groups, factors, blocks, sums)
+    np.testing.assert_allclose(sums, twin.pseudobulks(cells, rows, exposure, terms, curves, groups, factors, blocks), 1e-4)
+    _core.add_cell_reads(cells, totals := np.ones(len(cells[0])))
+    assert np.array_equal(totals, 1 + sum(cells))
 
 
-@given(seeds, st.integers(1, 40), st.floats(1, 9))
-def test_spikes_are_clipped(seed, bins, dispersion):
-    counts, expected = draw_cell(seed, bins)
-    wanted = twin.clip_spikes(counts, expected, dispersion)
-    _core.clip_spikes(counts[None], expected[None], [dispersion])
-    assert counts == pytest.approx(wanted, rel=1e-5)
+@given(seeds, st.integers(12, 300), st.integers(1, 4))
+def test_mapd_is_the_median_deviation_of_steps(seed, bins, window):
+    (counts, expected), windows = draw_cell(seed, bins), [*range(0, bins, window), bins]
+    bases = np.cumsum([0, *np.random.default_rng(seed).integers(1, 9, bins)])
+    [got] = _core.cell_mapds(counts[None] + 3, expected[None], windows, bases)
+    wanted = [twin.mapd(counts + 3, weights, windows) for weights in (np.diff(bases), expected)]
+    poisson = 0.6745 * np.sqrt(2 * (len(windows) - 1) / (counts + 3).sum())
+    assert got == pytest.approx([*wanted, *(np.array(wanted) / poisson)], rel=1e-3, abs=1e-4)
 
 
-@given(
-    st.lists(st.tuples(st.floats(0, 5), st.floats(0, 0.05), st.floats(0, 1)), min_size=1, max_size=6),
-    st.floats(1, 8),
-    st.floats(0.01, 0.2),
-)
-def test_ploidy_likelihood_sums_over_all_integers(levels, ploidy, unevenness):
-    [[got]] = _core.ploidy_likelihoods([np.array(levels, np.float32)], [ploidy], [unevenness], 0.05)
-    assert got == pytest.approx(twin.ploidy_likelihood(levels, ploidy, unevenness, 0.05), abs=0.02)
+@pytest.mark.parametrize("waves", [0, 0.1, 0.3])
+def test_unevenness_is_the_noise_beyond_poisson(waves):
+    rng = np.random.default_rng(1)
+    counts = rng.poisson(400 * rng.normal(1, waves, (1, 6000)).clip(0)).astype(np.float32)
+    [got] = _core.cell_unevenness(counts, np.full_like(counts, 400), [0, 2500, 6000], 1)
+    assert got == pytest.approx(waves, rel=0.12, abs=0.01)
 
 
-@given(seeds, st.integers(1, 6), st.integers(1, 3))
-def test_decoding_finds_the_best_of_all_paths(seed, bins, step):
-    rng, (counts, expected) = np.random.default_rng(seed), draw_cell(seed, bins, depth=3)
-    starts = draw_edges(seed, bins, most=2)[:-1]
-    states = (rng.integers(3) + np.cumsum(rng.integers(1, 3, len(starts)))) % 3
-    model = {
-        "copies": [1, 2, 3],
-        "gains": np.log([1, 2, 3]).tolist(),
-        "costs": [3, 6, 9],
-        "guide": list(zip(starts, states.tolist(), strict=True)),
-        "jump": -rng.uniform(1, 4),
-        "follow": rng.uniform(0, 2),
-        "anchor": rng.uniform(0, 2),
-        "step": step,
-        "cuts": [int(rng.integers(bins))],
-    }
-    [(firsts, found)] = _core.decode_cells(counts[None], expected[None], [0, bins], [model])
-    best = max(twin.path_score(path, counts, expected, model) for path in product(range(3), repeat=bins))
-    path = np.repeat(found, np.diff([*firsts, bins]))
-    assert twin.path_score(path, counts, expected, model) == pytest.approx(best, abs=1e-3)
+def draw_blocks(seed, blocks):
+    rng, contigs = np.random.default_rng(seed), draw_edges(seed, blocks, most=2)
+    chunks = sorted({*contigs, *range(0, blocks, 90)})
+    counts, expected = map(np.array, zip(*(draw_cell(seed + cell, blocks, 3) for cell in range(3)), strict=True))
+    profile = np.repeat(rng.integers(0, 5, blocks), rng.integers(1, 30, blocks))[:blocks].astype(np.uint8)
+    return _core.CellBlocks(counts, 6 * expected, [2, 2, 3], contigs, chunks, 4), profile, contigs, chunks
 
 
-@given(seeds, st.integers(1, 9), st.integers(1, 200))
-def test_profile_distances_are_mean_differences(seed, cells, blocks):
+@settings(max_examples=20)
+@given(seeds, st.integers(1, 700))
+def test_consensus_is_the_best_of_all_paths(seed, blocks):
+    cells, prior, contigs, _ = draw_blocks(seed, blocks)
+    found, sums = cells.consensus([[0, 2]], prior[None]), [own.tolist() for own in cells.pooled([0, 2])]
+    for start, end in pairwise(contigs):
+        known = *(own[start:end] for own in sums), prior[start:end].tolist()
+        score = twin.best_score(found[start:end, None].tolist(), *known)
+        assert score == pytest.approx(twin.best_score([range(5)] * (end - start), *known), abs=0.02)
+
+
+@settings(max_examples=20)
+@given(seeds, st.integers(1, 400))
+def test_misfit_is_the_loss_against_a_cells_own_profile(seed, blocks):
+    cells, profile, _, chunks = draw_blocks(seed, blocks)
+    own, sums = cells.own().reshape(3, -1)[1], np.array(cells.pooled([1]), float)
+    wanted = [
+        twin.misfit(profile[start:end], *sums[:, start:end]) - twin.misfit(own[start:end], *sums[:, start:end])
+        for start, end in pairwise(chunks)
+    ]
+    levels = profile[None].astype(np.float32)
+    assert cells.misfits(levels, [1], None) == pytest.approx(wanted, rel=1e-3, abs=0.01)
+    assert cells.misfits(levels, [1], 6) == pytest.approx(np.minimum(wanted, 6).sum(), abs=0.05)
+
+
+@given(seeds, st.integers(2, 30), st.integers(100, 300))
+def test_each_link_joins_two_groups_at_their_greatest_distance(seed, cells, blocks):
     profiles = np.random.default_rng(seed).integers(0, 256, (cells, blocks), np.uint8)
-    assert _core.profile_distances(profiles) == pytest.approx(pdist(profiles, "cityblock") / blocks)
+    linkage = _core.link_profiles(profiles).reshape(-1, 4)
+    assert hierarchy.is_valid_linkage(linkage)
+    distances = np.abs(profiles[:, None].astype(int) - profiles).mean(axis=2)
+    groups = {cell: [cell] for cell in range(cells)}
+    for node, (left, right, height, size) in enumerate(linkage, cells):
+        assert height == pytest.approx(distances[np.ix_(groups[left], groups[right])].max())
+        groups[node] = groups.pop(left) + groups.pop(right)
+        assert size == len(groups[node])
+    assert linkage[0, 2] == pytest.approx(distances[np.triu_indices(cells, 1)].min())
 
 
 @pytest.mark.parametrize("edges", [[], [0, 4], [1, 5], [0, 3, 3, 5], [0, 9]])

@@ -40,6 +40,13 @@ def test_thin_cell_is_flagged_but_called():
     assert (run.segments.filter(pl.col("confidence") >= 20)["copy_number"] == 2).all()
 
 
+def test_patchy_dropout_is_flagged_but_deletions_of_a_clone_are_not():
+    genome = Genome()
+    deleted, patchy = (genome.profile(2, *((0, f"chr{n}", at, at + 2) for n in range(1, 11))) for at in (20, 60))
+    run = call_cells(genome.sample([deleted] * 12 + [np.minimum(deleted, patchy)]))
+    assert run.cells["noisy_reason"].to_list() == [None] * 12 + ["dropout"]
+
+
 def test_no_reads_at_all_is_an_error():
     with pytest.raises(InputError, match="no reads"):
         call_cells(Genome().sample([2], reads=0))

@@ -78,6 +78,34 @@ def test_doublets_and_replicating_cells_are_flagged_but_called():
     assert (called(run) >= 0).all()
 
 
+def test_many_doublets_make_no_clone():
+    genome = Genome(bin_size=500_000)
+    tumour = genome.tumour()
+    run = call_cells(genome.sample([tumour] * 20 + [2] * 10 + [tumour + 2] * 6, waves=0.03))
+    assert run.cells["noisy_reason"].to_list() == [None] * 30 + ["doublet"] * 6
+    assert run.cells["clone"].to_list() == [1] * 20 + [2] * 10 + [None] * 6
+
+
+def test_an_ancestor_is_no_doublet():
+    genome = Genome(bin_size=500_000)
+    ancestor = genome.profile(2, (3, "chr1", 0, 60), (1, "chr2"), (3, "chr5"))
+    run = call_cells(genome.sample([genome.tumour()] * 20 + [ancestor] * 6))
+    assert not run.cells["is_noisy"].any()
+
+
+def test_near_haploid_cells_are_not_doubled_with_confidence():
+    genome = Genome(bin_size=1_000_000)
+    cells = call_cells(genome.sample([genome.profile(1, (2, "chr3"), (2, "chr8"))] * 8)).cells
+    assert ((cells["ploidy"] < 1.5) | (cells["ploidy_confidence"] < 20)).all()
+
+
+def test_dense_breakpoints_do_not_pass_for_noise_in_shallow_cells():
+    genome = Genome(["chr1", "chr2"])
+    truth = np.repeat(np.tile([2, 3, 2, 1, 2, 3, 1, 2], 3), 84)[:2000]
+    run = call_cells(genome.sample([truth] * 20, reads=8000))
+    assert run.cells["ploidy"].to_list() == pytest.approx([truth.mean()] * 20, rel=0.1)
+
+
 def test_solutions_are_ranked_by_probability():
     genome = Genome()
     solutions = call_cells(genome.sample([genome.tumour()])).solutions

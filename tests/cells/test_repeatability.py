@@ -39,6 +39,25 @@ def test_portable_path_changes_no_call(table, as_published):
     assert portable.cells.equals(run.cells)
 
 
+def test_names_of_cells_change_nothing(table):
+    names = table.columns[5:]
+    first, second = call_cells(table), call_cells(table.rename(dict(zip(names, names[::-1], strict=True))))
+    for name in ("segments", "cells", "solutions"):
+        assert getattr(first, name).drop("cell").equals(getattr(second, name).drop("cell"))
+    assert first.tree.equals(second.tree)
+
+
+def test_clones_hold_without_flagged_cells_and_in_larger_bins(table):
+    wavy = Genome(bin_size=250_000)
+    noisy = table.with_columns(**{f"wavy{i}": wavy.cell(wavy.tumour(), waves=0.5) for i in range(8)})
+    runs = call_cells(table), call_cells(noisy), call_cells(table, bin_size=500_000)
+    assert runs[1].cells["is_noisy"][72:].all()
+    for run in runs:
+        clones = run.cells["clone"][:72].to_numpy().reshape(-1, 3)
+        assert (clones == clones[0]).all()
+        assert set(clones[0]) == {1, 2, 3}
+
+
 def test_order_of_cells_and_contigs_changes_nothing(table):
     cells = np.random.default_rng(0).permutation(table.columns[5:]).tolist()
     shuffled = pl.concat(table.partition_by("chrom")[::-1]).select(*table.columns[:5], *cells)

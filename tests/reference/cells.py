@@ -87,51 +87,47 @@ def curve_derivatives(counts, expected, terms, edges):
     return gradient, information
 
 
-def dispersion(counts, expected, edges, window):
-    squares = []
-    for start, end in pairwise(edges):
-        for cut in range(start + window, end - window + 1, max(1, window // 4)):
-            left, both = sum(counts[cut - window : cut]), sum(counts[cut - window : cut + window])
-            share = sum(expected[cut - window : cut]) / sum(expected[cut - window : cut + window])
-            if both:
-                squares.append((left - both * share) ** 2 / (both * share * (1 - share)))
-    return np.mean(sorted(squares)[: int(0.9 * len(squares))]) / 0.623 if len(squares) >= 10 else math.nan
+def pseudobulks(cells, rows, exposure, terms, curves, groups, factors, blocks):
+    """Groups × reads and expected reads × usable bins."""
+    sums = np.zeros((max(groups) + 1, 2, len(rows)))
+    for counts, curve, group, own in zip(cells, curves, groups, factors, strict=True):
+        for (start, end), (weight, scale) in zip(pairwise(blocks), own, strict=True):
+            sums[group, 0, start:end] += weight * counts[rows[start:end]].astype(float)
+            sums[group, 1, start:end] += scale * exposure[start:end] * np.exp(curve @ terms[:, start:end])
+    return sums
 
 
-def clip_spikes(counts, expected, dispersion):
-    clipped = []
-    for at, count in enumerate(counts):
-        around = [counts[j] / expected[j] for j in (at - 1, at + 1) if 0 <= j < len(counts)]
-        mean = expected[at] * max([1, *around])
-        clipped.append(min(count, 2 * mean + 4 * math.sqrt(dispersion * max(mean, 1))))
-    return clipped
+def mapd(counts, weights, windows):
+    levels = [sum(counts[start:end]) / sum(weights[start:end]) for start, end in pairwise(windows)]
+    steps = np.diff(levels) / np.mean(levels)
+    return np.median(np.abs(steps - np.median(steps)))
 
 
-def ploidy_likelihood(levels, ploidy, unevenness, outliers):
-    total = 0
-    for level, variance, weight in levels:
-        spread = min(0.6, ploidy * math.sqrt(variance + (unevenness * max(level, 0.5)) ** 2))
-        peaks = sum(math.exp(-0.5 * ((level * ploidy - copies) / spread) ** 2) for copies in range(-9, 60))
-        total += weight * math.log((1 - outliers) * peaks / (spread * math.sqrt(math.tau)) + outliers)
-    return total
+def misfit(levels, precisions, weighted):
+    """Minus the normal log-likelihood of those levels, for measures of ``weighted / precisions``."""
+    return sum(p * (level - w / p) ** 2 / 2 for level, p, w in zip(levels, precisions, weighted, strict=True))
 
 
-def path_score(states, counts, expected, model):
-    """The score of one contig's state in each bin, or minus infinity if it jumps where it may not."""
-    copies, guide = model["copies"], dict(model["guide"])
-    guided = [guide[max(start for start in guide if start <= at)] for at in range(len(states))]
-    score = model["anchor"] * sum(states[end] == guided[end] for end in (0, -1))
-    for at, state in enumerate(states):
-        score += counts[at] * model["gains"][state] - expected[at] * model["costs"][state]
-        before = states[at - 1] if at else state
-        if state == before:
-            continue
-        if at not in guide:
-            score += model["jump"] if at % model["step"] == 0 or at in model["cuts"] else -math.inf
-        elif (before, state) == (guided[at - 1], guided[at]):
-            score += model["follow"]
-        elif copies[state] - copies[before] == copies[guided[at]] - copies[guided[at - 1]]:
-            score += model["follow"] / 2
-        else:
-            score += model["jump"] / 2
-    return score
+def step_score(before, state, prior_before, prior_state, penalty=4.8, follow=3.5):
+    """The log-odds of a step between two blocks, where the prior profile takes its own."""
+    if before == state:
+        return 0
+    if prior_before == prior_state:
+        return -penalty
+    if state - before != prior_state - prior_before:
+        return -penalty / 2
+    return follow if state == prior_state else follow / 2
+
+
+def best_score(allowed, precisions, weighted, prior, anchor=2.8):
+    """The score of one contig's best path, where each block has its list of `allowed` copy numbers."""
+    scores = {}
+    for at, states in enumerate(allowed):
+        ends = (at == 0) + (at == len(allowed) - 1)
+        scores = {
+            state: anchor * ends * (state == prior[at])
+            - misfit([state], [precisions[at]], [weighted[at]])
+            + max((s + step_score(old, state, prior[at - 1], prior[at]) for old, s in scores.items()), default=0)
+            for state in states
+        }
+    return max(scores.values())

@@ -25,8 +25,6 @@ MAX_CLONES = 64
 _EVENT_KINDS = 3.5
 # Nats that a clone has to gain beyond the cost of describing one event.
 _OPENING_COST = 6.0
-# Blocks in the shortest difference of one copy between clones. One that straddles a breakpoint fits no integer.
-_SHORTEST_DIFFERENCE = 3
 # Cells from which candidate clones grow in each round.
 _SEEDS = 48
 # Rounds of new clones at most.
@@ -135,7 +133,7 @@ class _Search:
             groups = [
                 self.good[own[: max(size, self.fewest)]] for own, size in zip(order, sizes, strict=True)
             ]
-            candidates = _essence(self.consensus(groups, parents), parents)
+            candidates = self.consensus(groups, parents)
         offered = self.costs(candidates)
         born: list[Profiles] = []
         while len(profiles) + len(born) < MAX_CLONES:
@@ -157,17 +155,16 @@ class _Search:
             nearest = [0] + [
                 (profiles[:at] != profiles[at]).sum(axis=1).argmin() for at in range(1, len(order))
             ]
-            apart = _essence(profiles, profiles[nearest])
             pooled = np.array([self.blocks.pooled(group.tolist()) for group in groups])
             # Cells that all lie between two integers, through bias, are one clone and not two.
-            blends = _blend(pooled + pooled[nearest], apart, profiles[nearest])
-            costs, apart_costs, blend_costs = np.vsplit(self.costs(np.vstack([profiles, apart, blends])), 3)
+            blends = _blend(pooled + pooled[nearest], profiles, profiles[nearest])
+            costs, blend_costs = np.vsplit(self.costs(np.vstack([profiles, blends])), 2)
             kept = [0]
             for clone in range(1, len(profiles)):
-                gains = _mixture(np.vstack([costs[kept], blend_costs[clone]]))[0] - apart_costs[clone]
+                gains = _mixture(np.vstack([costs[kept], blend_costs[clone]]))[0] - costs[clone]
                 if self._worth(gains[None])[0][0] > self.event_cost + _OPENING_COST:
                     kept.append(clone)
-            profiles = apart[kept]
+            profiles = profiles[kept]
             if np.array_equal(profiles, before):
                 break
         return profiles
@@ -194,22 +191,10 @@ class _Search:
         return totals.max(axis=0) + larger.sum(axis=1, dtype=np.float64), _SHARES[totals.argmax(axis=0)]
 
 
-def _runs(is_start: Flags) -> Ints:
-    """Number the runs along all rows, where `is_start` marks those that begin after the first column."""
-    return np.cumsum(np.pad(is_start, ((0, 0), (1, 0)), constant_values=True).ravel()) - 1
-
-
-def _essence(profiles: Profiles, others: Profiles) -> Profiles:
-    """Return `others` with only the long or large differences of `profiles`."""
-    differences = profiles.astype(np.int16) - others
-    runs = _runs(np.diff(np.sign(differences)) != 0)
-    is_long = (np.bincount(runs) >= _SHORTEST_DIFFERENCE)[runs].reshape(profiles.shape)
-    return np.where(is_long | (np.abs(differences) > 1), profiles, others)
-
-
 def _blend(pooled: Matrix, first: Profiles, second: Profiles) -> Matrix:
     """Return what two profiles share, and their cells' mean in each stretch where they differ."""
-    runs = _runs((np.diff(first) != 0) | (np.diff(second) != 0))
+    is_start = (np.diff(first, prepend=-1) != 0) | (np.diff(second, prepend=-1) != 0)
+    runs = np.cumsum(is_start.ravel()) - 1
     precisions, weighted = (np.bincount(runs, pooled[:, side].ravel()) for side in (0, 1))
     means = (weighted / np.maximum(precisions, 1e-9))[runs].reshape(first.shape)
     return np.where(first == second, first, means).astype(np.float32)

@@ -100,7 +100,7 @@ class Pseudobulks:
         return calls[: self.clones], bulks.layout.with_bias(bulks.layout.column("bias") * bias)
 
     def _call(
-        self, which: list[int], bias: Floats | float, guide: pl.DataFrame | None = None
+        self, which: list[int], bias: Floats | float, guide: pl.DataFrame | None = None, caution: float = 1
     ) -> list[pl.DataFrame]:
         observed, expected = (self.halves[which, :, side].sum(axis=1) for side in (0, 1))
         expected = np.maximum(expected * bias, 1e-9)
@@ -112,7 +112,8 @@ class Pseudobulks:
             self.priors.sexes[which],
             [list(range(len(guides)))] * len(which),
         )
-        caller = Caller(self.layout, self.settings, self.baselines, guides)
+        settings = replace(self.settings, llr_threshold=caution * self.settings.penalty(self.layout))
+        caller = Caller(self.layout, settings, self.baselines, guides)
         return caller.call_sums(observed, (expected * ploidies).astype(np.float32), priors).partition_by(
             "owner"
         )
@@ -131,8 +132,10 @@ class Pseudobulks:
         tallies = [total] * len(calls)
         for turn, clone in enumerate(np.tile(order, min(len(calls), 2))):
             others = total - tallies[clone]
-            # A tumour's errors would pass for bias, and so for events of the normal cells.
-            if len(calls) > 1 and (clone != order[0] or altered[clone] > _FLAT_SHARE):
+            if clone == order[0] and altered[clone] <= _FLAT_SHARE:
+                # Normal cells have few events, and a tumour's errors would pass for theirs.
+                calls[clone] = calls[clone] if turn else self._call([clone], 1.0, caution=2)[0]
+            elif len(calls) > 1:
                 done = np.setdiff1d(order[: turn or None], clone)
                 distances = (copies[done] != copies[clone]).mean(axis=1)
                 nearest = done[distances.argmin()]

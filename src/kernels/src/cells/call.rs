@@ -1,6 +1,6 @@
 //! Calls one cell or pseudobulk: its noise, candidate breakpoints from the network, and the core's rescoring.
 
-use super::candidates::{ANCHOR, Network, Profile};
+use super::candidates::{ANCHOR, HIGH_LEVEL, Network, Profile};
 use super::guide::{Guide, Template, likeliest};
 use super::{Cell, Grouped, STRAY, Sums, WINDOW_READS, math, require_tiling, sorted, stretches};
 use crate::model::{self, Alternative, CopyScale, Kind, Noise, Piece};
@@ -104,8 +104,11 @@ pub fn call(cell: Cell<'_>, setting: &Setting<'_>, prior: &Prior<'_>) -> Result<
         for (piece, bins) in pieces.iter_mut().zip(stretches(&edges)) {
             // A piece has as many degrees of freedom as it has bins, times the repeats that would fill it.
             let clean = setting.clean_bases[bins.end] - setting.clean_bases[bins.start];
+            // Poor mapping seldom multiplies the depth.
+            let clean = if piece.mean > 2.0 * HIGH_LEVEL { clean.midpoint(piece.length) } else { clean };
             let witnesses = (clean / groups.bin_size) * (clean / REPEAT_BASES);
             piece.tail = piece.tail.max(LONG_TAIL).min(witnesses.max(1.0));
+            piece.sampling *= 1.0 + (1.0 - 1.0 / noise.dispersion) * (piece.mean / HIGH_LEVEL - 1.0).max(0.0);
         }
         let guide = Guide::new(clone, &pieces, scale, highest);
         let rescored = model::rescore(&pieces, &guide.states, scale, &guide);

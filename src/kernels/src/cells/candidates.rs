@@ -10,6 +10,8 @@ use crate::{Error, require};
 pub const FOLLOW: f64 = 3.5;
 /// The log-odds that a contig ends as the prior's does, against one copy higher.
 pub const ANCHOR: f64 = 2.8;
+/// The level above which noise is mostly bias, whose variance grows with the square of the level.
+pub const HIGH_LEVEL: f64 = 2.0;
 
 /// Copy numbers along the bins: `copies[i]` holds from `edges[i]` to `edges[i + 1]`.
 #[derive(Clone, Debug, Default)]
@@ -68,7 +70,12 @@ impl Network {
     /// For reads whose variance is `dispersion` times their mean, and which are as expected at `ploidy` copies.
     pub fn poisson(copies: Vec<f64>, ploidy: f64, dispersion: f64, penalty: f64) -> Self {
         let levels = copies.iter().map(|copies| (copies / ploidy).max(STRAY));
-        let scores = levels.map(|level| [math::ln(level), level].map(|score| (score / dispersion) as f32));
+        // The quasi-likelihood: the integrals of 1 and of the level, each over the variance.
+        let scores = levels.map(|level| {
+            let (low, excess) = (level.min(HIGH_LEVEL), (level / HIGH_LEVEL).max(1.0));
+            let both = [math::ln(low) + 1.0 - 1.0 / excess, low + HIGH_LEVEL * math::ln(excess)];
+            both.map(|score| (score / dispersion) as f32)
+        });
         Self { scores: scores.collect(), copies, penalty }
     }
 
