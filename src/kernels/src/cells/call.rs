@@ -221,10 +221,12 @@ impl Groups {
         let (bin_size, bases_per_read) =
             (bases / cell.counts.len() as f64, bases / math::sum(cell.counts).max(1e-3));
         let step = ((WINDOW_READS * bases_per_read / bin_size) as usize).clamp(1, LONGEST_GROUP);
-        let mut edges: Vec<usize> =
-            stretches(setting.contigs).flat_map(|contig| contig.step_by(step)).collect();
-        edges.extend(prior.clones.iter().flat_map(|clone| &clone.profile.edges).chain(&prior.baseline.edges));
-        let edges = sorted(edges);
+        let known = prior.clones.iter().flat_map(|clone| &clone.profile.edges).chain(&prior.baseline.edges);
+        let mut edges = Vec::with_capacity(cell.counts.len() / step + setting.contigs.len());
+        for bins in stretches(&sorted(known.chain(setting.contigs).copied().collect())) {
+            edges.extend(bins.step_by(step));
+        }
+        edges.push(cell.counts.len());
         let contigs =
             setting.contigs.iter().map(|first| edges.partition_point(|edge| edge < first)).collect();
         let cell = cell.grouped(&edges);

@@ -1,6 +1,7 @@
 //! What all cells share: the usable bins, and where their counts lie among all bins.
 
 use super::curve::{self, Coefficients, Terms};
+use super::math::LANES;
 use super::{Grouped, math, require_tiling};
 use crate::simd::vectorised;
 use crate::{Error, require};
@@ -22,17 +23,37 @@ impl Reads<'_> {
     /// # Errors
     /// If the cell lacks one of the rows.
     pub fn gather(self, rows: &[u32], counts: &mut [f32]) -> Result<(), Error> {
-        macro_rules! copy {
-            ($($variant:ident),*) => {
-                match self {
-                    $(Self::$variant(all) => counts.iter_mut().zip(rows).all(|(count, &row)| {
-                        all.get(row as usize).map(|&value| *count = value as f32).is_some()
-                    }),)*
-                }
-            };
-        }
-        require(copy!(U8, U16, U32, F32, F64), "a cell needs a count for each bin")
+        let is_whole = match self {
+            Self::U8(all) => gather(all, rows, counts, f32::from),
+            Self::U16(all) => gather(all, rows, counts, f32::from),
+            Self::U32(all) => gather(all, rows, counts, |value| value as f32),
+            Self::F32(all) => gather(all, rows, counts, |value| value),
+            Self::F64(all) => gather(all, rows, counts, |value| value as f32),
+        };
+        require(is_whole, "a cell needs a count for each bin")
     }
+}
+
+/// Returns whether `all` has every one of the `rows`.
+fn gather<T: Copy>(all: &[T], rows: &[u32], counts: &mut [f32], convert: impl Fn(T) -> f32) -> bool {
+    vectorised(
+        #[inline(always)]
+        || {
+            rows.chunks(LANES).zip(counts.chunks_mut(LANES)).all(|(rows, counts)| {
+                // Most usable bins follow the one before, and such a run converts as a vector.
+                let run = all.get(rows[0] as usize..).and_then(<[T]>::first_chunk::<LANES>);
+                if let (Some(run), Ok(rows)) = (run, <&[u32; LANES]>::try_from(rows))
+                    && *rows == std::array::from_fn(|at| rows[0].wrapping_add(at as u32))
+                    && let Ok(counts) = <&mut [f32; LANES]>::try_from(&mut *counts)
+                {
+                    *counts = run.map(&convert);
+                    return true;
+                }
+                let mut pairs = counts.iter_mut().zip(rows);
+                pairs.all(|(count, &row)| all.get(row as usize).map(|&value| *count = convert(value)).is_some())
+            })
+        },
+    )
 }
 
 /// The usable bins.

@@ -84,8 +84,12 @@ impl<'a> Cell<'a> {
 
     /// The cell in larger bins, which lie between `edges`.
     fn grouped(self, edges: &[usize]) -> Grouped {
-        let sums = |values: &[f32]| stretches(edges).map(|bins| values[bins].iter().sum()).collect();
-        Grouped { counts: sums(self.counts), expected: sums(self.expected) }
+        let sums = stretches(edges).map(|bins| {
+            let pairs = self.counts[bins.clone()].iter().zip(&self.expected[bins]);
+            pairs.fold((0.0, 0.0), |sums, (count, expected)| (sums.0 + count, sums.1 + expected))
+        });
+        let (counts, expected) = sums.unzip();
+        Grouped { counts, expected }
     }
 }
 
