@@ -17,10 +17,10 @@ def test_options_reach_the_run(tmp_path):
 
 
 def test_each_cell_has_the_sample_of_its_file_or_the_runs_name(tmp_path):
-    table, paths = Genome(["chr1"]).sample([2] * 3), [tmp_path / "before.parquet", tmp_path / "after.parquet"]
-    table[:, :6].write_parquet(paths[0])
-    table.drop("cell0000").write_parquet(paths[1])
-    assert call_cells(paths).cells["sample"].to_list() == ["before", "after", "after"]
+    table, paths = Genome(["chr1"]).sample([2] * 4), [tmp_path / "before.parquet", tmp_path / "after.parquet"]
+    table[:, :7].write_parquet(paths[0])
+    table.drop("cell0000", "cell0001").write_parquet(paths[1])
+    assert call_cells(paths).cells["sample"].to_list() == ["before", "before", "after", "after"]
     assert call_cells(paths[1], name="P7").cells["sample"].to_list() == ["P7", "P7"]
 
 

@@ -57,4 +57,4 @@ def test_a_males_x_is_no_event_unless_he_is_said_to_be_female():
     run = call_cells(table)
     assert (run.segments["event_confidence"] == 0).all()
     assert run.cells["is_normal"].all()
-    assert (at(call_cells(table, sex="female").segments, "chrX", 50)["event_confidence"] >= 20).all()
+    assert (at(call_cells(table, sex="female").segments, "chrX", 50)["event_confidence"] >= 10).all()

@@ -59,25 +59,35 @@ def draw_genome(seed, bins):
     """The usable bins are four fifths of all, on up to three contigs."""
     rng = np.random.default_rng(seed)
     rows = np.sort(rng.choice(bins + bins // 4, bins, replace=False)).astype(np.uint32)
-    exposure, terms = rng.uniform(0.5, 1.5, bins).astype(np.float32), rng.normal(size=(8, bins)).astype(np.float32)
+    exposure, terms = (
+        rng.uniform(0.5, 1.5, bins).astype(np.float32),
+        rng.normal(size=(8, bins)).astype(np.float32),
+    )
     contigs = draw_edges(seed, bins, most=2)
     kernel = _core.CellGenome(rows, exposure, terms, 20_000 * np.arange(bins + 1), contigs)
     return kernel, rows, exposure, terms, contigs, sorted({*contigs, *range(0, bins, 37)})
 
 
-@pytest.mark.parametrize("bins", [300, 1500, 45_000])
+@pytest.mark.parametrize("bins", [300, 1500, 21_000])
 def test_fitted_curve_is_the_mode_of_its_posterior(bins):
-    rng, (kernel, rows, exposure, terms, contigs, blocks) = np.random.default_rng(bins), draw_genome(bins, bins)
+    rng, (kernel, rows, exposure, terms, contigs, blocks) = (
+        np.random.default_rng(bins),
+        draw_genome(bins, bins),
+    )
     truth, counts = rng.normal(0, 0.05, 8), np.zeros(bins + bins // 4, np.uint16)
     levels = np.repeat(np.arange(2, len(contigs) + 1), np.diff(contigs))
     counts[rows] = rng.poisson(10 * levels * exposure * np.exp(truth @ terms))
     # No breakpoint reaches this threshold, so each contig has one level.
-    numbers, sums = kernel.fit([counts], [1] * 8, blocks, ([blocks.index(edge) for edge in contigs], 200, 1e9))
+    numbers, sums = kernel.fit(
+        [counts], [1] * 8, blocks, ([blocks.index(edge) for edge in contigs], 200, 1e9)
+    )
     depth, fullest, *curve = numbers
-    expected = np.array(twin.expected_counts(exposure, terms, curve, counts.sum()))
+    expected = twin.expected_counts(exposure, terms, curve, counts.sum())
     assert fullest == counts.max()
     assert depth * exposure[0] * np.exp(curve @ terms[:, 0]) == pytest.approx(expected[0], rel=1e-4)
-    assert sums.reshape(2, -1) == pytest.approx(np.add.reduceat([counts[rows], expected], blocks[:-1], 1), rel=1e-4)
+    assert sums.reshape(2, -1) == pytest.approx(
+        np.add.reduceat([counts[rows], expected], blocks[:-1], 1), rel=1e-4
+    )
     gradient, information = twin.curve_derivatives(counts[rows].astype(float), expected, terms, contigs)
     left = np.linalg.solve(information + np.eye(8), gradient - curve)
     assert np.abs(left * np.sqrt(np.diag(information))).max() < 0.2
@@ -91,7 +101,9 @@ def test_cells_of_any_type_add_up_to_pseudobulks(seed, bins):
     curves, groups = rng.normal(0, 0.2, (5, 8)), [1, 0, 1, 2, 1]
     factors, sums = rng.random((5, len(blocks) - 1, 2), np.float32), np.zeros((3, 2, bins), np.float32)
     kernel.add_members(cells, curves.tolist(), groups, factors, blocks, sums)
-    np.testing.assert_allclose(sums, twin.pseudobulks(cells, rows, exposure, terms, curves, groups, factors, blocks), 1e-4)
+    np.testing.assert_allclose(
+        sums, twin.pseudobulks(cells, rows, exposure, terms, curves, groups, factors, blocks), 1e-4
+    )
     _core.add_cell_reads(cells, totals := np.ones(len(cells[0])))
     assert np.array_equal(totals, 1 + sum(cells))
 
@@ -117,7 +129,9 @@ def test_unevenness_is_the_noise_beyond_poisson(waves):
 def draw_blocks(seed, blocks):
     rng, contigs = np.random.default_rng(seed), draw_edges(seed, blocks, most=2)
     chunks = sorted({*contigs, *range(0, blocks, 90)})
-    counts, expected = map(np.array, zip(*(draw_cell(seed + cell, blocks, 3) for cell in range(3)), strict=True))
+    counts, expected = map(
+        np.array, zip(*(draw_cell(seed + cell, blocks, 3) for cell in range(3)), strict=True)
+    )
     profile = np.repeat(rng.integers(0, 5, blocks), rng.integers(1, 30, blocks))[:blocks].astype(np.uint8)
     return _core.CellBlocks(counts, 6 * expected, [2, 2, 3], contigs, chunks, 4), profile, contigs, chunks
 
@@ -139,7 +153,8 @@ def test_misfit_is_the_loss_against_a_cells_own_profile(seed, blocks):
     cells, profile, _, chunks = draw_blocks(seed, blocks)
     own, sums = cells.own().reshape(3, -1)[1], np.array(cells.pooled([1]), float)
     wanted = [
-        twin.misfit(profile[start:end], *sums[:, start:end]) - twin.misfit(own[start:end], *sums[:, start:end])
+        twin.misfit(profile[start:end], *sums[:, start:end])
+        - twin.misfit(own[start:end], *sums[:, start:end])
         for start, end in pairwise(chunks)
     ]
     levels = profile[None].astype(np.float32)

@@ -14,7 +14,12 @@ def genome():
     """Some stretches of 2 Mb read as a copy more or less in a tumour's gains, but fit no whole number in normals."""
     genome = Genome([f"chr{number}" for number in range(1, 9)], bin_size=200_000)
     genome.bias = genome.rng.lognormal(0, 0.04, len(genome.bins))
-    for chrom, start, factor in [("chr1", 20, 0.75), ("chr3", 70, 1.25), ("chr3", 90, 0.76), ("chr5", 10, 1.28)]:
+    for chrom, start, factor in [
+        ("chr1", 20, 0.75),
+        ("chr3", 70, 1.25),
+        ("chr3", 90, 0.76),
+        ("chr5", 10, 1.28),
+    ]:
         genome.bias[genome.within(chrom, start, start + 4)] *= factor
     return genome
 

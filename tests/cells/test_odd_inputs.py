@@ -42,7 +42,9 @@ def test_thin_cell_is_flagged_but_called():
 
 def test_patchy_dropout_is_flagged_but_deletions_of_a_clone_are_not():
     genome = Genome()
-    deleted, patchy = (genome.profile(2, *((0, f"chr{n}", at, at + 2) for n in range(1, 11))) for at in (20, 60))
+    deleted, patchy = (
+        genome.profile(2, *((0, f"chr{n}", at, at + 2) for n in range(1, 11))) for at in (20, 60)
+    )
     run = call_cells(genome.sample([deleted] * 12 + [np.minimum(deleted, patchy)]))
     assert run.cells["noisy_reason"].to_list() == [None] * 12 + ["dropout"]
 

@@ -72,18 +72,18 @@ def entropy(counts, exposure, offsets, window, linear, quadratic):
 
 def expected_counts(exposure, terms, coefficients, reads):
     means = [m * math.exp(np.dot(coefficients, column)) for m, column in zip(exposure, terms.T, strict=True)]
-    return [mean * reads / sum(means) for mean in means]
+    return np.array(means) * reads / sum(means)
 
 
 def curve_derivatives(counts, expected, terms, edges):
     """Given its total, a stretch's reads are multinomial: these are its score and covariance."""
     gradient, information = np.zeros(len(terms)), np.zeros((len(terms), len(terms)))
     for start, end in pairwise(edges):
-        shares = expected[start:end] / sum(expected[start:end])
+        shares, reads = expected[start:end] / sum(expected[start:end]), sum(counts[start:end])
         centred = terms[:, start:end].T - terms[:, start:end] @ shares
         for count, share, values in zip(counts[start:end], shares, centred, strict=True):
             gradient += count * values
-            information += sum(counts[start:end]) * share * np.outer(values, values)
+            information += reads * share * np.outer(values, values)
     return gradient, information
 
 
@@ -127,7 +127,9 @@ def best_score(allowed, precisions, weighted, prior, anchor=2.8):
         scores = {
             state: anchor * ends * (state == prior[at])
             - misfit([state], [precisions[at]], [weighted[at]])
-            + max((s + step_score(old, state, prior[at - 1], prior[at]) for old, s in scores.items()), default=0)
+            + max(
+                (s + step_score(old, state, prior[at - 1], prior[at]) for old, s in scores.items()), default=0
+            )
             for state in states
         }
     return max(scores.values())

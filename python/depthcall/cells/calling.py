@@ -152,7 +152,7 @@ def call_cells(
     notes = _tell(warnings, contigs.filter(~pl.col("is_baseline"))["chrom"].to_list())
     notes += warn_if_unusable(contigs, sex)
 
-    karyotype = Karyotype(contigs, sex, 1 if isinstance(stated, Real | float) and stated == 1 else 2)
+    karyotype = Karyotype.of(contigs, sex, 1 if isinstance(stated, Real | float) and stated == 1 else 2)
     method = method_type(settings, karyotype)
     cohort = call_cohort(counts, layout, method, bounds=bounds, given=given, source=origin)
     samples = pl.Series("sample", counts.cell_samples or [None] * len(names), pl.String).fill_null(name)

@@ -18,7 +18,6 @@ from depthcall.cells.settings import Settings
 from depthcall.cells.signal.baseline import Karyotype, Sexes
 from depthcall.cells.signal.first_pass import FirstPass, Segments, fit_cells
 from depthcall.cells.study import Study
-from depthcall.genome.builds import recognise_build
 from depthcall.inputs.counts.matrix import Counts, make_counts
 from depthcall.model.ploidy import DEFAULT_RANGE
 
@@ -123,8 +122,7 @@ class DefaultMethod:
         return with_filter(calls, **self._regions(layout))
 
     def _regions(self, layout: Layout) -> dict[str, Flags]:
-        build = recognise_build(self.karyotype.contigs)
-        regions = {} if build is None else {"centromere": layout.within(build.pericentromeres)}
+        regions = {"centromere": layout.within(self.karyotype.centromeres)}
         return regions | (
             {"variable": layout.column("is_variable") > 0} if "is_variable" in layout.bins else {}
         )

@@ -1,5 +1,6 @@
 """The usable bins, in an order that does not depend on the input's."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -9,6 +10,8 @@ import polars as pl
 from depthcall import _core
 from depthcall.cells.arrays import Flags, Floats, Ints, Matrix, divided, evenly, lumped, moving_sums, running
 from depthcall.model.gc import GcBasis
+
+Region = tuple[str, int, int]
 
 # Blocks in which cells are compared: 1 Mb each in a human, near the smallest event that a cell shows.
 _BLOCKS = 3000
@@ -38,6 +41,8 @@ class Layout:
         The rows of `bins` that are usable, by contig name and position. Every other array follows it.
     contig_edges
         Where each contig starts in `index`, and where the last ends.
+    runs
+        The `contig_runs` of `bins`.
     bin_size
         The median size of a bin.
     terms, precisions
@@ -47,6 +52,7 @@ class Layout:
     bins: pl.DataFrame
     index: Ints
     contig_edges: Ints
+    runs: tuple[pl.Series, Ints]
     bin_size: float
     basis: GcBasis
     terms: Matrix
@@ -63,7 +69,7 @@ class Layout:
             bins[name].to_numpy()[index] for name in ("gc", "mappability", "start", "end")
         )
         bin_size = float(np.median(evenly(end - start, _BLOCKS)))
-        basis = GcBasis.spanning(gc)
+        basis = GcBasis.spanning(gc[:: 1 + len(gc) // 20_000])
         width = int(_REGION / bin_size) | 1
         regional = moving_sums(running(gc), width) / moving_sums(np.arange(len(gc) + 1.0), width) - gc
         extras = [regional / basis.spread, np.log(mappability.astype(np.float32))]
@@ -71,6 +77,7 @@ class Layout:
             bins,
             index,
             np.r_[0, np.flatnonzero(np.diff(rank[index])) + 1, len(index)],
+            (names, edges),
             bin_size,
             basis,
             np.stack([*basis.rows(gc), *extras], dtype=np.float32),
@@ -98,14 +105,18 @@ class Layout:
         bins, terms = self.bins.with_columns(is_usable=is_usable), self.terms.compress(is_kept, axis=1)
         return replace(self, bins=bins, index=self.index[is_kept], contig_edges=contig_edges, terms=terms)
 
-    def within(self, regions: pl.DataFrame) -> Flags:
-        """Return which usable bins have their centre in one of a few ``chrom start end``."""
-        is_inside, names = np.zeros(len(self), bool), self.contig_names
-        for name, start, end in regions.select("chrom", "start", "end").iter_rows():
-            if (contig := names.get(name)) is not None:
-                first, last = self.contig_edges[contig : contig + 2]
-                low, high = first + self.centres[first:last].searchsorted([start, end])
-                is_inside[low:high] = True
+    def span(self, region: Region) -> slice:
+        """Return the usable bins that have their centre in a region."""
+        if (contig := self.contig_names.get(region[0])) is None:
+            return slice(0, 0)
+        first, last = self.contig_edges[contig : contig + 2]
+        return slice(*(first + self.centres[first:last].searchsorted(region[1:])).tolist())
+
+    def within(self, regions: Iterable[Region]) -> Flags:
+        """Return which usable bins have their centre in one of a few regions."""
+        is_inside = np.zeros(len(self), bool)
+        for region in regions:
+            is_inside[self.span(region)] = True
         return is_inside
 
     def bins_in(self, bases: float) -> int:
@@ -115,12 +126,16 @@ class Layout:
     @cached_property
     def bases(self) -> Ints:
         """The usable bases before each bin, and after the last."""
-        return np.cumsum(np.r_[0, self.column("end") - self.column("start")], dtype=np.int64)
+        return np.cumsum(np.r_[0, self._spans[1] - self._spans[0]], dtype=np.int64)
 
     @cached_property
     def centres(self) -> Floats:
         """The middle of each usable bin, on its contig."""
-        return (self.column("start") + self.column("end")) / 2
+        return (self._spans[0] + self._spans[1]) / 2
+
+    @cached_property
+    def _spans(self) -> tuple[Floats, Floats]:
+        return self.column("start"), self.column("end")
 
     @cached_property
     def contig_names(self) -> dict[str, int]:
@@ -135,7 +150,7 @@ class Layout:
     @cached_property
     def _gaps(self) -> Floats:
         excluded_before = np.cumsum(self.bins["is_excluded"].to_numpy())[self.index]
-        return np.where(np.diff(excluded_before), np.inf, self.column("start")[1:] - self.column("end")[:-1])
+        return np.where(np.diff(excluded_before), np.inf, self._spans[0][1:] - self._spans[1][:-1])
 
     @cached_property
     def clean_bases(self) -> Floats:

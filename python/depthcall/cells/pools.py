@@ -37,7 +37,7 @@ def call_pools(
             f"the pooled counts have shape {matrix.shape}.", "give a row of all bins for each ploidy."
         )
     layout, settings = Layout.of(run.bins), Settings.of(run.info["options"])
-    karyotype = Karyotype(
+    karyotype = Karyotype.of(
         run.contigs, run.info["options"].get("sex"), run.info["fitted"].get("baseline") or 2
     )
     method = method_for(settings)(settings, karyotype)

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from depthcall.cells.arrays import Floats, Ints, running
+from depthcall.cells.arrays import Flags, Floats, Ints
 from depthcall.cells.cohort import Cohort
 from depthcall.cells.quality import REASONS, has_too_few_reads
 from depthcall.cells.signal.baseline import Karyotype
@@ -21,14 +21,14 @@ def cells_table(names: pl.Series, cohort: Cohort, karyotype: Karyotype, penalty:
     layout, calls, reads = cohort.layout, cohort.calls, cohort.reads[cohort.cells]
     owner, first, end, copies = (calls[name].to_numpy() for name in ("owner", "first", "end", "copy_number"))
 
-    def mean(values: Floats, bases: Floats | Ints = layout.bases) -> Floats:
-        sizes = bases[end] - bases[first]
-        return np.asarray(np.bincount(owner, values * sizes) / (bases[-1] or np.nan))
+    def mean(values: Floats | Flags, bins: slice | None = None) -> Floats:
+        bins = bins or slice(0, len(layout))
+        low, high = (layout.bases[edges.clip(bins.start, bins.stop)] for edges in (first, end))
+        bases = layout.bases[bins.stop] - layout.bases[bins.start]
+        return np.asarray(np.bincount(owner, values * (high - low)) / (bases or np.nan))
 
     ploidy = np.maximum(mean(copies), 1e-3)
-    x, y = (
-        mean(copies, running(is_on * np.diff(layout.bases))) for is_on in karyotype.sex_chromosomes(layout)
-    )
+    x, y = (mean(copies, layout.span(own[0]) if own else slice(0, 0)) for own in karyotype.sex_contigs)
     is_male = cohort.measures["is_male"].to_numpy()
     if "baseline" in calls:
         is_event = (copies != calls["baseline"].to_numpy()) | (calls["log_event_error"] < 0).to_numpy()

@@ -22,10 +22,11 @@ _FEWEST_READS = 1e-3
 
 def basis_table(bins: int, usable: Rows, exposure: Matrix, terms: Matrix) -> pl.DataFrame:
     """Return a run's `basis`, from the `exposure` and the terms × bins of the `usable` rows among `bins`."""
-    columns = np.full((1 + len(terms), bins), np.nan, np.float32)
-    columns[0, usable], columns[1:, usable] = exposure, terms
-    names = ["exposure", *(f"term_{number}" for number in range(1, len(columns)))]
-    return pl.DataFrame(dict(zip(names, columns, strict=True)), nan_to_null=True)
+    places = np.full(bins, -1, np.int32)
+    places[usable] = np.arange(len(usable))
+    rows = pl.Series(places).cast(pl.UInt32, strict=False)
+    names = ["exposure", *(f"term_{number}" for number in range(1, len(terms) + 1))]
+    return pl.DataFrame(dict(zip(names, [exposure, *terms], strict=True))).select(pl.all().gather(rows))
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,6 +16,7 @@ from depthcall.cells.arrays import Flags, Floats, Ints, Matrix
 from depthcall.cells.layout import Layout
 from depthcall.cells.quality import mapd_windows
 from depthcall.cells.settings import Settings
+from depthcall.cells.signal.baseline import Copies
 from depthcall.inputs.counts.spool import Values
 
 MEASURES = ("label", "dispersion", "raw_mapd", "mapd", "raw_dimapd", "dimapd")
@@ -74,10 +75,10 @@ class Caller:
     """Calls batches of cells. `baselines` is sexes × usable bins, and `templates` are the clones."""
 
     def __init__(
-        self, layout: Layout, settings: Settings, baselines: Ints, templates: Sequence[Template] = ()
+        self, layout: Layout, settings: Settings, baselines: Copies, templates: Sequence[Template] = ()
     ) -> None:
         self._bins = len(layout)
-        firsts = [np.flatnonzero(np.diff(copies, prepend=-1)) for copies in baselines]
+        firsts = [np.r_[0, np.flatnonzero(copies[1:] != copies[:-1]) + 1] for copies in baselines]
         self._kernel = _core.CellCaller(
             layout.kernel,
             layout.clean_bases,

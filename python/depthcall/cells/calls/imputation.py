@@ -3,27 +3,26 @@
 import numpy as np
 import polars as pl
 
-from depthcall.cells.layout import Layout, contig_runs
+from depthcall.cells.layout import Layout
 from depthcall.model.confidence import phred
 
 
 def on_genome(calls: pl.DataFrame, owners: pl.Series, layout: Layout, max_imputed: int) -> pl.DataFrame:
     """Return the segments of each of `owners`, under that column's name. One with no `calls` gets no-calls."""
     # Positions are on one axis, with the contigs end to end in the input's order, and then the owners.
-    names, edges = contig_runs(layout.bins)
+    names, edges = layout.runs
     starts, ends = layout.bins["start"].to_numpy(), layout.bins["end"].to_numpy()
     bounds = np.r_[0, np.cumsum(ends[edges[1:] - 1] - starts[edges[:-1]])]
     shifts = bounds[:-1] - starts[edges[:-1]]
-    shift, length, bins = np.repeat(shifts, np.diff(edges)), bounds[-1], len(layout)
+    length, bins = bounds[-1], len(layout)
 
     calls = calls.sort("owner", maintain_order=True)
     keys = calls["owner"].cast(pl.Int64).to_numpy() * bins + calls["first"].to_numpy()
     cut = _union(keys, (keys[keys % bins == 0, None] + layout.breaks(max_imputed)).ravel())
     owner, first = np.divmod(cut, bins)
     last = (np.roll(first, -1) - 1) % bins
-    left, right = (
-        owner * length + (values + shift)[layout.index[at]] for values, at in ((starts, first), (ends, last))
-    )
+    origin = owner * length + shifts[edges.searchsorted(layout.index[first], side="right") - 1]
+    left, right = origin + starts[layout.index[first]], origin + ends[layout.index[last]]
     cuts = _union(left, right, (np.arange(len(owners))[:, None] * length + bounds).ravel())
     rows, imputed = np.full(len(cuts[1:]), -1), np.zeros(len(cuts[1:]), np.int64)
     places = cuts.searchsorted(left)
@@ -32,7 +31,7 @@ def on_genome(calls: pl.DataFrame, owners: pl.Series, layout: Layout, max_impute
 
     owner, start = np.divmod(cuts[:-1], length)
     contig = bounds.searchsorted(start, side="right") - 1
-    found = calls.select(pl.all().gather(pl.Series(rows).replace(-1, None)))
+    found = calls.select(pl.all().gather(pl.Series(rows).cast(pl.UInt32, strict=False)))
     columns = {
         owners.name: owners.gather(owner),
         "chrom": names.gather(contig),

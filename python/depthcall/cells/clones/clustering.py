@@ -62,6 +62,8 @@ def find_clones(cells: FirstPass, ploidies: Floats, is_good: Flags, layout: Layo
     labels, is_match = search.assigned(profiles, np.arange(len(is_good)))
     unlike = np.flatnonzero(is_match.mean(axis=1) < 0.5)
     labels[unlike[~search.has_its_events(profiles, unlike, labels[unlike], ploidies[unlike])]] = -1
+    sizes = np.bincount(labels[search.good] + 1, minlength=MAX_CLONES + 1)
+    labels[sizes[labels + 1] < min(search.fewest, len(search.good))] = -1
     return Clustering(by_size(labels, is_good)[labels], is_match, search.own)
 
 

@@ -10,7 +10,7 @@ from depthcall.cells.batches import count_batches
 from depthcall.cells.calls.caller import Caller, Priors, Template, painted
 from depthcall.cells.layout import Layout
 from depthcall.cells.settings import Settings
-from depthcall.cells.signal.baseline import Karyotype
+from depthcall.cells.signal.baseline import Copies, Karyotype
 from depthcall.cells.signal.bias import BIAS_LIMITS, BiasPrior
 from depthcall.cells.study import Study
 from depthcall.inputs.counts.matrix import Counts
@@ -54,7 +54,7 @@ class Pseudobulks:
     priors: Priors
     clones: int
     layout: Layout
-    baselines: Ints
+    baselines: Copies
     settings: Settings
 
     @classmethod
@@ -100,7 +100,7 @@ class Pseudobulks:
         return calls[: self.clones], bulks.layout.with_bias(bulks.layout.column("bias") * bias)
 
     def _call(
-        self, which: list[int], bias: Floats | float, guide: pl.DataFrame | None = None, caution: float = 1
+        self, which: list[int], bias: Floats | float, guide: pl.DataFrame | None = None, caution: float = 0.8
     ) -> list[pl.DataFrame]:
         observed, expected = (self.halves[which, :, side].sum(axis=1) for side in (0, 1))
         expected = np.maximum(expected * bias, 1e-9)

@@ -1,14 +1,18 @@
 """The copy numbers that are no event: those of the organism's normal cells, by each cell's sex."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import polars as pl
 
 from depthcall.cells.arrays import Flags, Floats, Ints, Matrix
-from depthcall.cells.layout import Layout
+from depthcall.cells.layout import Layout, Region
 from depthcall.cells.signal.first_pass import FirstPass
+from depthcall.genome.builds import recognise_build
 from depthcall.genome.sex import infer_sex, normal_copies, sex_chromosomes
+
+Copies = np.typing.NDArray[np.int8]
 
 SEXES = ("female", "male")
 """A cell's sex is an index into this."""
@@ -16,29 +20,50 @@ SEXES = ("female", "male")
 
 @dataclass(frozen=True, eq=False)
 class Karyotype:
-    """The `contigs`, the stated `sex` if any, and the copies of an autosome."""
+    """What is known of a genome before its reads.
 
-    contigs: pl.DataFrame
+    Attributes
+    ----------
+    sex, autosomal
+        The stated sex if any, and the copies of an autosome.
+    special
+        For each of `SEXES`, the regions that have other copies than that, with those copies.
+    sex_contigs, centromeres
+        The regions of X, of Y, and in or beside the centromeres of a known build.
+    """
+
     sex: str | None
     autosomal: int
+    special: list[list[tuple[Region, int]]]
+    sex_contigs: list[list[Region]]
+    centromeres: list[Region]
 
-    def baselines(self, layout: Layout) -> Ints:
+    @classmethod
+    def of(cls, contigs: pl.DataFrame, sex: str | None, autosomal: int) -> "Karyotype":
+        """Return that of ``chrom length``."""
+        return _karyotype(tuple(contigs["chrom"]), tuple(contigs["length"]), sex, autosomal)
+
+    def baselines(self, layout: Layout) -> Copies:
         """Return `SEXES` × usable bins of the copies in a normal cell."""
-        copies = np.full((len(SEXES), len(layout)), self.autosomal)
-        lettered = self.contigs.filter(pl.col("chrom").str.contains("(?i)[xyzw]|^[a-z]{2}_?[0-9]{6}"))
-        for row, sex in zip(copies, SEXES, strict=True):
-            tiles = normal_copies(lettered, sex, autosomal=self.autosomal)
-            for (number,), regions in tiles.filter(pl.col("copies") != self.autosomal).group_by("copies"):
-                row[layout.within(regions)] = number
-        return copies
+        baselines = np.full((len(SEXES), len(layout)), self.autosomal, np.int8)
+        for row, regions in zip(baselines, self.special, strict=True):
+            for region, copies in regions:
+                row[layout.span(region)] = copies
+        return baselines
 
-    def sex_chromosomes(self, layout: Layout) -> list[Flags]:
-        """Return which usable bins lie on X, and which on Y."""
-        spans = self.contigs.select("chrom", start=0, end="length")
-        return [
-            layout.within(spans.filter(pl.col("chrom").eq_missing(name)))
-            for name in sex_chromosomes(self.contigs)
-        ]
+
+# A program that calls its cells one by one asks for the same genome each time.
+@lru_cache(maxsize=1)
+def _karyotype(
+    names: tuple[str, ...], lengths: tuple[int, ...], sex: str | None, autosomal: int
+) -> Karyotype:
+    contigs = pl.DataFrame({"chrom": names, "length": lengths})
+    tiles = (normal_copies(contigs, own, autosomal=autosomal).rows() for own in SEXES)
+    special = [[(row[:3], row[3]) for row in own if row[3] != autosomal] for own in tiles]
+    whole = [[(name, 0, lengths[names.index(name)])] if name else [] for name in sex_chromosomes(contigs)]
+    build = recognise_build(contigs)
+    centromeres = [] if build is None else build.pericentromeres.select("chrom", "start", "end").rows()
+    return Karyotype(sex, autosomal, special, whole, centromeres)
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +82,7 @@ class Sexes:
         As `infer_sex` gives them, or as stated.
     """
 
-    baselines: Ints
+    baselines: Copies
     is_autosomal: Flags
     autosomal_levels: Floats
     is_male: Flags
@@ -70,7 +95,7 @@ class Sexes:
         baselines = karyotype.baselines(layout)[:, middles]
         is_special = baselines[0] != baselines[1]
         is_autosomal = ~is_special | is_special.all()
-        x, y = (is_special & is_on[middles] for is_on in karyotype.sex_chromosomes(layout))
+        x, y = (is_special & layout.within(own)[middles] for own in karyotype.sex_contigs)
         autosomal = np.maximum(_level(cells.observed, cells.expected, is_autosomal), 1e-3)
         is_male, is_doubtful = infer_sex(
             *(_level(cells.observed, cells.expected, on) / autosomal for on in (x, y))
