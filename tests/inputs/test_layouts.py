@@ -72,6 +72,14 @@ FORMS = {
         "123",
     ),
     "bedtools coverage": (lambda: saved(TABLE[:, :4].with_columns(x=7000, y=SIZE, z=0.7)), ["T1.rep2"]),
+    "bedtools coverage of named bins": (
+        lambda: saved(TABLE.select(*EDGES, pl.format("w{}", ROW), "a", x="b", y=SIZE, z=0.7)),
+        ["T1.rep2"],
+    ),
+    "bedtools coverage of a BED6": (
+        lambda: saved(TABLE.select(*EDGES, n=ROW, score=0, strand=pl.lit("."), a="a", x="b", y=SIZE, z=0.7)),
+        ["T1.rep2"],
+    ),
     "deepTools": (
         lambda: saved(
             TABLE[[0, 30, 60, *range(61, 90), *range(1, 30), *range(31, 60)]].cast({"a": float}),
@@ -157,6 +165,11 @@ def test_counts_may_come_through_a_pipe():
         pl.sum_horizontal(*"abc").alias("all"),
         pl.mean_horizontal(*"abc").alias("rowMeans"),
         (ROW % 7 / 9).alias("repeats"),
+        pl.lit(3).alias("batch"),
+        *(
+            (ROW % 7).alias(name)
+            for name in ("is_blacklisted", "GC%", "n_genes", "num_N", "effective.length")
+        ),
     ],
     ids=lambda column: column.meta.output_name(),
 )
@@ -167,6 +180,23 @@ def test_what_describes_the_bins_is_no_cell(column):
         assert load_counts(source).cells == list("abc")
         with pytest.raises((InputError, UsageError), match=r"columns a, b, c\."):
             load_depth(source)
+
+
+def test_cells_may_be_empty_or_named_almost_like_annotation():
+    names = ["N", "MB", "AT", "cell", "gene1", "Mina", "tumour_mean"]
+    table = BINS.with_columns(**{name: RNG.poisson(200, len(BINS)) for name in names}, empty=0)
+    assert load_counts(table).cells == [*names, "empty"]
+
+
+def test_another_callers_results_are_no_cells():
+    with pytest.raises(InputError, match="no column of a sample"):
+        load_counts(BINS.with_columns(Ratio=TABLE["a"] / 200, MedianRatio=1.0, CopyNumber=2 + ROW % 2))
+
+
+def test_a_matrix_with_bins_for_columns_is_refused_for_that():
+    regions = TABLE.select(pl.format("{}:{}-{}", *EDGES)).to_series()
+    with pytest.raises(InputError, match="transpose"):
+        load_counts(saved(TABLE[:, 3:].transpose(include_header=True, column_names=regions), header=True))
 
 
 def test_counts_that_we_wrote_keep_every_cell():
@@ -212,7 +242,14 @@ def test_varbin_expects_the_same_reads_in_a_wider_bin():
 
 @pytest.mark.parametrize("reads", [2, 20, 2000])
 @pytest.mark.parametrize(
-    "logarithm", [np.log1p, lambda x: np.log2(x + 1).round(2), lambda x: np.log10(x + 1)]
+    "logarithm",
+    [
+        np.log1p,
+        lambda x: np.log2(x + 1).round(2),
+        lambda x: np.log10(x + 1),
+        np.sqrt,
+        lambda x: np.sqrt(x) + np.sqrt(x + 1),
+    ],
 )
 def test_logarithms_are_refused_and_scaled_counts_are_not(reads, logarithm):
     counts = np.random.default_rng(reads).poisson(reads, 3000)
@@ -227,6 +264,7 @@ def test_logarithms_are_refused_and_scaled_counts_are_not(reads, logarithm):
             (counts / counts.mean()).round(3),
             counts / 2,
             counts / 437.1,
+            counts + 1e-4,
         ):
             load(bins.with_columns(a=scaled))
 

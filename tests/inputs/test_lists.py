@@ -95,6 +95,7 @@ def test_bad_lists_are_refused(saved, read, text, cause):
         ("scaffold_3 1Mb 2Mb\nchr2 0 9\n", 'line 1: start "1Mb"'),
         ("chr1:10-20\nchr2\t0\t9\n", "line 1: start has no value"),
         ("Blacklist\nchr1\nchr2\t0\t9\n", "line 2: start has no value"),
+        ("Chr1\tNA\tNA\nchr2\t0\t9\n", "line 1: start"),
         ("X\tfrom\tto\nchr2\t0\t9\n", 'line 1: start "from"'),
         ("chr2\t0\t9\nchr1:1-5\nchr1:10-20\n", "line 1: region .* is not a region"),
     ],
@@ -169,3 +170,14 @@ def test_a_name_may_start_with_a_hash(saved):
 
 def test_other_names_keep_their_spaces(saved):
     assert read_barcodes(saved("well 1\nwell 2\n")) == ["well 1", "well 2"]
+
+
+@pytest.mark.parametrize("first", ["aaacctga-1", "NAACCTGA-1", "lib2_AAACCTGA-1"])
+def test_a_first_barcode_of_another_form_is_no_title(saved, first):
+    assert read_barcodes(saved(f"{first}\nTTGACAGT-1\nCCGACAGT-1\n"))[0] == first
+
+
+@pytest.mark.parametrize("row", ["2L", "2L\t100", "2L\tNA\tNA"])
+def test_a_flawed_first_row_is_no_title_in_any_species(saved, row):
+    with pytest.raises(InputError, match='line 1: the row of "2L"'):
+        read_regions(saved(f"{row}\n3R\t0\t9\n"), pl.DataFrame({"chrom": ["2L", "3R"], "length": 99}))

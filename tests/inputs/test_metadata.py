@@ -61,3 +61,15 @@ def test_a_run_keeps_its_metadata_and_a_later_table_renews_it(tmp_path):
     cell_run().with_metadata(cells.with_columns(a=1, b=2)).write(tmp_path / "run")
     run = open_run(tmp_path / "run").with_metadata(cells.with_columns(b=3, c=pl.lit("4")))
     assert run.cells.select(run.metadata_columns).unique().rows(named=True) == [{"a": 1, "b": 3, "c": "4"}]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        ",phase\nc0,G1\nc1,S\nc2,S\n",
+        '"phase"\n"c0" "G1"\n"c1" "S"\n"c2" "S"\n',
+        '"","sample","phase"\n"c0","01","G1"\n"c1","01","S"\n"c2","02","S"\n',
+    ],
+)
+def test_row_names_from_seurat_or_scanpy_are_cells(text, tmp_path):
+    assert joined(text, tmp_path).cells["phase"].to_list() == ["G1", "S", "S"]

@@ -1,6 +1,7 @@
 """Reads the genes of a GTF, a GFF3 or a BED."""
 
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -25,12 +26,18 @@ _LONGEST_INTRON = 2_000_000
 _FEATURE_FIELDS = ("chrom", "source", "type", "start", "end", "score", "strand", "phase", "attributes")
 _FEATURE = re.compile(rb"^[^#\t\n]+\t[^\t\n]*\t[^\t\n]*[A-Za-z][^\t\n]*\t\d+\t\d+\t[^\t\n]*\t[-+.?]\t", re.M)
 # The attributes that may name a gene's row, best first.
-_GENE_NAMES = ("gene_name", "gene", "Name", "gene_id", "ID")
+_GENE_NAMES = ("gene_name", "gene_symbol", "gene", "Name", "gene_id", "ID")
 # Those that name the gene of a transcript or an exon.
-_PART_NAMES = ("gene_name", "gene", "gene_id")
+_PART_NAMES = ("gene_name", "gene_symbol", "gene", "gene_id")
+# With the headings of BioMart and of UCSC's Table Browser.
 _TABLE_COLUMNS: Aliases = {
-    **INTERVAL_COLUMNS,
-    "gene": ("gene_name", "symbol", "gene_symbol", "hgnc_symbol", "name2", "name", "gene_id"),
+    "chrom": (*INTERVAL_COLUMNS["chrom"], "Chromosome/scaffold name"),
+    "start": (*INTERVAL_COLUMNS["start"], "Gene start (bp)", "gene_start", "txStart"),
+    "end": (*INTERVAL_COLUMNS["end"], "Gene end (bp)", "gene_end", "txEnd"),
+    "gene": (
+        *("gene_name", "external_gene_name", "symbol", "gene_symbol", "hgnc_symbol", "hugo_symbol"),
+        *("name2", "name", "gene_id", "ensembl_gene_id", "Gene stable ID"),
+    ),
 }
 
 
@@ -104,7 +111,7 @@ def _chunks(path: PathLike) -> Iterator[tuple[bytes, int]]:
     with reading(path), open_inflated(path) as file:
         line = 1
         while text := file.read(_CHUNK_BYTES) + file.readline(_CHUNK_BYTES):
-            yield text, line
+            yield text.removeprefix(BOM_UTF8), line
             line += text.count(b"\n")
 
 
@@ -116,10 +123,9 @@ def _attribute(key: str) -> pl.Expr:
 
 def _table_genes(source: TableSource) -> pl.DataFrame:
     table = read_table(source, _TABLE_COLUMNS, required=list(_TABLE_COLUMNS), headerless=True)
-    is_decimal = table.text("gene", optional=True).str.contains(r"^-?\d+\.\d+$").fill_null(False)
-    table.require(
-        ~is_decimal, "gene", "is a number", "check that this is a BED of genes, and no track of depth."
-    )
+    names, hint = table.text("gene", optional=True), "give a BED with a gene's name in its fourth column."
+    table.require(~names.str.contains(r"^-?\d+\.\d+$"), "gene", "is a number", hint)
+    table.require(names != "+", "gene", "is a strand", hint)
     return _merged(_intervals(table))
 
 

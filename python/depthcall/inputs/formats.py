@@ -92,7 +92,9 @@ def reading(source: PathLike) -> Iterator[None]:
     """Turn a library's failure to read `source` into an error for the user."""
     try:
         yield
-    except (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError) as error:
+    except IsADirectoryError as error:
+        raise InputError(f"{source} is a folder.", "give the file or files in it.") from error
+    except (FileNotFoundError, NotADirectoryError, PermissionError) as error:
         raise InputError(
             f"{source}: {error.strerror or error}.", "check the path and its permissions."
         ) from error

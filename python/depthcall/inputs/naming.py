@@ -9,7 +9,7 @@ from pathlib import Path
 from depthcall.errors import UsageError
 
 _FORMAT_SUFFIXES = re.compile(
-    r"(?i)(?<=.)(\.(b?gz|bam|cram|sam|bed|bedgraph|bg|bw|bigwig|wig|txt|tsv|tab|csv|parquet|h5|h5ad|hdf5|cnn|cpn))+$"
+    r"(?i)(?<=.)(\.(b?gz|bam|cram|sam|bed|bedgraph|bdg|bg|bw|bigwig|wig|txt|tsv|tab|csv|parquet|h5|h5ad|hdf5|cnn|cpn))+$"
 )
 
 

@@ -1,4 +1,4 @@
-"""Tells counts from their logarithms, and from thousands that were taken for fractions."""
+"""Tells counts from their logarithms and roots, and from thousands that were taken for fractions."""
 
 import numpy as np
 
@@ -14,12 +14,15 @@ _HIGHEST_LOG = 32
 _STEADIEST_COUNTS = 0.1
 # Ratios are as steady, and lie about 1. The logarithms of 10 reads lie above this, except to base 10.
 _HIGHEST_RATIO = 1.5
+# Mean distance from a whole number that the squares of rounded roots stay under. By chance it is 0.25.
+_ROOT_ERROR = 0.05
 
 
 def refuse_logarithms(counts: Counts, source: str, cells: list[int] | None = None) -> None:
-    """Raise if most of `cells`, or of a few of all the cells, hold logarithms. Those flatten every event."""
+    """Raise if most of `cells`, or of a few of all the cells, hold logarithms or roots."""
     cells = cells or np.unique(np.linspace(0, len(counts.cells) - 1, _CHECKED_CELLS, dtype=int)).tolist()
-    found = [cell for cell, values in zip(cells, counts.arrays(cells), strict=True) if _is_logarithm(values)]
+    columns = zip(cells, counts.arrays(cells), strict=True)
+    found = [cell for cell, values in columns if _is_logarithm(values) or _is_root(values)]
     if 2 * len(found) > len(cells):
         raise InputError(
             f'{source}: the values of "{counts.cells[found[0]]}" are not counts of reads, but logarithms or '
@@ -67,6 +70,20 @@ def _is_logarithm(values: Values) -> bool:
     # The logarithms of the lowest counts lie ever closer.
     gaps = np.diff(levels[uses > 1][:6])
     return bool(len(gaps) >= 3 and len(levels) < len(positive) / 4 and (gaps[1:] < 0.98 * gaps[:-1]).all())
+
+
+def _is_root(values: Values) -> bool:
+    """Whether undoing a square root, or CopyKit's Freeman-Tukey transform, gives whole numbers."""
+    levels = np.unique(values[values > 1]).astype(np.float64)
+    if len(levels) < _FEWEST_BINS or _are_whole(2 * levels):
+        return False
+    return _are_whole(levels**2) or _are_whole(((levels - 1 / levels) / 2) ** 2)
+
+
+def _are_whole(levels: Values) -> bool:
+    """Whether distinct values are as many whole numbers, but for rounding."""
+    whole = levels.round()
+    return bool(np.abs(levels - whole).mean() < _ROOT_ERROR and len(np.unique(whole)) > len(levels) / 2)
 
 
 def _is_evenly_spaced(levels: Values, bins: int) -> bool:

@@ -19,8 +19,10 @@ HEAD_ROWS = 1000
 
 _SEPARATORS = "\t,;| "
 # The start of a row of regions, however badly the rest is written.
-_PLACE = re.compile(r'"?(chr[\dXYMIVUZW]\w*"?([:\s,;|]|$)|(\d\d?|[XY]|MT)"?([:\t;|]|[ ,]+\d|$)|\S+:\d\S*-\d)')
-_BARCODE = re.compile(r'"?[ACGT]{6,}(-\d+)?\b')
+_PLACE = re.compile(
+    r'"?((?i:chr)[\dXYMIVUZW]\w*"?([:\s,;|]|$)|(\d\d?|[XY]|MT)"?([:\t;|]|[ ,]+\d|$)|\S+:\d\S*-\d)'
+)
+_BARCODE = re.compile(r'(?i)"?([^\s,;]*[#_:])?[ACGTN]{6,}(-\d+)?\b')
 _REGION = re.compile(rf' *"? *({REGION})(?: *")?(?: +(?=[\t,;|]))?(?P<separator>[{_SEPARATORS}]|$)')
 _PREAMBLE = re.compile(r"@[A-Z]{2}\s|##")
 _COMMENTS = ("#", "track ", "browser ")
@@ -187,6 +189,10 @@ def _bare(
     kinds, found_spacing = field_kinds(rows), spacing(rows)
     headings = _headings(source, title, lines[0], separator)
     has_header = _is_header(title, lines[0], separator)
+    if has_header and has_regions([[heading] for heading in headings[1:]]) and not has_regions(rows):
+        raise InputError(
+            f"{source} has a column for each bin.", "transpose it, to a row for each bin of raw counts."
+        )
     if has_header and "start" in map(str.lower, headings[:1] + headings[2:]):
         return None
     if has_header and (found := match_row_names(headings, layouts, rows)):

@@ -95,6 +95,7 @@ class Layout:
 
 
 _BIN = "chrom start end"
+_BED6 = f"{_BIN} name score strand"
 _MEASURES = "gc? mappability? n_fraction?"
 _NORMAL = "normal_ref_count? normal_alt_count?"
 _PILEUP = "chrom pos ref? normal_ref_count=File1R normal_alt_count=File1A ref_count=File2R alt_count=File2A"
@@ -129,6 +130,8 @@ LAYOUTS = (
     Layout("mosdepth's targets", Holds.DEPTH, f"{_BIN} depth", "cnnh", "tiles apart"),
     Layout("mosdepth's named targets", Holds.DEPTH, f"{_BIN} name depth", "cnn.h", "tiles apart"),
     Layout("bedtools coverage", Holds.COUNTS, f"{_BIN} reads", "cnniiif", "grid tiles apart"),
+    Layout("bedtools coverage", Holds.COUNTS, f"{_BIN} name reads", "cnn.iiif", "grid tiles apart"),
+    Layout("bedtools coverage", Holds.COUNTS, f"{_BED6} reads", "cnn..siiif", "grid tiles apart"),
     Layout("multicov", Holds.VALUES, f"{_BIN} *", f"cnn{_LAST_WORD}n+", "grid tiles", is_track=True),
     Layout("multicov", Holds.VALUES, f"{_BIN} *", f"cnn{_LAST_WORD}nn+", "apart", is_track=True),
     Layout("Control-FREEC on targets", Holds.VALUES, f"{_BIN} reads", "cnnnw", "grid tiles apart"),

@@ -1,15 +1,18 @@
 """The user's own columns about cells or samples."""
 
 import logging
+import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 
 from depthcall.errors import InputError
 from depthcall.genome.contigs import list_names
+from depthcall.inputs.formats import is_parquet
+from depthcall.inputs.tables.layouts import Holds, Layout
 from depthcall.inputs.tables.table import MISSING_VALUES, Aliases, Table, unnamed
-from depthcall.inputs.tables.text import TableSource, read_table
+from depthcall.inputs.tables.text import TableSource, Text, open_table
 
 _logger = logging.getLogger(__name__)
 
@@ -20,6 +23,8 @@ _KEYS: Aliases = {
     "cell": ("barcode", "cell_barcode", "cell_id", "cell_name", "cb"),
     "sample": ("sample_id", "sample_name", "tumor_sample_barcode"),
 }
+# What R, readr and pandas call a column of row names.
+_ROW_NAMES = ("", "Unnamed: 0", "...1", "__index_level_0__")
 # A number that reads back as it was typed. An identifier such as 007 or 1E5 stays text.
 _PLAIN_NUMBER = r"^-?(0|[1-9]\d{0,14})([.,]\d+)?([eE][-+]\d+)?$"
 
@@ -95,21 +100,28 @@ def read_metadata(source: MetadataSource, keys: Sequence[str] = tuple(_KEYS)) ->
 
 
 def _read(source: TableSource, keys: Sequence[str]) -> tuple[Table, str]:
-    """Return the table, and the first of `keys` that it has."""
-    errors = []
-    for key in keys:
+    """Return the table, and the first of `keys` that it has. Row names that are text count as the first."""
+    is_text = not isinstance(source, pl.DataFrame | pl.LazyFrame) and not is_parquet(source)
+    start = Text(source) if isinstance(source, str | os.PathLike) and is_text else source
+    layouts = [Layout(key, Holds.OTHER, key + " sample?" * (key != "sample"), headings=_KEYS) for key in keys]
+    expected = [" or ".join(keys)]
+    try:
+        opened = open_table(start, layouts, expected=expected)
+    except InputError as error:
+        # Only now, since a title above a header looks like a heading beside row names.
+        by_row = Layout("row names", Holds.OTHER, keys[0], headings={keys[0]: _ROW_NAMES})
         try:
-            return read_table(source, {key: _KEYS[key], "sample": _KEYS["sample"]}, required=[key]), key
-        except InputError as error:
-            errors.append(error)
-    # Any fault but the missing column is the one to mend.
-    raise next(
-        (error for error in errors if "expected columns named" not in error.message),
-        InputError(
-            errors[0].message.replace(f"columns named {keys[0]}", f"a column named {' or '.join(keys)}"),
-            errors[0].hint,
-        ),
-    )
+            opened = open_table(start, [by_row])
+        except InputError:
+            raise error from None
+        if opened.head.names[0] != keys[0]:
+            raise
+    table, key, first = opened.read(), opened.head.layout.required[0], opened.head.names[0]
+    # Seurat and scanpy name the rows by cell, and may have a column of samples.
+    is_by_row = key != keys[0] and first in _ROW_NAMES and table.frame[key].is_duplicated().any()
+    if is_by_row and not table.text(first, optional=True).str.contains(r"^\d+$").all():
+        return replace(table, frame=table.frame.rename({first: keys[0]})), keys[0]
+    return table, key
 
 
 def _typed(table: Table, column: str) -> pl.Series:

@@ -1,6 +1,7 @@
 """Regions from a BED, an interval list, a list such as ``chr1:1-500``, or a frame."""
 
 import logging
+import re
 
 import polars as pl
 
@@ -9,7 +10,7 @@ from depthcall.genome.builds import recognise_build
 from depthcall.genome.contigs import list_names, mark_baseline, match_contigs, match_names
 from depthcall.inputs.tables.layouts import Holds
 from depthcall.inputs.tables.sam_header import header_contigs
-from depthcall.inputs.tables.text import TableSource, open_table
+from depthcall.inputs.tables.text import OpenTable, TableSource, open_table
 
 _logger = logging.getLogger(__name__)
 
@@ -46,9 +47,10 @@ def named_regions(
     has_names = "name" in table.frame and table.frame["name"].dtype in (pl.String, pl.Categorical, pl.Enum)
     names = table.text("name", optional=True) if has_names else pl.lit(None, pl.String)
     regions = pl.DataFrame([table.text("chrom"), start, end]).with_columns(name=names)
+    known = contigs["chrom"].cast(pl.String).to_list()
+    _refuse_skipped_rows(opened, known)
     if regions.is_empty():
         return table.source, regions
-    known = contigs["chrom"].cast(pl.String).to_list()
     matched = own_names(table.source, regions["chrom"].unique(maintain_order=True).to_list(), known)
     if (declared := header_contigs(opened.above)) is not None:
         reach = contigs.select("chrom", length=pl.when(has_true_lengths).then("length"), reach=pl.lit(0))
@@ -57,6 +59,16 @@ def named_regions(
     regions = regions.with_columns(chrom).drop_nulls("chrom").filter(pl.col("end") > pl.col("start"))
     check_build(table.source, regions, contigs, has_true_lengths=has_true_lengths)
     return table.source, regions.sort("chrom", "start", "end").cast({"chrom": pl.String})
+
+
+def _refuse_skipped_rows(table: OpenTable, known: list[str]) -> None:
+    """A line that starts with one of the input's contigs is no title."""
+    firsts = [re.split(r"[\t,;|:]", line)[0].strip('" ') for line in table.above.split("\n")]
+    for name in match_names(dict.fromkeys(filter(None, firsts)), known):
+        raise InputError(
+            f'{table.source}, line {firsts.index(name) + 1}: the row of "{name}" cannot be read.',
+            "give its start and end as plain numbers, like those of the other rows.",
+        )
 
 
 def merged(regions: pl.DataFrame, *, joins_neighbours: bool) -> pl.DataFrame:

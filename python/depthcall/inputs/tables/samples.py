@@ -19,13 +19,20 @@ _logger = logging.getLogger(__name__)
 
 # Row labels from pandas, R and readr, and what a GRanges adds.
 _ROW_LABELS = re.compile(r"Unnamed: \d+|__index_level_\d+__|\.\.\.\d+|index|width|strand")
-_ANNOTATIONS = re.compile(
-    r"(?i)(bin|row|gene|window|region|feature)?[ _.]?(id|idx|index|name|number|length|size|width)"
-    r"|bin|row|window|abs[ _.]?(pos|start|end)|(chrom|start|end|mid)[ _.]?(abs|pos|point|arm)"
-    r"|arm|strand|score"
-    r"|(row|grand)?[ _.]?(total|sum|mean|median|average|sd|variance)s?([ _.]?(reads|counts?))?"
-    r"|(pct|percent|frac|bin)[ _.]?(gc|at|n)|gc[ _.]?(pct|percent)|bases|blacklist|residual"
-    r"|cor[ _.](gc|map)|copy|state|multiplier|ratio|log2|lowratio"
+# A heading that is made of these words alone describes the bins, as in abspos, rowSums or is_blacklisted.
+_TELLING_WORDS = (
+    "bin row gene window region feature id idx index name number rank length len size width bases "
+    "chrom chromosome chr pos position start end mid midpoint arm band cytoband strand score weight "
+    "total sum mean median average avg min max sd std stdev var variance "
+    "gc map mappable mappability mapability blacklist blacklisted valid ideal usable reptime "
+    "residual copy state multiplier ratio log2"
+)
+# These may join them, but may also name a sample, as N does a normal.
+_OTHER_WORDS = "n num is abs grand cor low effective pct percent frac content at bp kb mb read count cell"
+_WORD = "|".join(f"{_TELLING_WORDS} {_OTHER_WORDS}".split())
+_ANNOTATION = re.compile(
+    rf"(?i)(?=.*({'|'.join(_TELLING_WORDS.split())})|(n|num|pct|percent|frac)[ _.](at|n|cells)$)"
+    rf"(({_WORD})s?[ _.%()]*){{1,5}}"
 )
 # In fewer rows than this, reads may rise, or match another column, by chance.
 _FEWEST_ROWS = 20
@@ -59,11 +66,11 @@ def sample_columns(
     """
     frame = table.frame
     present = set(frame.columns)
-    words = [name for name in names if name in present and holds_labels(frame.get_column(name))]
-    if labels := set(words):
-        _logger.warning("%s: %s left out, as it has no numbers.", table.source, list_names(words))
+    labels = {name for name in names if name in present and holds_labels(frame.get_column(name))}
+    if words := [name for name in names if name in labels and not _ANNOTATION.fullmatch(name)]:
+        _logger.warning("%s: left out %s, for having no numbers.", table.source, list_names(words))
     numeric = [name for name in names if name not in labels]
-    kept = [name for name in numeric if not _ANNOTATIONS.fullmatch(name)] or numeric
+    kept = (free := [name for name in numeric if not _ANNOTATION.fullmatch(name)]) or numeric
     if len(kept) > 1 and len(frame) >= _FEWEST_ROWS:
         values = {name: _numbers(frame.get_column(name)) for name in edge_columns(kept) if name in present}
         described = _describing_bins(table, values)
@@ -78,9 +85,14 @@ def sample_columns(
         total = max(values, key=lambda name: values[name].sum(), default=None)
         if total and len(kept) > 2 and _is_total(values[total], list(values.values()), lambda: others(total)):
             kept.remove(total)
+    if len(kept) > 1 and not free:
+        raise InputError(
+            f"{table.source} has no column of a sample, as {list_names(kept)} describe the bins.",
+            "give raw counts or depth, in a column with the sample's name.",
+        )
     if len(kept) < len(numeric):
         dropped = list_names(sorted(set(numeric) - set(kept), key=numeric.index))
-        _logger.info("%s: %s left out, as it describes the bins and is no sample.", table.source, dropped)
+        _logger.info("%s: left out %s, as describing the bins and not a sample.", table.source, dropped)
     return kept
 
 
@@ -126,13 +138,16 @@ def _numbers(column: pl.Series) -> Numbers:
 
 
 def _describing_bins(table: Table, columns: dict[str, Numbers]) -> set[str]:
-    """Return the columns that number or place the rows, give their widths, or give a share of each."""
+    """Return the columns that number or place the rows, hold for whole contigs, or give widths or shares."""
     frame = table.frame
     contig = table.text("chrom", optional=True).rle_id().to_numpy()
     is_inner = np.diff(contig) == 0
     start = _numbers(frame["start" if "start" in frame else "pos"])
     width = _numbers(frame["end"]) - start if "end" in frame else None
     has_counts = any(values.max() > 1 and (values % 1 == 0).all() for values in columns.values())
+    has_noise = any(
+        np.diff(values)[is_inner].astype(bool).sum() > len(values) / 2 for values in columns.values()
+    )
     has_reads = "reads" in columns and (columns["reads"] % 1 == 0).all()
 
     def describes(values: Numbers) -> bool:
@@ -140,7 +155,7 @@ def _describing_bins(table: Table, columns: dict[str, Numbers]) -> set[str]:
         return bool(
             (is_inner.sum() >= _FEWEST_ROWS - 1 and (steps[is_inner] > 0).all())
             or (steps > 0).all()
-            or (contig[-1] > 1 and not steps[is_inner].any() and (steps[~is_inner] == 1).all())
+            or (has_noise and values.any() and not steps[is_inner].any())
             or (width is not None and width.max() > 1 and (np.abs(values - width) <= 1).all())
             # Beside counts, fractions under 1 are shares. Beside the reads, any fractions are made from them.
             or ((2 * values % 1 != 0).any() and (has_reads or (has_counts and values.max() <= 1)))

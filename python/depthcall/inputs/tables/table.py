@@ -13,9 +13,9 @@ Aliases = Mapping[str, Sequence[str]]
 """For each column that a reader knows, the other names that it may go by, best first."""
 
 INTERVAL_COLUMNS: Aliases = {
-    "chrom": ("chr", "chromosome", "seqnames", "contig"),
-    "start": ("chrom_start", "start_pos"),
-    "end": ("chrom_end", "end_pos", "stop"),
+    "chrom": ("chr", "chromosome", "seqnames", "seqname", "contig", "chromosome_name", "space"),
+    "start": ("chrom_start", "start_pos", "start_position", "bin_start"),
+    "end": ("chrom_end", "end_pos", "end_position", "bin_end", "stop"),
 }
 _POSITION = r"\d{1,3}(?:,\d{3})+|\d(?:\.\d+)?e\+\d+|\d+"
 REGION = rf'(?P<chrom>[^\s,;|"]+)[:_.-](?P<start>{_POSITION})(?:[:_.-]|\.\.)(?P<end>{_POSITION})'
@@ -187,8 +187,9 @@ def check_rows(source: str, rows: int) -> None:
 def missing_columns(source: str, names: Sequence[str], required: Sequence[str]) -> InputError:
     """Return the error for a table with those `names`, which lacks a required column."""
     found = ", ".join(f'"{name[:40]}"' for name in names[:6]) + (" and more" if len(names) > 6 else "")
+    columns = "columns" if len(required) > 1 else "a column"
     return InputError(
-        f"{source}: expected columns named {', '.join(required)}, but found {found or 'none'}.",
+        f"{source}: expected {columns} named {', '.join(required)}, but found {found or 'none'}.",
         "check that this is the right table, and that its header names those columns.",
     )
 
