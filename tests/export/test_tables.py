@@ -251,6 +251,15 @@ def test_cnbins_has_the_states_that_signals_draws(exported):
     ]
 
 
+def test_cnbins_has_the_allele_fraction_around_each_bin(exported):
+    rows = [("cell20", "chr2", 0, 10**6, 3, 1), ("cell20", "chr2", 10**6, 2 * 10**6, 0, 0)]
+    alleles = pl.DataFrame(rows, ["cell", "chrom", "start", "end", "a_count", "b_count"], orient="row")
+    table = exported(replace(cell_run(), alleles=alleles), "cnbins", bin_size=500_000).drop_nulls("BAF")
+    assert table.select("cell_id", "chr", "end", "BAF").rows() == [
+        ("cell20", 2, end, 0.25) for end in (500_000, 10**6)
+    ]
+
+
 def test_cnbins_has_no_state_where_a_cell_has_no_segment(exported):
     run = one_cell_run()
     table = exported(replace(run, segments=run.segments.filter(chrom="chr2")), "cnbins")

@@ -1,7 +1,7 @@
 """CNbins for signals: a row for each called cell and usable bin, with its haplotypes if the run has them."""
 
 import gzip
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from depthcall.cells.profiles import bin_spans
 from depthcall.export.bins import check_wider, grid_size, in_order, on_baseline
 from depthcall.export.owners import has_values
 from depthcall.export.text import is_compressed, spelt_rows
+from depthcall.genome.axis import expand
 from depthcall.runs.cells import CellRun
 from depthcall.runs.curves import Curves
 
@@ -29,7 +30,9 @@ def write(run: CellRun, path: Path, *, bin_size: int | None = None) -> None:
     places, firsts = _places(usable, bin_size or grid_size(run.bins))
     members = np.diff(firsts, append=len(usable))
     haplotypes = _haplotype_columns() if has_values(run.segments, "a_copy_number") else {}
-    stretches = _Stretches(run, usable[firsts + members // 2], haplotypes, separator)
+    middles = usable[firsts + members // 2]
+    stretches = _Stretches(run, middles, haplotypes, separator)
+    fractions = None if run.alleles is None else _allele_fractions(run.alleles, run.cells, middles)
     rows = _core.BinRows(spelt_rows(places, separator), separator, is_compressed(path))
     curves = Curves.of(run, usable["index"].cast(pl.Int64).to_numpy())
 
@@ -37,10 +40,12 @@ def write(run: CellRun, path: Path, *, bin_size: int | None = None) -> None:
         copies = curves.corrected(cell, counts)
         if len(places) < len(usable):
             copies = (np.add.reduceat(copies, firsts) / members).astype(np.float32)
-        return rows.spell(list(stretches.of(cell)), copies[np.newaxis])
+        values = copies[np.newaxis] if fractions is None else np.stack([copies, fractions(cell)])
+        return rows.spell(list(stretches.of(cell)), values)
 
     called = run.cells["ploidy"].is_not_null().arg_true().to_list()
-    header = (separator.join([*places.columns, "cell_id", "state", "copy", *haplotypes]) + "\n").encode()
+    names = [*places.columns, "cell_id", "state", "copy", *(["BAF"] if fractions else []), *haplotypes]
+    header = (separator.join(names) + "\n").encode()
     with path.open("wb") as file, progress.task("Writing cells", len(called)) as advance:
         file.write(gzip.compress(header, mtime=0) if is_compressed(path) else header)
         for text in in_order(spell, zip(called, run.counts.arrays(called), strict=True)):
@@ -58,6 +63,25 @@ def _places(usable: pl.DataFrame, size: int | None) -> tuple[pl.DataFrame, NDArr
     firsts = places.select(pl.struct(pl.all()).is_first_distinct().arg_true()).to_series().cast(pl.Int64)
     named = pl.col("chrom").str.strip_prefix("chr").alias("chr")
     return places[firsts].select(named, pl.col("start") + 1, "end"), firsts.to_numpy()
+
+
+def _allele_fractions(
+    alleles: pl.DataFrame, cells: pl.DataFrame, bins: pl.DataFrame
+) -> Callable[[int], NDArray[np.float32]]:
+    """Return what gives a cell's share of reads from haplotype B, around each of `bins`."""
+    a, b = (pl.col(name).cast(pl.Float32) for name in ("a_count", "b_count"))
+    rows = alleles.cast({"cell": pl.String}).join(cells.select("cell").with_row_index("row"), "cell")
+    spans = bin_spans(rows, bins).sort("row")
+    edges = spans["row"].to_numpy().searchsorted(np.arange(len(cells) + 1))
+    first, last, shares = (part.to_numpy() for part in spans.select("first", "last", b / (a + b)))
+
+    def fractions(cell: int) -> NDArray[np.float32]:
+        own, values = slice(*edges[cell : cell + 2]), np.full(len(bins), np.nan, np.float32)
+        span, index = expand(first[own], last[own] - first[own])
+        values[index] = shares[own][span]
+        return values
+
+    return fractions
 
 
 def _haplotype_columns() -> dict[str, pl.Expr]:
@@ -82,7 +106,9 @@ def _haplotype_columns() -> dict[str, pl.Expr]:
 class _Stretches:
     """The text of each cell's segments, which all their bins repeat."""
 
-    def __init__(self, run: CellRun, bins: pl.DataFrame, haplotypes: dict[str, pl.Expr], separator: str) -> None:
+    def __init__(
+        self, run: CellRun, bins: pl.DataFrame, haplotypes: dict[str, pl.Expr], separator: str
+    ) -> None:
         cells = run.cells.select("cell").with_row_index("row")
         # An empty stretch at the end of each cell has the text of a bin with no segment.
         blanks = cells.with_columns(first=len(bins), last=len(bins))
@@ -95,7 +121,7 @@ class _Stretches:
         self._separator = separator
 
     def of(self, cell: int) -> Iterator[tuple[int, str, str]]:
-        """Yield the bin before which each stretch ends, with its text before and after the corrected count."""
+        """Yield the bin before which each stretch ends, with its text before and after the values."""
         rows = range(*self._edges[cell : cell + 2])
         blank = self._text(rows[-1])
         for row, (first, last) in zip(rows, self._spans[rows].tolist(), strict=True):
