@@ -6,9 +6,8 @@ level free with no need to find the segments: the few windows with a breakpoint 
 size counts by its own scatter, so neither waves nor a tumour's many events pass for precise evidence.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 
@@ -44,7 +43,7 @@ class Terms:
     spreads: Floats
 
     @classmethod
-    def of(cls, values: Floats | list[Floats], spread: float | Floats) -> "Terms":
+    def of(cls, values: Floats | Sequence[Floats], spread: float | Floats) -> "Terms":
         return cls(np.asarray(values, np.float32), np.broadcast_to(spread, len(values)).astype(float))
 
     @classmethod
@@ -87,7 +86,7 @@ def fit_bias(observed: Floats, expected: Floats, terms: Terms, start: Floats | N
     return coefficients
 
 
-def fit_variance(observed: Floats, expected: Floats, sources: list[Floats]) -> tuple[float, Floats]:
+def fit_variance(observed: Floats, expected: Floats, sources: Sequence[Floats]) -> tuple[float, Floats]:
     """Return how a bin's relative variance is made up: ``dispersion / reads + shares @ sources``.
 
     It is measured on neighbouring bins, so it leaves out waves. `sources` are variances that bins may have
@@ -143,12 +142,6 @@ def moving_mean(values: Floats, weights: Floats, runs: Ints, reach: int) -> Floa
     for row, mean in zip(np.atleast_2d(values), np.atleast_2d(means), strict=True):
         mean[:] = sums(row * weights) / total
     return means
-
-
-def bands(values: Floats, weights: Floats, runs: Ints, reaches: tuple[int, ...]) -> list[Floats]:
-    """Return `values` split into parts that add up to them, from the finest pattern to the widest."""
-    smooth = [values, *(moving_mean(values, weights, runs, reach) for reach in reaches)]
-    return [*(finer - wider for finer, wider in pairwise(smooth)), smooth[-1]]
 
 
 def _contrast(left: Floats, right: Floats, left_due: Floats, right_due: Floats) -> tuple[Floats, Floats]:

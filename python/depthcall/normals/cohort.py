@@ -190,7 +190,7 @@ class Cohort:
             is_event &= weight > 0
             self.exposure[normal, is_event] = 0
             masked += is_event
-        return masked / np.maximum(seen, 1)
+        return np.asarray(masked / np.maximum(seen, 1))
 
 
 def _middle(scaled: Floats, dosage: Floats) -> Floats:
@@ -206,7 +206,7 @@ def _middle(scaled: Floats, dosage: Floats) -> Floats:
     bins = np.arange(len(counts))
     median = (scaled[np.maximum(counts - 1, 0) // 2, bins] + scaled[counts // 2, bins]) / 2
     # The median of small counts is too coarse, as it is where a quarter of the normals have none.
-    return np.where((counts > 0) & (scaled[counts // 4, bins] > 0), median, mean)
+    return np.asarray(np.where((counts > 0) & (scaled[counts // 4, bins] > 0), median, mean))
 
 
 def _typical(mean: Floats) -> float:

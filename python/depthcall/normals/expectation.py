@@ -53,9 +53,9 @@ class Covariates:
         NaN where unknown.
     mean, variance, components
         A panel's relative depth at two copies, its relative variance beyond sampling, and the patterns of log
-        depth by which its normals differ, each at one standard deviation. It is NaN if unknown.
+        depth by which its normals differ, each at one standard deviation. A mean may be NaN.
     normal, normal_reads
-        A matched normal's depth over its own expectation, NaN where it has none, and its reads up to a factor.
+        A matched normal's depth over its own expectation, or NaN, and its reads up to a factor.
     """
 
     contig: Ints

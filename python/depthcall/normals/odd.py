@@ -37,7 +37,7 @@ def find_odd(cohort: Cohort, chroms: pl.Series, is_autosomal: Flags) -> list[str
     is_judged = is_autosomal[starts] & (np.diff(starts, append=len(mean)) >= _FEWEST_BINS)
 
     noise, changes, errors = np.full(len(cohort), np.inf), [], []
-    for normal in np.flatnonzero(has_reads):
+    for normal in np.flatnonzero(has_reads).tolist():
         deviation, weight = cohort.deviations(normal, mean)
         noise[normal] = np.median(weight[weight > 0]) ** -0.5
         total = np.add.reduceat(weight, starts, dtype=np.float64)[is_judged] + 1e-30

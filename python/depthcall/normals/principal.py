@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from depthcall.genome.axis import Floats
+from depthcall.genome.axis import Flags, Floats
 
 # Normals for each component. With fewer, components are single normals' noise.
 _NORMALS_EACH = 3
@@ -34,7 +34,7 @@ class Principal:
     noise: Floats
     vectors: Floats
     signal: Floats
-    is_batch: np.ndarray
+    is_batch: Flags
 
     @classmethod
     def of(cls, pattern: Floats, noise: Floats, most: int) -> Self:
@@ -77,4 +77,4 @@ class Principal:
 def _centring(noise: Floats) -> Floats:
     """The projection that removes the weighted mean from rows that were divided by their `noise`."""
     level = (1 / noise) / np.linalg.norm(1 / noise)
-    return np.eye(len(noise)) - np.outer(level, level)
+    return np.asarray(np.eye(len(noise)) - np.outer(level, level))

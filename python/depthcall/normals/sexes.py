@@ -58,7 +58,7 @@ class Sexes:
 def find_sexes(bins: pl.DataFrame, contigs: pl.DataFrame, reads: Floats, sex: str | None) -> Sexes:
     """Return the sexes of normals × bins of `reads`. `sex`, if given, is that of all of them."""
     axis = Axis(contigs["chrom"].to_list())
-    is_shared = axis.stretches(pseudoautosomal(contigs)).holds(sum(axis.positions(bins)) // 2)
+    is_shared = axis.stretches(pseudoautosomal(contigs)).holds(np.add(*axis.positions(bins)) // 2)
     x, y = (bins["chrom"].eq_missing(name).to_numpy() & ~is_shared for name in sex_chromosomes(contigs))
     size = ((bins["end"] - bins["start"]) * bins["mappability"].fill_null(1)).to_numpy()
     is_target = bins["is_target"].to_numpy()

@@ -64,8 +64,8 @@ class Bias:
         return {
             "normal_sex": self.normal_sex,
             "panel_share": self.panel_share,
-            "replication_ratio": slope and slope.ratio,
-            "replication_origin": slope and slope.origin,
+            "replication_ratio": slope.ratio if slope else None,
+            "replication_origin": slope.origin if slope else None,
         }
 
 

@@ -55,7 +55,7 @@ def sampled_stretches(blocks: Blocks, read_length: float) -> Ints:
     starts = np.arange(0, len(blocks), max(span, len(blocks) // _STRETCHES))
     chosen = (starts[:, None] + np.arange(0, span, step)).ravel()
     chosen = chosen[chosen < len(blocks)]
-    return chosen[blocks.bias[chosen] > 0]
+    return np.asarray(chosen[blocks.bias[chosen] > 0])
 
 
 def window_means(totals: Floats, reach: int, at: Ints | None = None) -> Floats:

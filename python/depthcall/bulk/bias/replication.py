@@ -50,7 +50,7 @@ def replication_bias(blocks: Blocks, regions: CallableRegions) -> tuple[Floats |
     place = (base_of(blocks.start[inside]) + base_of(blocks.end[inside])) * (_WINDOWS / 2 / length)
     is_used = (blocks.bias[inside] > 0) & (blocks.depth[inside] > 0)
     windows = np.split(blocks.corrected[inside][is_used], np.searchsorted(place[is_used], range(1, _WINDOWS)))
-    logs = np.log([np.median(window) if len(window) else np.nan for window in windows])
+    logs = np.log([float(np.median(window)) if len(window) else np.nan for window in windows])
     rises = np.roll(logs, -_LAG) - logs
     if (is_seen := ~np.isnan(rises)).mean() < 0.75:
         return 1.0, None

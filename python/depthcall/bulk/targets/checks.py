@@ -26,7 +26,7 @@ def check_targets(source: str, bed: str, covered_share: float, on: Floats, off: 
         )
     if (empty := np.mean(on <= _EMPTY_LEVEL * np.quantile(on, 0.9))) > _EMPTY_SHARE:
         raise InputError(f"{source} has next to no reads on {empty:.0%} of the targets of {bed}.", _OTHER_KIT)
-    if len(off) and (enrichment := np.median(on) / max(np.median(off), 1e-30)) < _LEAST_ENRICHMENT:
+    if len(off) and (enrichment := float(np.median(on) / (np.median(off) + 1e-30))) < _LEAST_ENRICHMENT:
         raise InputError(
             f"the targets of {bed} are only {enrichment:.1f} times as deep in {source} as what lies between them.",
             f"for a whole genome, leave out --targets. Otherwise {_OTHER_KIT}",
@@ -36,7 +36,7 @@ def check_targets(source: str, bed: str, covered_share: float, on: Floats, off: 
 def check_kit(matched: Matched, is_target: Flags, source: str, bed: str) -> None:
     """Raise unless the panel's targets are the sample's."""
     panel = matched.panel
-    theirs = panel.bins["is_target"].sum()
+    theirs = int(panel.bins["is_target"].sum())
     if theirs == 0:
         raise InputError(
             f"{panel.source} was made without --targets, and {source} is called with them.",

@@ -47,14 +47,16 @@ def expect_targets(depth: Floats, known: Covariates, is_target: Flags, is_usable
     if depth[on].any():
         share = fit(on, is_targeted=True).share
     if bias[off].any() and bias[on].any():
-        bias[on] *= _tie(depth[on] / (bias * around)[on], 1 / (sampling + excess)[on], np.cumsum(off)[on])
+        bias[on] *= _tie(
+            depth[on] / (bias * around)[on], 1 / (sampling + excess)[on], np.cumsum(off, dtype=np.int64)[on]
+        )
     return Expectation(bias, sampling, excess, share)
 
 
 def _level_around(ratio: Floats, weight: Floats, known: Covariates, on: Flags, off: Flags) -> Floats:
     """The level of the off-target bins around each target, or 1 on a contig with none."""
     levels = moving_mean(ratio[off], weight[off], known.where(off).runs, _TIE_REACH)
-    after = np.minimum(np.cumsum(off)[on], len(levels) - 1)
+    after = np.minimum(np.cumsum(off, dtype=np.int64)[on], len(levels) - 1)
     nearest = np.where(known.contig[off][after] == known.contig[on], after, np.maximum(after - 1, 0))
     return np.where(
         known.contig[off][nearest] == known.contig[on], np.maximum(levels[nearest], _LEAST_AROUND), 1

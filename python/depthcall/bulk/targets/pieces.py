@@ -74,7 +74,7 @@ def of_targets(pieces: Pieces, model: Model, candidates: Segments) -> Pieces:
     heaviness = np.maximum(sums(each**2 / np.minimum(targets.tail, model.noise.tail)) / square, 1e-3)
     # Without a panel, a whole gene may be as far off as one of its targets.
     tail = np.minimum(1 / heaviness, model.noise.tail if blocks.is_variable is None else np.inf)
-    count = np.maximum(sums(each > 0), 1)
+    count = np.maximum(sums(np.sign(each)), 1)
     at = np.minimum(first, len(blocks) - 1)
     jump = model.ordinary_prior + np.log(targets.odds[at] * targets.room[at])
     # The piece before reaches from within the gap at its start to the end of its last bin.

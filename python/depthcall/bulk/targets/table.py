@@ -28,7 +28,7 @@ def target_table(
     assert isinstance(sample.depth, BinnedDepth)
     bins = sample.depth.bins
     # Counts are in reads. Depth stays as it is.
-    unit = (blocks.end - blocks.start) / (bins["end"] - bins["start"]).median() if "reads" in bins else 1
+    unit = (blocks.end - blocks.start) / np.median(bins["end"] - bins["start"]) if "reads" in bins else 1
     expected = np.where(found.bias > 0, found.bias, np.nan)
     noise = np.sqrt(found.sampling + found.excess)
     spread = np.full(len(blocks), np.nan) if spread is None else spread
