@@ -104,8 +104,11 @@ class Intervals:
     ) -> tuple[NDArray[np.uint32], NDArray[np.uint64], NDArray[np.uint64], NDArray[np.float64]]:
         """Give up each row's index into `names`, its start, its end and its value."""
 
-def peek_stdin() -> bytes:
-    """Return the first bytes of standard input, which only the readers in Rust will see again."""
+def peek(path: str, offset: int, bytes: int) -> bytes:
+    """Return some bytes of a pipe, which only the readers in Rust will see again."""
+
+def forget_peeked(path: str) -> None:
+    """Close a pipe that was peeked at and never read."""
 
 @final
 class Text:

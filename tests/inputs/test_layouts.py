@@ -147,11 +147,29 @@ def test_wide_bins_with_most_left_out_are_not_reads():
     assert load_counts(saved(sparse)).table.select(*EDGES, "T1.rep2").rows() == sparse.rows()
 
 
-def test_counts_may_come_through_a_pipe():
-    os.mkfifo("pipe")
-    content = gzip.compress(TABLE.with_columns(gc=0.4).write_csv().encode())
+def piped(content):
+    if not Path("pipe").exists():
+        os.mkfifo("pipe")
     threading.Thread(target=Path("pipe").write_bytes, args=[content], daemon=True).start()
-    assert load_depth("pipe", sample="b").bins["reads"].to_list() == TABLE["b"].to_list()
+    return "pipe"
+
+
+@pytest.mark.parametrize("form", ["GATK", "multicov", "with GC"])
+@pytest.mark.parametrize("save", [bytes, gzip.compress])
+def test_counts_may_come_through_a_pipe(form, save):
+    content = save(Path(FORMS[form][0]()).read_bytes())
+    assert load_depth(piped(content), sample=1).bins["reads"].to_list() == TABLE["a"].to_list()
+    assert load_counts(piped(content)).matrix([0])[0].tolist() == TABLE["a"].to_list()
+
+
+def test_a_pipe_is_told_as_a_file_is_and_a_refusal_leaves_nothing_behind():
+    fragments = "".join(f"1\t{n * 999}\t{n * 999 + 99}\t{'ACGT'[n % 4] * 16}-1\t1\n" for n in range(9))
+    with pytest.raises(InputError, match="fragments"):
+        load_counts(piped(fragments.encode()))
+    with pytest.raises(InputError, match="parquet format cannot be read from one"):
+        load_counts(piped(b"PAR1"))
+    reads = b"@SQ\tSN:a\tLN:40\nread\t0\ta\t1\t60\t10M\t*\t0\t0\t*\t*\n"
+    assert load_depth(piped(reads)).contigs.rows() == [("a", 40)]
 
 
 @pytest.mark.parametrize(

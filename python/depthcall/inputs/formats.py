@@ -2,12 +2,14 @@
 
 import gzip
 import io
+import os
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
-from typing import IO, cast
+from typing import IO, Any, cast
 
 import polars as pl
 
@@ -35,39 +37,43 @@ _TABLE_ROW = re.compile(rb'(?i)"?contig\W|\S+\t\d+\t\d+\t[-+]')
 _FIRST_ROW = re.compile(rb"(?m)^[^@\s].*\n")
 _MOST_HEADER_BYTES = 1 << 26
 
+# The pipes that may be looked into, and the format of each once it is known.
+_pipes: ContextVar[dict[str, str | None] | None] = ContextVar("pipes", default=None)
+
 
 def detect_format(path: PathLike, input_format: str | None = None) -> str:
     """Return `input_format` if it is given, or else what the file's first bytes say.
 
     That is ``alignments`` (BAM, CRAM or SAM), ``parquet``, ``hdf5``, ``bigwig``, ``wig``,
-    ``fasta``, ``vcf``, or ``table`` for any other text. A pipe reads only once, so it is a table.
+    ``fasta``, ``vcf``, or ``table`` for any other text. Outside `peeking`, a pipe is a table.
     """
     if input_format is not None:
         if input_format not in (*COUNTS_FORMATS, *DEPTH_FORMATS):
             known = ", ".join(dict.fromkeys((*COUNTS_FORMATS, *DEPTH_FORMATS)))
             raise UsageError(f'"{input_format}" is not an input format.', f"choose from {known}.")
         return input_format
-    if is_stream(path):
+    if not is_stream(path):
+        return _detected(path)
+    pipes = _pipes.get()
+    if pipes is None or str(path) not in pipes:
         return "table"
-    with reading(path), open_inflated(path) as file:
-        head = file.read(_HEAD_BYTES)
-        while head.startswith(b"@") and not _FIRST_ROW.search(head) and len(head) < _MOST_HEADER_BYTES:
-            if not (more := file.read(len(head))):
-                break
-            head += more
-    return _format_of(head)
+    found = pipes[str(path)] = pipes[str(path)] or _detected(path)
+    if found in ("parquet", "hdf5", "bigwig"):
+        raise InputError(f"{path} is a pipe, and the {found} format cannot be read from one.", "give a file.")
+    return found
 
 
-def stdin_holds_alignments() -> bool:
-    """Whether standard input starts as BAM, CRAM or SAM does. After this, only Rust may read it."""
-    return _format_of(peek_stdin()) == "alignments"
-
-
-def peek_stdin() -> bytes:
-    """Return the first bytes of standard input, inflated. After this, only Rust may read it."""
-    head = _core.peek_stdin()
-    with reading("standard input"):
-        return zlib.decompressobj(31).decompress(head, _HEAD_BYTES) if head.startswith(_GZIP_MAGIC) else head
+@contextmanager
+def peeking(sources: Iterable[object]) -> Iterator[None]:
+    """Let `detect_format` look into the pipes among `sources`. Only Rust may read them after that."""
+    paths = [str(source) for source in sources if isinstance(source, str | os.PathLike) and is_stream(source)]
+    token = _pipes.set(dict.fromkeys(paths))
+    try:
+        yield
+    finally:
+        _pipes.reset(token)
+        for path in paths:
+            _core.forget_peeked(path)
 
 
 def is_stream(path: PathLike) -> bool:
@@ -82,8 +88,8 @@ def is_parquet(path: PathLike) -> bool:
 
 
 def open_inflated(path: PathLike) -> IO[bytes]:
-    """Open a file, or standard input for ``-``, inflating it if it is gzipped."""
-    file = open(0, "rb", closefd=False) if str(path) == "-" else Path(path).open("rb")  # noqa: SIM115
+    """Open a file, inflating it if it is gzipped. A pipe is only peeked at, which needs `peeking`."""
+    file = io.BufferedReader(_Peeked(path)) if is_stream(path) else Path(path).open("rb")  # noqa: SIM115
     return cast(IO[bytes], _OwningGzipFile(file)) if file.peek(2).startswith(_GZIP_MAGIC) else file
 
 
@@ -110,6 +116,30 @@ class _OwningGzipFile(gzip.GzipFile):
         super().__init__(fileobj=file)
         # The base class closes this with itself.
         self.myfileobj = cast(io.FileIO, file)
+
+
+class _Peeked(io.RawIOBase):
+    def __init__(self, path: PathLike) -> None:
+        self._path, self._offset = str(path), 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        found = _core.peek(self._path, self._offset, len(buffer))
+        buffer[: len(found)] = found
+        self._offset += len(found)
+        return len(found)
+
+
+def _detected(path: PathLike) -> str:
+    with reading(path), open_inflated(path) as file:
+        head = file.read(_HEAD_BYTES)
+        while head.startswith(b"@") and not _FIRST_ROW.search(head) and len(head) < _MOST_HEADER_BYTES:
+            if not (more := file.read(len(head))):
+                break
+            head += more
+    return _format_of(head)
 
 
 def _format_of(head: bytes) -> str:

@@ -22,22 +22,23 @@ from depthcall.inputs.counts.tables import COUNTS, table_counts
 from depthcall.inputs.counts.transformed import refuse_logarithms
 from depthcall.inputs.depth.reading import counts_depth, read_depth, read_track
 from depthcall.inputs.depth.values import BaseDepth, BinnedDepth, Depth, data_contigs
-from depthcall.inputs.formats import detect_format, is_stream, peek_stdin, stdin_holds_alignments
+from depthcall.inputs.formats import detect_format, is_stream, open_inflated, peeking, reading
 from depthcall.inputs.naming import file_cell_names, file_name
 from depthcall.inputs.reference.annotation import annotated, annotated_depth
 from depthcall.inputs.reference.bins import as_fasta
 from depthcall.inputs.sizes import Size, optional_size
 from depthcall.inputs.tables.head import Head, read_head
-from depthcall.inputs.tables.layouts import Holds, Layout, layouts_of
+from depthcall.inputs.tables.layouts import Holds, layouts_of
 from depthcall.inputs.tables.lists import read_barcodes
 from depthcall.inputs.tables.samples import Choice
-from depthcall.inputs.tables.text import OpenTable, TableSource, open_table
+from depthcall.inputs.tables.text import OpenTable, TableSource, open_table, source_name
 from depthcall.staging import PathLike, guards_inputs
 
 CountsSource = Counts | TableSource
 
-# Whatever else comes through a pipe is left to the reader of reads.
-_PIPED = [*layouts_of(Holds.FRAGMENTS), Layout("reads", Holds.READS, "chrom start end", ".*")]
+_COUNTS_OR_READS = COUNTS | Holds.READS | Holds.FRAGMENTS
+# Bytes of a pipe that show whether its rows are reads: a few thousand of them.
+_PEEKED_BYTES = 1 << 18
 
 
 @guards_inputs()
@@ -46,7 +47,8 @@ def read_counts(source: CountsSource, *, input_format: str | None = None) -> Cou
 
     The cells of a frame or a Parquet file are read and checked when they are needed.
     """
-    return _read_counts(_open_counts(source, input_format), source)
+    with peeking([source]):
+        return _read_counts(_open_counts(source, input_format), source)
 
 
 @guards_inputs()
@@ -97,20 +99,21 @@ def load_counts(
     if not parts:
         raise UsageError("no input was given.")
     paths = [os.fspath(part) for part in parts if isinstance(part, str | os.PathLike)]
-    opened = (_open_counts(part, input_format, pipes_hold_reads=True) for part in parts)
-    first = next(opened)
     options = ReadOptions(reference, mappability, sample, min_mapq, as_sites(snps), targets, bins, amplicons)
-    if first is None and all(part is None for part in opened):
-        counts = options.counts(paths, barcodes, barcode_tag, bin_size)
-        return counts if options.snps else _with_alleles(counts, snps, reference)
-    tables = map(_read_counts, chain([first], opened), parts)
-    if len(parts) == 1:
-        counts = next(tables)
-    elif len(paths) < len(parts):
-        counts = merge_counts(tables)
-    else:
-        names = file_cell_names(paths)
-        counts = merge_counts(_named_apart(tables, paths, names), names=names)
+    with peeking(parts):
+        opened = (_open_counts(part, input_format) for part in parts)
+        first = next(opened)
+        if first is None and all(part is None for part in opened):
+            counts = options.counts(paths, barcodes, barcode_tag, bin_size)
+            return counts if options.snps else _with_alleles(counts, snps, reference)
+        tables = map(_read_counts, chain([first], opened), parts)
+        if len(parts) == 1:
+            counts = next(tables)
+        elif len(paths) < len(parts):
+            counts = merge_counts(tables)
+        else:
+            names = file_cell_names(paths)
+            counts = merge_counts(_named_apart(tables, paths, names), names=names)
     source = paths[0] if paths else "the counts"
     if sample is not None:
         raise UsageError(f"{source} holds counts, and --sample picks among reads.", "pick with --barcodes.")
@@ -166,11 +169,12 @@ def load_depth(
     column = None if sample is None else str(sample)
     is_in_snps = snps is not None and column in vcf_samples(snps)
     options = ReadOptions(reference, mappability, sample, min_mapq, as_sites(snps), targets, bins, amplicons)
-    if path := _alignments_in(source, input_format):
-        depth = options.depth(path)
-    else:
-        depth = _read_depth(source, input_format, Choice(column, may_be_absent=is_in_snps))
-        options.note_unused(depth.source)
+    with peeking([source]):
+        if path := _alignments_in(source, input_format):
+            depth = options.depth(path)
+        else:
+            depth = _read_depth(source, input_format, Choice(column, may_be_absent=is_in_snps))
+            options.note_unused(depth.source)
     if not path or targets is None:
         depth = annotated_depth(depth, reference, mappability)
     if snps is None or depth.alleles is not None:
@@ -198,8 +202,7 @@ def _alignments_in(source: Depth | CountsSource, input_format: str | None) -> st
     """Return the path of a source that holds alignments."""
     if not isinstance(source, str | os.PathLike):
         return None
-    is_piped = str(source) == "-" and input_format is None and stdin_holds_alignments()
-    return os.fspath(source) if is_piped or detect_format(source, input_format) == "alignments" else None
+    return os.fspath(source) if detect_format(source, input_format) == "alignments" else None
 
 
 def _genome(reference: TableSource | None) -> Genome | None:
@@ -224,9 +227,7 @@ def _read_depth(source: Depth | CountsSource, input_format: str | None, column: 
             return read_depth(source, input_format=input_format, sample=column)
 
 
-def _open_counts(
-    source: CountsSource, input_format: str | None, *, pipes_hold_reads: bool = False
-) -> Counts | OpenTable | None:
+def _open_counts(source: CountsSource, input_format: str | None) -> Counts | OpenTable | None:
     """Return counts, or a table of them whose rows are still unread, or None for reads."""
     if isinstance(source, Counts):
         return source
@@ -235,15 +236,11 @@ def _open_counts(
     match detect_format(source, input_format):
         case "alignments" | "bed":
             return None
-        case "table" if input_format is None and pipes_hold_reads and is_stream(source):
-            if str(source) == "-" and not stdin_holds_alignments():
-                lines = peek_stdin().decode(errors="replace").rpartition("\n")[0]
-                _refuse_fragments(
-                    "standard input", read_head("standard input", lines, _PIPED, _PIPED[-1].required)
-                )
-            return None
+        case "table" if input_format is None and is_stream(source):
+            return None if _pipe_holds_reads(source) else open_table(source, COUNTS)
         case "table" if input_format is None:
-            return _unless_reads(open_table(source, COUNTS | Holds.READS | Holds.FRAGMENTS))
+            table = open_table(source, _COUNTS_OR_READS)
+            return None if _holds_reads(table.source, table.head) else table
         case "table" | "parquet":
             return open_table(source, COUNTS, input_format=input_format)
         case "wig":
@@ -258,18 +255,24 @@ def _open_counts(
             )
 
 
-def _refuse_fragments(source: str, head: Head) -> None:
+def _pipe_holds_reads(path: PathLike) -> bool:
+    """The reader of reads needs the pipe from its start, so this only peeks."""
+    source = source_name(path)
+    with reading(source), open_inflated(path) as file:
+        start = file.read(_PEEKED_BYTES).decode("utf-8-sig", errors="replace").replace("\r", "")
+    try:
+        head = read_head(source, start.rpartition("\n")[0] or start, layouts_of(_COUNTS_OR_READS), ())
+    except InputError:
+        return False
+    return (bool(head.rows) or not start) and _holds_reads(source, head)
+
+
+def _holds_reads(source: str, head: Head) -> bool:
     if head.layout.holds & Holds.FRAGMENTS and len({row[3] for row in head.rows if len(row) > 3}) > 1:
         raise fragments_error(source)
-
-
-def _unless_reads(table: OpenTable) -> OpenTable | None:
-    _refuse_fragments(table.source, head := table.head)
-    if not head.rows and not head.headings and ".bed" not in Path(table.source).suffixes:
-        raise InputError(
-            f"{table.source} has no rows of data.", "check that the command that made it ran well."
-        )
-    return None if head.layout.holds & (Holds.READS | Holds.FRAGMENTS) else table
+    if not head.rows and not head.headings and ".bed" not in Path(source).suffixes:
+        raise InputError(f"{source} has no rows of data.", "check that the command that made it ran well.")
+    return bool(head.layout.holds & (Holds.READS | Holds.FRAGMENTS))
 
 
 def _read_counts(opened: Counts | OpenTable | None, source: CountsSource) -> Counts:

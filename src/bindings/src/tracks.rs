@@ -1,7 +1,6 @@
 //! Depth and other tracks, from files or from rows in memory.
 
 use std::fs::File;
-use std::io::{self, BufRead};
 use std::mem;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -20,7 +19,8 @@ use crate::track::Track;
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Intervals>()?;
     module.add_class::<Text>()?;
-    module.add_function(wrap_pyfunction!(peek_stdin, module)?)?;
+    module.add_function(wrap_pyfunction!(peek, module)?)?;
+    module.add_function(wrap_pyfunction!(forget_peeked, module)?)?;
     module.add_function(wrap_pyfunction!(read_bigwig, module)?)?;
     module.add_function(wrap_pyfunction!(depth_from_rows, module)?)
 }
@@ -67,10 +67,15 @@ impl From<Values> for Stored {
     }
 }
 
-/// The bytes stay in the buffer that the readers use. They also meet any error again, and report it.
 #[pyfunction]
-fn peek_stdin(py: Python<'_>) -> Result<Vec<u8>> {
-    job::run(py, None, |_| Ok(io::stdin().lock().fill_buf().map(<[u8]>::to_vec).unwrap_or_default()))
+fn peek(py: Python<'_>, path: PathBuf, offset: usize, bytes: usize) -> Result<Vec<u8>> {
+    job::run(py, None, move |_| Ok(depthcall_readers::peek(&path, offset, bytes)?))
+}
+
+#[pyfunction]
+#[expect(clippy::needless_pass_by_value, reason = "PyO3 gives a path only by value")]
+fn forget_peeked(path: PathBuf) {
+    depthcall_readers::forget_peeked(&path);
 }
 
 /// Empty once it is read to the end, and while a job has it.

@@ -11,5 +11,5 @@ pub mod variants;
 mod watch;
 
 pub use error::{Error, Result};
-pub use source::{open, open_text};
+pub use source::{forget_peeked, open, open_text, peek};
 pub use watch::Watch;
