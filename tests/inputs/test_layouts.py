@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from depthcall import InputError, UsageError, load_counts, load_depth
+from depthcall import InputError, UsageError, call_bulk, load_counts, load_depth
 from depthcall.inputs.naming import sample_name
 from depthcall.inputs.sizes import parse_region, parse_size
 
@@ -393,3 +393,21 @@ def test_sizes_and_regions_may_have_units():
             parse_size(size)
     with pytest.raises(UsageError, match="10Mb or 10bp"):
         parse_region("chr1:10-20Mb")
+
+
+def test_a_tumour_and_its_normal_may_share_a_table(caplog):
+    wave = np.where(np.arange(90) < 20, 2, 1)
+    table = saved(TABLE.with_columns(pl.col("a", "b") * wave), header=True)
+    with pytest.raises(UsageError, match="choose one with --normal-sample"):
+        call_bulk(table, sample="a", normal=table)
+    assert len(call_bulk(table, sample="a", normal=table, normal_sample="c").events) == 1
+    assert call_bulk(table, sample="a", normal=table, normal_sample="b").events.is_empty()
+    assert "cancel" not in caplog.text
+    call_bulk(table, sample="a", normal=table, normal_sample="a")
+    assert "both the sample and its normal" in caplog.text
+
+
+@pytest.mark.parametrize("load", [load_counts, load_depth])
+def test_a_reference_in_bins_that_lacks_a_contig_is_named(load, caplog):
+    load(saved(TABLE[:, :4]), reference=saved(BINS[30:].with_columns(gc=0.4), header=True, name="bins.tsv"))
+    assert 'bins.tsv lacks "chr1"' in caplog.text

@@ -23,6 +23,7 @@ from depthcall.inputs.depth.values import BaseDepth, BinnedDepth, Depth
 from depthcall.inputs.formats import detect_format
 from depthcall.inputs.loading import load_depth
 from depthcall.inputs.naming import sample_name
+from depthcall.inputs.normal import load_normal
 from depthcall.inputs.reference.bins import as_fasta, load_bins
 from depthcall.inputs.sizes import Size, optional_size
 from depthcall.inputs.tables.text import TableSource
@@ -43,6 +44,7 @@ def call_bulk(
     reference: TableSource | None = None,
     mappability: PathLike | None = None,
     normal: Depth | TableSource | None = None,
+    normal_sample: str | int | None = None,
     pon: Panel | PathLike | None = None,
     targets: TableSource | None = None,
     amplicons: bool | None = None,
@@ -80,8 +82,8 @@ def call_bulk(
         A track to use in place of the reference's mappability, for input in bins.
     name
         The sample's name: by default the column picked, else the reads' ``SM``, else the file's name.
-    normal
-        A matched normal or another control, in any form that `source` may have.
+    normal, normal_sample
+        A matched normal or another control, in any form that `source` may have, and which of its samples.
     pon
         A panel of normals, from `build_panel` or its file.
     targets, amplicons
@@ -150,6 +152,8 @@ def call_bulk(
             "with --targets every target is a place for a breakpoint, and the search is exact.",
             "leave out --min-length and --search, and filter the segments by their `targets`.",
         )
+    if normal is None and normal_sample is not None:
+        raise UsageError("--normal-sample picks from a normal.", "give its file as --normal.")
     panel = None if pon is None else open_panel(pon)
     if snps is not None and (as_published or options.baseline == 1):
         raise UsageError(
@@ -163,7 +167,9 @@ def call_bulk(
         input_format=input_format,
         sample=sample,
         snps=snps,
-        normal_name=None if normal is None else getattr(normal, "sample", None) or _name(normal),
+        normal_name=None
+        if normal is None
+        else str(normal_sample or getattr(normal, "sample", None) or _name(normal)),
         min_mapq=min_mapq,
         targets=targets,
         bins=panel.target_bins if panel and targets is not None else None,
@@ -175,8 +181,10 @@ def call_bulk(
         None if bins is None else load_bins(bins, mappability=mappability),
         None
         if normal is None
-        else load_depth(
+        else load_normal(
             normal,
+            normal_sample,
+            depth,
             reference=fasta,
             snps=as_sites(snps) if _is_in(normal, "alignments") else None,
             min_mapq=min_mapq,

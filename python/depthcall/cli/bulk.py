@@ -19,6 +19,7 @@ _PATH = click.Path(path_type=Path)
 @caller_options
 @depth_options
 @click.option("--normal", type=_PATH, metavar="INPUT", help="A matched normal or another control.")
+@click.option("--normal-sample", metavar="NAME", help="Which sample or column of --normal to read.")
 @click.option("--snps", type=_PATH, metavar="FILE", help="Sites at which to count alleles, or their counts.")
 @click.option("--targets", type=_PATH, metavar="BED", help="The targets of an exome or a gene panel.")
 @AMPLICONS

@@ -27,16 +27,17 @@ def annotated(
 ) -> Counts:
     """Return `counts` with the reference's GC, mappability and contig lengths, merged to `bin_size`."""
     if reference is not None:
+        name = source_name(reference)
         if fasta := as_fasta(reference):
             contigs = open_genome(fasta).contigs
         else:
-            name, reference = source_name(reference), load_bins(reference)
+            reference = load_bins(reference)
             contigs = implied_contigs(reference)
             # Otherwise merging comes last, so that it allows for the bins that are missing.
             if bin_size is not None and usual_width(reference) > usual_width(counts.bins):
                 counts = rebin(counts, bin_size)
             require_finer(reference, name, usual_width(counts.bins))
-        bins = _measured(counts.bins, reference, contigs, mappability, source)
+        bins = _measured(counts.bins, reference, contigs, mappability, source, name)
         lengths = pl.coalesce(_length_in(contigs, counts.contigs), "length")
         counts = replace(counts, bins=bins, contigs=counts.contigs.with_columns(length=lengths))
     elif mappability is not None:
@@ -61,8 +62,8 @@ def annotated_depth(depth: Depth, reference: TableSource | None, mappability: Pa
         return depth
     is_counts = "reads" in depth.bins
     if reference is not None and not fasta:
-        reference = load_bins(reference)
-        bins = _measured(depth.bins, reference, implied_contigs(reference), mappability, depth.source)
+        name, reference = source_name(reference), load_bins(reference)
+        bins = _measured(depth.bins, reference, implied_contigs(reference), mappability, depth.source, name)
     elif fasta and (is_counts or mappability is not None):
         bins = _measured(depth.bins, fasta, open_genome(fasta).contigs, mappability, depth.source)
     elif mappability is not None:
@@ -80,8 +81,11 @@ def _measured(
     contigs: pl.DataFrame,
     mappability: PathLike | None,
     source: str,
+    name: str | None = None,
 ) -> pl.DataFrame:
-    measured = annotate_bins(_clipped(bins, contigs), reference, mappability=mappability, source=source)
+    measured = annotate_bins(
+        _clipped(bins, contigs), reference, mappability=mappability, source=source, name=name
+    )
     if "gc" in bins and bins["gc"].gt(0).any():
         # A bin that the table marks as unusable may have no true counts.
         return measured.with_columns(gc=pl.when(bins["gc"] > 0).then("gc"))

@@ -76,14 +76,19 @@ def load_bins(
 
 
 def annotate_bins(
-    bins: pl.DataFrame, reference: TableSource, *, mappability: PathLike | None = None, source: object
+    bins: pl.DataFrame,
+    reference: TableSource,
+    *,
+    mappability: PathLike | None = None,
+    source: object,
+    name: str | None = None,
 ) -> pl.DataFrame:
     """Return sorted `bins`, even or not, with ``gc mappability n_fraction`` from a FASTA or from finer bins.
 
-    They keep their contigs' names. Bins on a contig that the reference lacks become unusable. `source` names
-    them in messages.
+    They keep their contigs' names. Bins on a contig that the reference lacks become unusable. In messages,
+    `source` names them, and `name` a reference that is already read.
     """
-    name = source_name(reference)
+    name = name or source_name(reference)
     if fasta := as_fasta(reference):
         genome = open_genome(fasta)
         renamed = _under_reference_names(bins, genome.contigs, source, name)
