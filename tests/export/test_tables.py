@@ -125,7 +125,7 @@ def test_cnbins_in_wider_bins_averages_the_narrow_ones(exported):
 
 @pytest.mark.parametrize("by", ["clones", "cells"])
 def test_medicc2_samples_share_their_segments_and_have_no_gaps_in_their_calls(exported, by):
-    run = cell_run()
+    run = replace(cell_run(), cells=cell_run().cells.with_columns(is_normal=False))
     table = exported(run, "medicc2", by=by)
     assert table.columns == ["sample_id", "chrom", "start", "end", "cn"]
     samples = table.partition_by("sample_id")
@@ -199,7 +199,9 @@ def test_medicc2_refuses_one_sample(exported):
     ],
 )
 def test_odd_names_stay_text(exported, format, column, options):
-    names = set(exported(cell_run(), format, **options)[column])
+    run = replace(cell_run(), cells=cell_run().cells.with_columns(is_normal=False, is_noisy=False))
+    run = replace(run, segments=run.segments.filter(pl.col("cell") != EMPTY_CELL))
+    names = set(exported(run, format, **options)[column])
     assert names >= set(ODD_NAMES) - {"=1+1"} | {"'=1+1"}
     assert "=1+1" not in names
 

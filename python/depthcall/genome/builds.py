@@ -60,7 +60,7 @@ class Build:
 
     @cached_property
     def pericentromeres(self) -> pl.DataFrame:
-        """``chrom start end`` of the centromeres and the heterochromatin, with their flanks. Rows may overlap."""
+        """``chrom start end`` of centromeres and heterochromatin, with their flanks. Rows may overlap."""
         bands = self.cytobands.filter(pl.col("stain").is_in(["acen", "gvar", "stalk"]))
         return bands.select("chrom", (pl.col("start") - _FLANK).clip(0), pl.col("end") + _FLANK)
 

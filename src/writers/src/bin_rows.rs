@@ -30,8 +30,9 @@ impl BinRows {
     /// If the stretches or the values do not cover the bins.
     pub fn spell(&self, stretches: &[Stretch], values: &[f32]) -> io::Result<Vec<u8>> {
         let bins = self.places.len();
-        let ends = stretches.iter().map(|stretch| stretch.0);
-        if !(ends.clone().is_sorted() && ends.last() == Some(bins) && values.len().is_multiple_of(bins)) {
+        let is_covered =
+            stretches.is_sorted_by_key(|it| it.0) && stretches.last().is_some_and(|it| it.0 == bins);
+        if !(is_covered && values.len().is_multiple_of(bins)) {
             return Err(io::Error::other("the stretches and the values must cover the bins"));
         }
         let (mut text, mut members, mut deflater) = (Vec::new(), Vec::new(), Deflater::new());
