@@ -411,3 +411,11 @@ def test_a_tumour_and_its_normal_may_share_a_table(caplog):
 def test_a_reference_in_bins_that_lacks_a_contig_is_named(load, caplog):
     load(saved(TABLE[:, :4]), reference=saved(BINS[30:].with_columns(gc=0.4), header=True, name="bins.tsv"))
     assert 'bins.tsv lacks "chr1"' in caplog.text
+
+
+@pytest.mark.parametrize("reads", [200, 50_000])
+def test_the_depth_of_each_base_is_not_a_cells_counts(reads):
+    depth = np.convolve(np.bincount(RNG.integers(200_000, size=reads)), np.ones(100, int))
+    runs = pl.Series(depth).rle().struct.unnest().with_columns(end=pl.col("len").cum_sum(), chrom=pl.lit("1"))
+    with pytest.raises(InputError, match="depth of each base"):
+        load_counts(saved(runs.select("chrom", pl.col("end") - pl.col("len"), stop="end", depth="value")))

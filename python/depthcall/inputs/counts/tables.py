@@ -15,7 +15,7 @@ from depthcall.inputs.counts.long import long_counts
 from depthcall.inputs.counts.matrix import Counts, Fetch, check_size, make_counts
 from depthcall.inputs.counts.parquet import ParquetFile
 from depthcall.inputs.counts.spool import Spool, Values
-from depthcall.inputs.counts.transformed import refuse_grouped_thousands
+from depthcall.inputs.counts.transformed import refuse_base_depth, refuse_grouped_thousands
 from depthcall.inputs.naming import sample_name
 from depthcall.inputs.tables.layouts import Holds, layouts_of
 from depthcall.inputs.tables.sam_header import header_contigs, header_sample
@@ -121,6 +121,8 @@ def _text_counts(text: TextTable) -> Counts:
     batches = text.batches(set(names))
     first = next(batches)
     columns = sample_columns(first, names)
+    if text.head.headings is None and len(columns) == 1:
+        refuse_base_depth(first, columns[0])
     check_size(first.source, len(columns), len(first.frame))
     spool, bin_batches = Spool(), []
     for batch in chain([first], batches):

@@ -1,10 +1,11 @@
-"""Tells counts from their logarithms and roots, and from thousands that were taken for fractions."""
+"""Tells counts from their logarithms and roots, from depth, and from thousands taken for fractions."""
 
 import numpy as np
 
 from depthcall.errors import InputError
 from depthcall.inputs.counts.matrix import Counts
 from depthcall.inputs.counts.spool import Values
+from depthcall.inputs.tables.table import Table
 
 _CHECKED_CELLS = 9
 _FEWEST_BINS = 50
@@ -14,6 +15,8 @@ _HIGHEST_LOG = 32
 _STEADIEST_COUNTS = 0.1
 # Ratios are as steady, and lie about 1. The logarithms of 10 reads lie above this, except to base 10.
 _HIGHEST_RATIO = 1.5
+# In bases. Most runs of one depth are shorter, since reads are.
+_NARROWEST_BIN = 500
 # Mean distance from a whole number that the squares of rounded roots stay under. By chance it is 0.25.
 _ROOT_ERROR = 0.05
 
@@ -45,6 +48,20 @@ def refuse_grouped_thousands(block: Values, source: str) -> None:
         raise InputError(
             f"{source} has {other[0]:.3f} among {whole.max():.0f}, so points may mark thousands.",
             "write numbers with no thousands separator.",
+        )
+
+
+def refuse_base_depth(rows: Table, column: str) -> None:
+    """Raise for a bedGraph of each base's depth, whose rows are short and end only where the depth changes."""
+    if "end" not in rows.frame or len(rows.frame) < _FEWEST_BINS:
+        return
+    start, end, values = rows.integers("start"), rows.integers("end"), rows.numbers(column, optional=True)
+    steps, widths = values.diff().filter(start == end.shift()), (end - start).filter(values > 0)
+    is_short = 2 * (widths < _NARROWEST_BIN).sum() > len(widths) and widths.n_unique() > 2
+    if is_short and 2 * len(steps) > len(values) and (steps != 0).all():
+        raise InputError(
+            f"{rows.source} has the depth of each base, not counts of reads in bins.",
+            "give it to `depthcall bulk`, or give the alignments.",
         )
 
 
