@@ -56,3 +56,10 @@ def test_a_trisomy_of_all_cells_passes_and_a_short_loss_of_all_is_filtered():
     events = run.segments.filter(pl.col("event_confidence") >= 20)
     assert set(events["chrom", "filter"].rows()) == {("chr21", "PASS"), ("chr6", "inherited")}
     assert not run.cells["is_normal"].any()
+
+
+def test_a_short_event_that_other_flat_cells_lack_is_not_inherited():
+    genome = Genome(["2L", "2R", "3L", "3R", "4"], length=26_000_000)
+    run = call_cells(genome.sample([genome.profile(2, (1, "2L", 5, 9))] * 12 + [2] * 8))
+    assert (run.segments["filter"] == "PASS").all()
+    assert run.cells["is_normal"].to_list() == [False] * 12 + [True] * 8

@@ -79,10 +79,7 @@ class DefaultMethod:
         # Outlier bins are gone, so the blocks of the first pass have other edges.
         block_edges = running(biased.bins["is_usable"].to_numpy()[layout.index])[layout.block_edges]
         calls, measures = self.call_cells(counts, study, biased, templates(clones, study, block_edges))
-        regions = self._regions(biased)
-        for own in clones[::-1]:
-            if (shared := shared_by_normals(own, biased)) is not None:
-                regions["inherited"] = shared
+        regions = self._regions(biased) | {"inherited": shared_by_normals(clones, biased)}
         joined = pl.concat(
             own.with_columns(owner=pl.lit(label, pl.Int64)) for label, own in enumerate(clones)
         )

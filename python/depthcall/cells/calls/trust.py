@@ -8,23 +8,25 @@ from depthcall.cells.calls.caller import painted
 from depthcall.cells.layout import Layout
 from depthcall.model.filters import filter_column
 
-# Bases from which an event of the normal cells is taken at its word. Mapping bias spans less, even the MHC's.
+# Bases, or a hundredth of a smaller genome, from which an event of the normal cells is no bias or variant.
 _LONG_EVENT = 20_000_000
-# The share of a genome in long events that a normal clone may have: a trisomy, but no more.
+# The share of a genome in events that a normal clone may have: a trisomy, but no more.
 _NORMAL_SHARE = 0.06
 
 
-def shared_by_normals(calls: pl.DataFrame, layout: Layout) -> Flags | None:
-    """Return the usable bins of a clone's short events, or None if its long ones show that it is not normal."""
-    is_event = painted(calls, pl.col("copy_number") != pl.col("baseline")).astype(bool)
-    edges = np.union1d(np.flatnonzero(np.diff(is_event)) + 1, layout.contig_edges)
-    is_whole = np.isin(edges[:-1], layout.contig_edges) & np.isin(edges[1:], layout.contig_edges)
-    is_long = np.repeat(is_whole | (np.diff(layout.bases[edges]) >= _LONG_EVENT), np.diff(edges))
-    if np.mean(is_event & is_long) > _NORMAL_SHARE:
-        return None
-    # Bias neither empties a stretch nor amplifies it.
-    is_slight = painted(calls, pl.col("copy_number").is_between(1, 2 * pl.col("baseline"))).astype(bool)
-    return is_event & ~is_long & is_slight
+def shared_by_normals(clones: list[pl.DataFrame], layout: Layout) -> Flags:
+    """Return the usable bins of the short events that all normal clones have, if any clone is normal."""
+    shortest, found = min(_LONG_EVENT, layout.bases[-1] / 100), []
+    for calls in clones:
+        is_event = painted(calls, pl.col("copy_number") != pl.col("baseline")).astype(bool)
+        edges = np.union1d(np.flatnonzero(np.diff(is_event)) + 1, layout.contig_edges)
+        is_whole = np.isin(edges[:-1], layout.contig_edges) & np.isin(edges[1:], layout.contig_edges)
+        is_long = np.repeat(is_whole | (np.diff(layout.bases[edges]) >= shortest), np.diff(edges))
+        if is_event.mean() <= _NORMAL_SHARE:
+            # Bias neither empties a stretch nor amplifies it.
+            is_slight = painted(calls, pl.col("copy_number").is_between(1, 2 * pl.col("baseline")))
+            found.append(is_event & ~is_long & is_slight.astype(bool))
+    return np.asarray(np.all(found, axis=0)) if found else np.zeros(len(layout), bool)
 
 
 def no_surer_than(calls: pl.DataFrame, clones: pl.DataFrame, labels: Ints) -> pl.DataFrame:

@@ -100,7 +100,7 @@ class Pseudobulks:
         return calls[: self.clones], bulks.layout.with_bias(bulks.layout.column("bias") * bias)
 
     def _call(
-        self, which: list[int], bias: Floats | float, guide: pl.DataFrame | None = None, caution: float = 0.8
+        self, which: list[int], bias: Floats | float, guide: pl.DataFrame | None = None, caution: float = 1
     ) -> list[pl.DataFrame]:
         observed, expected = (self.halves[which, :, side].sum(axis=1) for side in (0, 1))
         expected = np.maximum(expected * bias, 1e-9)
