@@ -1,7 +1,7 @@
-"""Prints two tables on real diploid cells, with known clones and private events laid on by thinning their reads.
+"""Prints two tables on real diploid cells, with clones and private events laid on by thinning their reads.
 
-The first has the errors in amplified tumour cells, by what shows the bias that all cells share. The second has
-how often events of each score are wrong: most of such an event was not changed in its direction.
+The first has the errors in amplified tumour cells, by what shows the bias that all cells share. The second
+has how often events of each score are wrong: most of such an event was not changed in its direction.
 """
 
 import logging
@@ -16,7 +16,7 @@ from accuracy import data
 from accuracy.score.cells import CONTIG_STRIDE, breakpoints, match_edges
 
 BINS = ["chrom", "start", "end", "gc", "mappability"]
-DRAWS = 4
+DRAWS = 6
 HIGHEST = 4
 SCORES = [5, 15, 25, 35, 256]
 
@@ -27,7 +27,9 @@ def diploid_cells(case: str) -> pl.DataFrame:
     counts = pl.read_parquet(folder / "counts.parquet").select(*BINS, *names[:100])
     # The truth leaves out the bins that the source has no counts for.
     known = depthcall.copy_number_matrix(pl.read_parquet(folder / "truth.parquet"), counts, names[:1])[0] >= 0
-    return counts.filter(known)
+    # A few of these cells have a loss of their own, tens of megabases long.
+    normal = depthcall.call_cells(counts).cells.filter("is_normal")["cell"]
+    return counts.filter(known).select(*BINS, *normal)
 
 
 def with_events(

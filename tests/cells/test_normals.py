@@ -11,7 +11,7 @@ from support.running import depthcall
 
 @pytest.fixture
 def genome():
-    """Some stretches of 2 Mb read as a copy more or less in a tumour's gains, but fit no whole number in normals."""
+    """Some stretches of 4 Mb read as a copy more or less in a tumour's gains, but not in normal cells."""
     genome = Genome([f"chr{number}" for number in range(1, 9)], bin_size=200_000)
     genome.bias = genome.rng.lognormal(0, 0.04, len(genome.bins))
     for chrom, start, factor in [

@@ -33,7 +33,7 @@ def lumped(edges: Ints, least: float) -> Ints:
 
 
 def moving_sums(totals: Floats, width: int) -> Floats:
-    """Return the sum of the odd `width` values around each, or of those there are, from their running `totals`."""
+    """Return the sum of the odd `width` values around each, or of fewer at the ends, from their `totals`."""
     padded = np.pad(totals, min(width // 2, len(totals)), mode="edge")
     count = len(totals) - 1
     return np.maximum(padded[-count:] - padded[:count], 0)

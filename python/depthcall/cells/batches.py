@@ -24,7 +24,7 @@ _MOST_IN_FLIGHT = 4
 
 
 def count_batches(counts: Counts, cells: Ints, description: str) -> Iterator[tuple[slice, list[Values]]]:
-    """Yield each batch's place among `cells`, and its counts in all bins, for a kernel that uses every thread."""
+    """Yield each batch's place among `cells`, and its counts in all bins, for a threaded kernel."""
     size = pl.thread_pool_size() * int(np.clip(2 * _BATCH_VALUES // len(counts.bins), 1, _MOST_CELLS))
     with progress.task(description, len(cells)) as advance:
         for first in range(0, len(cells), size):

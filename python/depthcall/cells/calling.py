@@ -148,7 +148,8 @@ def call_cells(
         exclude=regions,
         source=origin,
     )
-    layout = Layout.of(bins if panel is None else with_panel(bins, contigs, totals, panel, origin))
+    layout = Layout.of(bins)
+    layout = layout if panel is None else with_panel(layout, contigs, totals, panel, origin)
     notes = _tell(warnings, contigs.filter(~pl.col("is_baseline"))["chrom"].to_list())
     notes += warn_if_unusable(contigs, sex)
 

@@ -31,7 +31,7 @@ class Cohort:
     reads
         Those of every cell in the counts.
     cells
-        The called ones among those. The owners of `calls`, and the rows of `measures` and `solutions`, follow it.
+        The called ones. The owners of `calls`, and the rows of `measures` and `solutions`, follow it.
     measures
         `MEASURES`, and ``reason is_male is_doubtful gc_linear gc_quadratic coefficients``.
     clones

@@ -89,7 +89,7 @@ class DefaultMethod:
     def call_cells(
         self, counts: Counts, study: Study, layout: Layout, clones: list[Template]
     ) -> tuple[pl.DataFrame, pl.DataFrame]:
-        """Return each cell's calls and measures, with the likeliest of the `clones` near its own as the prior."""
+        """Return each cell's calls and measures, with the likeliest of the `clones` as the prior."""
         bins = evenly(np.arange(len(layout)), 10_000)
         copies = np.array([painted(clone.calls, pl.col("copy_number"))[bins] for clone in clones])
         choices: dict[int, list[int]] = {}

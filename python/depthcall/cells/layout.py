@@ -15,7 +15,7 @@ Region = tuple[str, int, int]
 
 # Blocks in which cells are compared: 1 Mb each in a human, near the smallest event that a cell shows.
 _BLOCKS = 3000
-# The share of the median mappability from which a bin is well mappable. The median depends on the reads' length.
+# The share of the median from which a bin is well mappable. The median depends on the reads' length.
 _CLEAN = 0.92
 # Bases around a bin whose GC tells its replication timing and chromatin.
 _REGION = 1_000_000
@@ -184,7 +184,7 @@ class Layout:
 
     @cached_property
     def chunk_edges(self) -> Ints:
-        """In blocks: the chromosomes, cut to a tenth of the genome at most, with small contigs taken together."""
+        """In blocks: the chromosomes, cut to a tenth of the genome at most, with small contigs joined."""
         blocks = len(self.block_edges) - 1
         return divided(lumped(self.block_contig_edges, blocks / 200), max(blocks / 10, 8))
 

@@ -49,6 +49,6 @@ class Settings:
         return self.llr_threshold or max(3.0, 0.7 * math.log(places))
 
     def search(self, layout: Layout) -> tuple[list[int], float, float]:
-        """Return how to segment a cell's blocks. The largest LLR of noise grows with the log of their number."""
+        """Return how to segment blocks. The largest LLR of noise grows with the log of their count."""
         threshold = self.llr_threshold or max(PUBLISHED_THRESHOLD, math.log(len(layout.block_edges)))
         return layout.block_contig_edges.tolist(), self.window_reads, threshold

@@ -17,7 +17,7 @@ _NORMAL_SHARE = 0.01
 
 
 def cells_table(names: pl.Series, cohort: Cohort, karyotype: Karyotype, penalty: float) -> pl.DataFrame:
-    """Return a row for every cell, with its ``coefficients``. An uncalled one has only its reads and a reason."""
+    """Return a row for every cell, with its ``coefficients``. An uncalled one has only reads and a reason."""
     layout, calls, reads = cohort.layout, cohort.calls, cohort.reads[cohort.cells]
     owner, first, end, copies = (calls[name].to_numpy() for name in ("owner", "first", "end", "copy_number"))
 
@@ -96,7 +96,7 @@ def alleles_table(names: pl.Series, cohort: Cohort) -> pl.DataFrame | None:
 
 
 def block_profiles(cohort: Cohort) -> tuple[NDArray[np.uint8], Ints]:
-    """Return every cell's copy numbers in blocks, and the cell of each row. Uncalled cells come last, with 0."""
+    """Return every cell's copy numbers in blocks, and each row's cell. Uncalled ones come last, as 0."""
     edges, calls = cohort.layout.block_edges, cohort.calls
     first, end = (
         ((edges[:-1] + edges[1:]) // 2).searchsorted(calls[name].to_numpy()) for name in ("first", "end")

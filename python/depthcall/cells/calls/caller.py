@@ -1,7 +1,7 @@
 """Calls cells and pseudobulks on the shared core, each with its clone as the prior.
 
-Calls are a frame with a row for each segment: ``owner``, the index of its cell or clone; ``first`` and ``end``,
-among the usable bins; ``copy_number fractional_copy_number log_error``; and from the default model
+Calls are a frame with a row for each segment: ``owner``, the index of its cell or clone; ``first`` and
+``end``, among the usable bins; ``copy_number fractional_copy_number log_error``; and from the default model
 ``copy_number_low copy_number_high log_event_error baseline is_artefact``.
 """
 

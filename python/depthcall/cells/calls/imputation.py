@@ -8,7 +8,7 @@ from depthcall.model.confidence import phred
 
 
 def on_genome(calls: pl.DataFrame, owners: pl.Series, layout: Layout, max_imputed: int) -> pl.DataFrame:
-    """Return the segments of each of `owners`, under that column's name. One with no `calls` gets no-calls."""
+    """Return the segments of each of `owners`, under that column's name. Without `calls`, all are no-calls."""
     # Positions are on one axis, with the contigs end to end in the input's order, and then the owners.
     names, edges = layout.runs
     starts, ends = layout.bins["start"].to_numpy(), layout.bins["end"].to_numpy()

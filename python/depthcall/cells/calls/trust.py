@@ -46,7 +46,7 @@ def no_surer_than(calls: pl.DataFrame, clones: pl.DataFrame, labels: Ints) -> pl
 
 
 def with_filter(calls: pl.DataFrame, **regions: Flags) -> pl.DataFrame:
-    """Return `calls` with ``filter``. An event fails each of the named `regions` that holds most of its bins."""
+    """Return `calls` with ``filter``. An event fails each of the `regions` that holds most of it."""
     first, end, is_event = calls["first"].to_numpy(), calls["end"].to_numpy(), pl.col("log_event_error") < 0
     totals = {name: running(is_inside) for name, is_inside in regions.items()}
     reasons = {

@@ -37,7 +37,7 @@ _SHARES = 2.0 ** -np.arange(0.5, 16, dtype=np.float32)
 
 @dataclass(frozen=True, eq=False)
 class Clustering:
-    """Each cell's clone or -1, the chunks in which it matches that clone, and its own copies in each block."""
+    """Each cell's clone or -1, the chunks in which it matches that, and its own copies in each block."""
 
     labels: Ints
     is_match: Flags
@@ -172,7 +172,7 @@ class _Search:
         return profiles
 
     def _sharing_events(self, cells: Ints, parents: Profiles) -> Ints:
-        """Return some of those good `cells` that share the most departures from their clone with several others."""
+        """Return some good `cells` that share the most departures from their clone with several others."""
         blocks = evenly(np.arange(self.chunk_edges[-1]), 400)
         signs = np.sign(self.own[:, blocks][self.good[cells]].astype(np.float32) - parents[:, blocks][cells])
         edges = np.unique(blocks.searchsorted(self.chunk_edges))
@@ -183,7 +183,7 @@ class _Search:
         return evenly(cells[np.argsort(-shared, kind="stable")[:_SEEDS]], _SEEDS // 2)
 
     def _worth(self, gains: Matrix) -> tuple[Floats, Matrix]:
-        """Return what each clone adds to the log-likelihood, given each cell's gain in it, and its best share."""
+        """Return the log-likelihood that each clone adds, given each cell's gain, and its best share."""
         # Its best cells would gain from their own private events, so they count as the next best do.
         gains = np.minimum(gains, np.sort(gains, axis=1)[:, -min(self.fewest, gains.shape[1]), None])
         # Unlike `logaddexp`, this takes its exponentials once for all the shares.

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from depthcall.cells.arrays import Flags, Floats, Ints, Matrix, evenly
+from depthcall.cells.arrays import Floats, Ints, Matrix, evenly
 from depthcall.cells.batches import count_batches
 from depthcall.cells.calls.caller import Caller, Priors, Template, painted
 from depthcall.cells.layout import Layout
@@ -22,6 +22,8 @@ _HIGHEST_SURE = 3
 # The variance of an amplicon among a clone's cells, over that of their noise, that shows it to vary.
 _VARIABLE = 2.5
 
+# The share of its level by which a clone misses its call, if only some of the cells have the event.
+_OFF_LEVEL = 0.12
 # The share of the genome in events up to which a pseudobulk is flat, and shows the bias best.
 _FLAT_SHARE = 0.1
 
@@ -121,7 +123,7 @@ class Pseudobulks:
     def _call_in_turn(self, calls: list[pl.DataFrame], prior: BiasPrior) -> Floats:
         """Improve the `calls` in place, and return the bias that they leave.
 
-        Each is called under the bias that the others show, never its own, which would absorb its small events.
+        Each is called under the bias that the others show, never its own, which would hide its small events.
         Flat ones go first, since normal cells show the bias best, and then the largest.
         """
         sums, bins = self.halves.sum(axis=1), evenly(np.arange(len(self.layout)), 2000)
@@ -157,11 +159,12 @@ def _tally(sums: Matrix, calls: pl.DataFrame) -> Floats:
 
 
 def templates(clones: list[pl.DataFrame], study: Study, block_edges: Floats) -> list[Template]:
-    """Return each clone as its cells' prior. `block_edges` are those of the first pass, in the calls' bins."""
+    """Return each clone as its cells' prior. `block_edges` are the first pass's, in the calls' bins."""
     labels, found = study.clustering.labels, []
     for label, calls in enumerate(clones):
         members = np.flatnonzero(study.is_good & (labels == label))
-        is_variable: Flags = np.zeros(len(calls), bool)
+        copies, measured = calls["copy_number"].to_numpy(), calls["fractional_copy_number"].to_numpy()
+        is_variable = np.abs(measured - copies) > _OFF_LEVEL * np.maximum(copies, 2)
         high = calls.with_row_index().filter(
             pl.col("copy_number") > 2 * study.solutions.ploidies[members, 0].mean()
         )

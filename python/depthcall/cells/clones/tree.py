@@ -29,7 +29,7 @@ def link_cells(profiles: NDArray[np.uint8], rows: Ints) -> pl.DataFrame:
 
 
 def heatmap_rows(tree: pl.DataFrame, clones: pl.Series) -> Ints:
-    """Return each cell's row: clone by clone, then those of none, and within each in the order of the tree."""
+    """Return each cell's row: clone by clone, then those of none, and within each as in the tree."""
     cells = len(clones)
     sizes, firsts = [1] * cells + tree["size"].to_list(), [0] * (2 * cells - 1)
     for node, left, right in tree.select("left", "right").with_row_index(offset=cells).reverse().iter_rows():

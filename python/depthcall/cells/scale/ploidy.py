@@ -32,7 +32,7 @@ _FLAT_SHARE = 0.9
 
 @dataclass(frozen=True, eq=False)
 class Solutions:
-    """Cells × their candidate ploidies, best first and padded with NaN. As published, no probability is known."""
+    """Cells × candidate ploidies, best first and padded with NaN. As published, probabilities are NaN."""
 
     ploidies: Floats
     probabilities: Floats

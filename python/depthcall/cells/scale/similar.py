@@ -16,9 +16,9 @@ _SIMILAR = 0.5
 _MOST_DONORS = 500
 # The standard deviation of levels below which cells correlate through their waves, and not through events.
 _LEAST_SPREAD = 0.12
-# What a doublet shows of its tumour's events. A normal cell dilutes a ploidy of 1.5 to 0.43, and one of 6 to 0.75.
+# What a doublet shows of its tumour's events. It is 0.43 at a ploidy of 1.5, and 0.75 at 6.
 _DOUBLET_SHARES = (0.35, 0.78)
-# Chromosomes' worth of diluted events that show a doublet. On fewer, a clone with fewer copies looks the same.
+# Chromosomes' worth of diluted events that show a doublet. On fewer, it may be a clone with fewer copies.
 _DOUBLET_CHROMOSOMES = 3
 
 
@@ -48,7 +48,7 @@ class Similar:
         size = parts.sum(axis=1)
         is_altered = np.minimum(size, squares) > _LEAST_SPREAD**2 * levels.shape[1]
 
-        # A doublet has all the events of similar cells, but smaller. An ancestor has fewer, at their full size.
+        # A doublet has all the events of similar cells, but smaller. An ancestor has fewer, at full size.
         shared, (least, most) = (levels * typical).sum(axis=1), _DOUBLET_SHARES
         is_diluted = (least * size < shared) & (shared < most * size) & (shared > squares)
         is_doublet = is_altered & is_diluted & (size**2 > _DOUBLET_CHROMOSOMES * np.square(parts).sum(axis=1))

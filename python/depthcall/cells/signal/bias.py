@@ -31,7 +31,7 @@ class BiasPrior:
 
     @classmethod
     def from_halves(cls, first: Floats, second: Floats, bin_size: float) -> "BiasPrior":
-        """Learn it from the tallies of two sets of cells. What they agree on is bias, and the rest is noise."""
+        """Learn it from the tallies of two sets of cells. What they agree on is bias, the rest noise."""
         widths = [1, _BAND_RATIO]
         while widths[-1] * bin_size < _WIDEST_BASES and widths[-1] < first.shape[1]:
             widths.append(widths[-1] * _BAND_RATIO)

@@ -110,7 +110,7 @@ pub fn call(cell: Cell<'_>, setting: &Setting<'_>, prior: &Prior<'_>) -> Result<
             piece.tail = piece.tail.max(LONG_TAIL).min(witnesses.max(1.0));
             piece.sampling *= 1.0 + (1.0 - 1.0 / noise.dispersion) * (piece.mean / HIGH_LEVEL - 1.0).max(0.0);
         }
-        let guide = Guide::new(clone, &pieces, scale, highest);
+        let guide = Guide::new(clone, &pieces, &edges, scale, highest);
         let rescored = model::rescore(&pieces, &guide.states, scale, &guide);
         if is_settled {
             break (guide, rescored);

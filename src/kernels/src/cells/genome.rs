@@ -50,7 +50,9 @@ fn gather<T: Copy>(all: &[T], rows: &[u32], counts: &mut [f32], convert: impl Fn
                     return true;
                 }
                 let mut pairs = counts.iter_mut().zip(rows);
-                pairs.all(|(count, &row)| all.get(row as usize).map(|&value| *count = convert(value)).is_some())
+                pairs.all(|(count, &row)| {
+                    all.get(row as usize).map(|&value| *count = convert(value)).is_some()
+                })
             })
         },
     )

@@ -14,7 +14,7 @@ const OWN_LEVEL_ODDS: f64 = 0.2;
 pub struct Template {
     /// Its copy numbers.
     pub profile: Profile,
-    /// For each segment, whether it is an amplicon whose copies differ from cell to cell.
+    /// For each segment, whether its copies differ from cell to cell.
     pub is_variable: Vec<bool>,
     /// The log of its share of the cells.
     pub log_share: f64,
@@ -72,15 +72,15 @@ pub(super) fn likeliest(
 /// A clone's copy numbers at the pieces of a cell, and the states that the cell may take.
 pub(super) struct Guide {
     pub states: Vec<State>,
-    /// For each piece: the clone's copy number, and whether the piece ends a contig.
-    pieces: Vec<(f64, bool)>,
+    /// For each piece: the clone's copy number, whether it ends a contig, and whether only some cells have it.
+    pieces: Vec<(f64, bool, bool)>,
     /// Copy numbers above this are amplicons.
     highest: f64,
 }
 
 impl Guide {
     /// Lists the core's states, and the copy numbers of those amplicons that the clone's cells agree on.
-    pub fn new(clone: &Template, pieces: &[Piece], scale: CopyScale, highest: f64) -> Self {
+    pub fn new(clone: &Template, pieces: &[Piece], edges: &[usize], scale: CopyScale, highest: f64) -> Self {
         let choices = Choices { highest_clonal: highest as usize, highest_subclonal: 0, has_alleles: false };
         let mut states = model::state_table(pieces, scale, choices);
         for (&copies, &is_variable) in clone.profile.copies.iter().zip(&clone.is_variable) {
@@ -91,7 +91,11 @@ impl Guide {
             }
         }
         let is_last = pieces[1..].iter().map(|next| next.is_first).chain([true]);
-        Self { states, pieces: pieces.iter().map(|piece| piece.usual).zip(is_last).collect(), highest }
+        let own = pieces.iter().zip(is_last).zip(edges).map(|((piece, is_last), &first)| {
+            let is_variable = clone.is_variable[clone.profile.segment_at(first)];
+            (piece.usual, is_last, is_variable && piece.usual <= highest)
+        });
+        Self { states, pieces: own.collect(), highest }
     }
 
     /// A state's copies as the clone sees them, and the odds of that. Any high level stands for its amplicon.
@@ -105,7 +109,7 @@ impl Guide {
 
 impl Hints for Guide {
     fn add_evidence(&self, piece: usize, scores: &mut [f64]) {
-        if let (own, true) = self.pieces[piece] {
+        if let (own, true, _) = self.pieces[piece] {
             (0..scores.len()).filter(|&at| self.seen(piece, at).0 == own).for_each(|at| scores[at] += ANCHOR);
         }
     }
@@ -117,6 +121,9 @@ impl Hints for Guide {
             return 0.0;
         }
         let (from, to) = (self.seen(piece - 1, from), self.seen(piece, to));
-        follow_odds(own, [from.0, to.0]).map_or(0.0, |odds| f64::from(math::exp(odds as f32)) * from.1 * to.1)
+        // An event that only part of the clone has is as likely as not.
+        let trust = if self.pieces[piece - 1].2 || self.pieces[piece].2 { 0.0 } else { 1.0 };
+        let odds = follow_odds(own, [from.0, to.0]).map_or(0.0, |odds| math::exp((trust * odds) as f32));
+        f64::from(odds) * from.1 * to.1
     }
 }
