@@ -64,7 +64,7 @@ def with_cell_shares(table: pl.DataFrame, cell_segments: pl.DataFrame, cells: pl
             )
             agreeing[rows["row"].to_numpy()] = started - ended
     sized = table.join(members["clone"].value_counts(name="cells"), "clone", "left", maintain_order="left")
-    share = pl.Series(agreeing) / pl.col("cells")
+    share = (pl.Series(agreeing) / pl.col("cells")).round(4)
     return sized.with_columns(share_of_cells=pl.when(pl.col("call").is_not_null()).then(share))
 
 

@@ -52,7 +52,7 @@ def refuse_grouped_thousands(block: Values, source: str) -> None:
 
 
 def refuse_base_depth(rows: Table, column: str) -> None:
-    """Raise for a bedGraph of each base's depth, whose rows are short and end only where the depth changes."""
+    """Raise for a bedGraph of each base's depth, whose rows are short and end only at a change of depth."""
     if "end" not in rows.frame or len(rows.frame) < _FEWEST_BINS:
         return
     start, end, values = rows.integers("start"), rows.integers("end"), rows.numbers(column, optional=True)
