@@ -237,7 +237,7 @@ _Reads = Sequence[NDArray[Any]]
 _Search = tuple[_Edges, float, float]
 _Profile = tuple[_Edges, Sequence[float]]
 _CellPrior = tuple[float, Sequence[Sequence[float]], int, Sequence[int]]
-_Calls = tuple[NDArray[np.float64], NDArray[np.float64]]
+_CellCalls = tuple[NDArray[np.float64], NDArray[np.float64]]
 
 def add_cell_reads(cells: _Reads, totals: NDArray[np.float64]) -> None:
     """Add the cells' reads in each bin to `totals`."""
@@ -308,8 +308,8 @@ class CellCaller:
     ) -> None: ...
     def call_cells(
         self, cells: _Reads, curves: Sequence[Sequence[float]], known: Sequence[_CellPrior]
-    ) -> _Calls: ...
-    def call_sums(self, counts: _Matrix, expected: _Matrix, known: Sequence[_CellPrior]) -> _Calls: ...
+    ) -> _CellCalls: ...
+    def call_sums(self, counts: _Matrix, expected: _Matrix, known: Sequence[_CellPrior]) -> _CellCalls: ...
 
 def segment_blocks(
     counts: _Matrix, expected: _Matrix, search: _Search

@@ -60,8 +60,8 @@ def test_a_males_x_is_no_event_unless_he_is_said_to_be_female():
     assert (at(call_cells(table, sex="female").segments, "chrX", 50)["event_confidence"] >= 10).all()
 
 
-def test_cells_do_not_all_take_an_event_that_half_of_their_clone_has():
-    genome = Genome(bin_size=20_000)
-    profiles = [genome.tumour(), genome.profile(genome.tumour(), (1, "chr9", 40.1, 40.24))] * 20
-    run = call_cells(genome.sample(profiles, reads=400_000))
-    assert np.mean(at(run.segments, "chr9", 40.17)["copy_number"].to_numpy() == [2, 1] * 20) > 0.85
+def test_cells_do_not_all_take_an_event_that_only_part_of_their_clone_has():
+    genome = Genome([f"chr{number}" for number in range(1, 31)], bin_size=20_000)
+    lost = genome.profile(2, (1, "chr9", 39.86, 40.14))
+    run = call_cells(genome.sample([2, lost, lost] * 10, reads=500_000))
+    assert np.mean(at(run.segments, "chr9", 40)["copy_number"].to_numpy() == [2, 1, 1] * 10) > 0.85

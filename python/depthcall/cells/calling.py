@@ -163,7 +163,7 @@ def call_cells(
     sizes = table["clone"].drop_nulls().value_counts(name="cells").sort("clone")
     clones = on_genome(cohort.clones, sizes["clone"], cohort.layout, max_imputed)
 
-    options = {"ploidy": ploidy, "sex": sex, "exclude": exclude, "pon": pon, "snps": snps}
+    options: dict[str, object] = {"ploidy": ploidy, "sex": sex, "exclude": exclude, "pon": pon, "snps": snps}
     options |= asdict(settings) | reading
     options = {name: _recorded(value) for name, value in options.items()}
     options["ploidy_range"] = [float(bound) for bound in bounds]

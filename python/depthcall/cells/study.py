@@ -62,9 +62,8 @@ def study_cells(
         halves = [
             np.stack([own[even[side::2]].sum(axis=0) for own in (first.observed, levels)]) for side in (0, 1)
         ]
-        first = first.with_bias(
-            BiasPrior.from_halves(*halves, layout.block_size).shrunk(halves[0] + halves[1])
-        )
+        prior = BiasPrior.from_halves(halves[0], halves[1], layout.block_size)
+        first = first.with_bias(prior.shrunk(halves[0] + halves[1]))
         segments = Segments.of(first, layout, settings)
     del levels
     is_uneven = quality.is_uneven(first, ~is_thin, layout)

@@ -8,7 +8,7 @@ from depthcall.model.confidence import phred
 
 
 def on_genome(calls: pl.DataFrame, owners: pl.Series, layout: Layout, max_imputed: int) -> pl.DataFrame:
-    """Return the segments of each of `owners`, under that column's name. Without `calls`, all are no-calls."""
+    """Return the segments of each of `owners`, under that column's name. The rest are no-calls."""
     # Positions are on one axis, with the contigs end to end in the input's order, and then the owners.
     names, edges = layout.runs
     starts, ends = layout.bins["start"].to_numpy(), layout.bins["end"].to_numpy()
@@ -60,4 +60,4 @@ def _whole(copies: pl.Series) -> pl.Series:
 def _union(*positions: np.typing.NDArray[np.int64]) -> np.typing.NDArray[np.int64]:
     """Return the distinct values in order. They come in long sorted runs, which a stable sort only merges."""
     merged = np.sort(np.concatenate(positions), kind="stable")
-    return merged[np.diff(merged, prepend=-1) != 0]
+    return np.asarray(merged[np.diff(merged, prepend=-1) != 0])

@@ -95,8 +95,8 @@ class Pseudobulks:
         prior = BiasPrior.from_halves(first, second, self.layout.bin_size)
         is_kept = ~np.isin(prior.shrunk(first + second), BIAS_LIMITS)
         if is_kept.any() and not is_kept.all():
-            kept = {"halves": self.halves.compress(is_kept, -1), "baselines": self.baselines[:, is_kept]}
-            bulks = replace(self, layout=self.layout.keeping(is_kept), **kept)
+            halves, baselines = self.halves.compress(is_kept, -1), self.baselines[:, is_kept]
+            bulks = replace(self, layout=self.layout.keeping(is_kept), halves=halves, baselines=baselines)
             calls = bulks._call(everyone, 1.0)
         bias = bulks._call_in_turn(calls, prior)
         return calls[: self.clones], bulks.layout.with_bias(bulks.layout.column("bias") * bias)

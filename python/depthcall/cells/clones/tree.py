@@ -34,7 +34,7 @@ def heatmap_rows(tree: pl.DataFrame, clones: pl.Series) -> Ints:
     sizes, firsts = [1] * cells + tree["size"].to_list(), [0] * (2 * cells - 1)
     for node, left, right in tree.select("left", "right").with_row_index(offset=cells).reverse().iter_rows():
         firsts[left], firsts[right] = firsts[node], firsts[node] + sizes[left]
-    return np.lexsort([firsts[:cells], clones.fill_null(cells + 1).to_numpy()]).argsort()
+    return np.lexsort([np.array(firsts[:cells]), clones.fill_null(cells + 1).to_numpy()]).argsort()
 
 
 def _linkage(profiles: NDArray[np.uint8]) -> Floats:

@@ -16,7 +16,7 @@ from depthcall.normals.pooling import known_contigs
 
 
 def with_panel(layout: Layout, contigs: pl.DataFrame, totals: Floats, panel: Panel, source: str) -> Layout:
-    """Return `layout` with the panel's bias and ``is_variable``. `totals` has all cells' reads in each bin."""
+    """Return `layout` with the panel's bias and ``is_variable``. `totals` has the reads in each bin."""
     bins, is_usable = layout.bins, layout.bins["is_usable"].to_numpy()
     matched = match_panel(panel, bins, known_contigs(bins, contigs), source)
     known, logs = matched.added_to(covariates(bins)), np.zeros(len(bins))
