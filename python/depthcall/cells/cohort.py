@@ -83,7 +83,7 @@ def call_cohort(
     alleles = phased = None
     if counts.alleles is not None:
         site_reads = SiteReads.of(counts.alleles, pl.Series(counts.cells).gather(cells), layout)
-        study, alleles = study_alleles(site_reads, study, layout, is_stated)
+        study, alleles = study_alleles(site_reads, study, layout, bounds, is_stated)
     layout, calls, measures, clones = method.call(counts, study, layout)
 
     labels = measures["label"].cast(pl.Int64).to_numpy()

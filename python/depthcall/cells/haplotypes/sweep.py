@@ -5,7 +5,7 @@ measures the cells against that phase. This is a power iteration whose every ste
 any group of cells that share an imbalance, and cannot fit noise.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
 
@@ -14,6 +14,11 @@ import numpy as np
 from depthcall.cells.arrays import Floats, Ints, Matrix, divided
 from depthcall.cells.haplotypes.reads import SiteReads
 from depthcall.cells.layout import Layout
+
+FLOOR_VARIANCE = 0.05**2
+"""The variance of a clone's imbalance about that of its state, since the phase is never exact."""
+WAVE_WINDOWS = 6
+"""The windows over which depth and imbalance stray as one: about half an arm."""
 
 # Bases in a window: about 100 allele reads of a usual cell, and a tenth of an arm.
 _WINDOW_BASES = 5_000_000
@@ -29,8 +34,6 @@ _PROBE = 0.15
 _LOST = 0.58
 # The imbalance of a lost haplotype at most, since some reads always stray.
 _HIGHEST_CONTRAST = 0.98
-# The variance of the true imbalance about a clone's, from phase that is never exact.
-FLOOR_VARIANCE = 0.05**2
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,41 +64,56 @@ class Windows:
 
 @dataclass(frozen=True, eq=False)
 class Imbalances:
-    """Windows × owners. `scores` over `precisions` estimates an imbalance, with that precision."""
+    """Windows × owners. `scores` over `precisions` estimates an imbalance, with that precision.
+
+    Both are already divided by `dispersions`: the factor by which each cell's reads overstate their evidence.
+    """
 
     windows: Windows
     scores: Matrix
     precisions: Matrix
+    dispersions: Matrix = field(default_factory=lambda: np.ones(1, np.float32))
 
     def pooled(self, labels: Ints) -> "Imbalances":
         """Return the sums of the cells with each label from 0 up."""
-        return Imbalances(self.windows, _by_label(self.scores, labels), _by_label(self.precisions, labels))
+        each = np.stack([np.broadcast_to(own, len(labels)) for own in (self.dispersions, np.float32(1))])
+        dispersions, sizes = _by_label(each, labels)
+        sums = _by_label(self.scores, labels), _by_label(self.precisions, labels)
+        return Imbalances(self.windows, *sums, np.maximum(dispersions, 1) / np.maximum(sizes, 1))
 
     @cached_property
     def means(self) -> Matrix:
         """The estimates, drawn towards 0 where there are few reads."""
         return np.clip(self.scores / (self.precisions + _CLONE_SPREAD**-2), -1, 1)
 
-    def smoothed(self) -> Matrix:
-        """Return the `means` of each window with its neighbours."""
+    def smoothed(self) -> "Imbalances":
+        """Return the sums of each window and its neighbours."""
         padded = (np.pad(own, ((1, 1), (0, 0))) for own in (self.scores, self.precisions))
-        return Imbalances(self.windows, *(own[:-2] + own[1:-1] + own[2:] for own in padded)).means
+        scores, precisions = (own[:-2] + own[1:-1] + own[2:] for own in padded)
+        return replace(self, scores=scores, precisions=precisions)
 
-    def dispersions(self, labels: Ints) -> Matrix:
-        """Return how many times its stated variance each cell strays from its clone, and at least 1."""
+    def spreads(self, labels: Ints) -> Matrix:
+        """Return windows × labels: the variance of the true imbalance among the cells with each label."""
+        pools = self.pooled(labels)
+        excess = _by_label(self.scores**2 / (self.precisions + 1e-9) - (self.precisions > 0), labels) + 1
+        return np.maximum(excess - pools.scores**2 / (pools.precisions + 1e-9), 0) / (pools.precisions + 1)
+
+    def tempered(self, labels: Ints) -> "Imbalances":
+        """Return these cells with the precision that their straying from their clones shows over long stretches.
+
+        Amplification may favour one haplotype over much of a chromosome. A cell of no clone is taken to stray as
+        the worst tenth do.
+        """
         expected = np.pad(self.pooled(labels).means, ((0, 0), (0, 1)))[:, labels]
-        residuals = self.scores / np.maximum(self.precisions, 1e-9) - expected
-        # Differences between neighbours leave a cell's own events out.
-        variances = 1 / np.maximum(self.precisions, 1e-9)
-        squares = np.diff(residuals, axis=0) ** 2 / (variances[1:] + variances[:-1])
-        is_measured = np.minimum(self.precisions[1:], self.precisions[:-1]) > 1
-        middles = np.sort(np.where(is_measured, squares, np.inf), axis=0)
-        counts = is_measured.sum(axis=0)
-        medians = np.r_[middles, np.zeros((1, len(labels)))][
-            np.where(counts >= 10, counts // 2, -1), range(len(labels))
-        ]
+        firsts = divided(self.windows.contigs, WAVE_WINDOWS)[:-1]
+        residuals, precisions = np.add.reduceat(
+            [self.scores - expected * self.precisions, self.precisions], firsts, 1
+        )
+        squares = np.ma.masked_where(precisions < 1, residuals**2 / np.maximum(precisions, 1))
         # The median of a squared normal deviate is 0.455.
-        return np.maximum(medians / 0.455, 1).astype(np.float32)
+        dispersions = np.maximum(np.ma.median(squares, axis=0).filled(0) / 0.455, 1).astype(np.float32)
+        dispersions[labels < 0] = np.quantile(dispersions[labels >= 0], 0.9) if labels.max() >= 0 else 1
+        return Imbalances(self.windows, self.scores / dispersions, self.precisions / dispersions, dispersions)
 
     def contrast(self) -> float:
         """Return the imbalance that these clones show where they have lost a haplotype."""
