@@ -173,7 +173,7 @@ def find_levels(sample: Sample, sites: Sites | None = None, *, has_panel: bool =
     # Bias averages out over a long stretch, and less over a short one.
     variance += (1 / votes(length).clip(1e-3) - 1) * (unevenness * depth) ** 2
     # The bias of X is measured on fewer normals, and may differ with its copies.
-    variance += (normal == 1) * (unevenness * typical) ** 2
+    variance += is_x * (2 * unevenness * depth) ** 2
     depth, variance, length, contig, normal = (
         column[is_used] for column in (depth, variance, length, contig_of(start), normal)
     )

@@ -18,17 +18,15 @@ MIN_PURITY = 0.01
 # Errors of long segments, as multiples of `Levels.unevenness`.
 _UNEVENNESS = 2.0 ** np.arange(-3, 3)
 # Standard deviation of the logarithm by which a healthy sample's errors exceed that.
-_EXCESS_SPREAD = 0.5
+_EXCESS_SPREAD = 0.35
 # Shares of a tumour's segments that are subclonal: few, or many.
 _SUBCLONAL_SHARES = (0.03, 0.2)
 # Share of the segments that are mosaic in a sample with no tumour.
 _MOSAIC_SHARE = 0.005
-# Prior probability of a tumour that depth or alleles can show.
-_TUMOUR_PRIOR = 0.5
+# Prior probability of a tumour that depth or alleles can show. Most plasmas, and all controls, have none.
+_TUMOUR_PRIOR = 0.2
 # Share of the tumours that are cell lines, and the scale of their purity's distance from 1.
 _PURE_SHARE, _PURE_SPREAD = 0.15, 0.015
-# Share of the tumours whose purity is even on a logarithmic scale, as in plasma. The rest are even from 0 to 1.
-_FAINT_SHARE = 0.3
 # Bases of homozygous loss that cost a nat. In 99% of TCGA's tumours no such loss is this long.
 _HOMOZYGOUS_LENGTH = 10_000_000
 # Copies below which a segment has none.
@@ -179,8 +177,7 @@ def _peak(cells: _Cells, scores: Floats, density: Callable[[Floats, Floats], Flo
 
 def _log_purity_prior(purities: Floats) -> Floats:
     pure = _PURE_SHARE / _PURE_SPREAD * np.exp((purities - 1) / _PURE_SPREAD)
-    faint = _FAINT_SHARE / (purities * -np.log(MIN_PURITY))
-    return np.asarray(np.log(1 - _PURE_SHARE - _FAINT_SHARE + pure + faint))
+    return np.asarray(np.log(1 - _PURE_SHARE + pure))
 
 
 def _ploidy_edges(low: float, high: float) -> Floats:
