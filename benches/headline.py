@@ -132,6 +132,14 @@ def alleles() -> None:
             )
 
 
+def haplotypes() -> None:
+    arguments = ("cells", inputs.counts(1000), *CALL)
+    with_sites = (*arguments, "--snps", inputs.cell_snps(1000))
+    beside(
+        "`cells`, 1,000 cells with two million sites", with_sites, "without `--snps`", depthcall(*arguments)
+    )
+
+
 def depth() -> None:
     path = inputs.bam(MEGABASES, "short")
     peer = shlex.join(["mosdepth", "-t", "2", "out", str(path)])
@@ -166,7 +174,20 @@ def start() -> None:
 if __name__ == "__main__":
     parts = {
         part.__name__: part
-        for part in (start, cells, cohort, text, reads, sites, alleles, exome, depth, cram, genome)
+        for part in (
+            start,
+            cells,
+            cohort,
+            text,
+            reads,
+            sites,
+            alleles,
+            haplotypes,
+            exome,
+            depth,
+            cram,
+            genome,
+        )
     }
     print_row("Work", "depthcall", "Peer", "Ratio", "2 threads against 1")
     print_row(*["---"] * 5)

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from depthcall.demo.alleles import cell_alleles
 from depthcall.demo.sequencing import pile_up, sequence_bulk, sequence_cells, waves
 from depthcall.demo.tumour import Tumour, grow_tumour
 from depthcall.staging import staged_file
@@ -43,6 +44,15 @@ def counts(path: Path, cells: int) -> None:
     rng = np.random.default_rng(1)
     tumour = grow_tumour(HUMAN_SIZED, rng)
     sequence_cells(tumour, rng, cells=cells, reads_per_bin=3.6, bin_size=20_000)[0].write_parquet(path)
+
+
+@stored("{}-cells-snps.parquet")
+def cell_snps(path: Path, cells: int) -> None:
+    """The alleles of `counts` at two million unphased sites: a read in each 50 kb of each cell."""
+    rng = np.random.default_rng(1)
+    tumour = grow_tumour(HUMAN_SIZED, rng)
+    truth = sequence_cells(tumour, rng, cells=cells, reads_per_bin=3.6, bin_size=20_000)[1]
+    cell_alleles(tumour, truth, rng, sites=2_000_000, reads=60_000).write_parquet(path)
 
 
 @stored("{}mb.fa")

@@ -4,10 +4,16 @@ import polars as pl
 
 
 def right_share(calls: pl.DataFrame, truth: pl.DataFrame, *, by: list[str]) -> float:
-    """Return the share of the called bases with the true copy number. `by` has the columns to match on."""
-    pairs = calls.drop_nulls("copy_number").join(truth, on=by, suffix="_true")
+    """Return the share of the called bases with the true major and minor copy number.
+
+    `by` has the columns to match on.
+    """
+    pairs = calls.drop_nulls("copy_number").join(truth.rename({"b_copy_number": "b"}), on=by, suffix="_true")
     overlap = (pl.min_horizontal("end", "end_true") - pl.max_horizontal("start", "start_true")).clip(0)
-    is_right = pl.col("copy_number") == pl.col("copy_number_true")
+    total, b = pl.col("copy_number_true"), pl.col("b")
+    is_right = (pl.col("copy_number") == total) & (
+        pl.col("minor_copy_number") == pl.min_horizontal(b, total - b)
+    )
     return float(pairs.select(overlap.filter(is_right).sum() / overlap.sum()).item())
 
 

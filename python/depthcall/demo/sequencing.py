@@ -12,7 +12,7 @@ from depthcall.demo.tumour import Positions, Profile, Tumour, mutate
 def sequence_cells(
     tumour: Tumour, rng: np.random.Generator, *, cells: int, reads_per_bin: float, bin_size: int
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """Return a counts table, and the true ``cell clone chrom start end copy_number``.
+    """Return a counts table, and the true ``cell clone chrom start end copy_number b_copy_number``.
 
     Each cell has its own depth, GC curve, unevenness and, in the tumour, private events. All cells share a
     bias for each bin, and an unmappable centromere on each contig.
