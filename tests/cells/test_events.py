@@ -5,6 +5,9 @@ import polars as pl
 import pytest
 
 from depthcall import call_cells
+from depthcall.cells.calls.caller import Caller, Priors, Template
+from depthcall.cells.layout import Layout
+from depthcall.cells.settings import Settings
 from support.cells import Genome
 
 
@@ -60,8 +63,11 @@ def test_a_males_x_is_no_event_unless_he_is_said_to_be_female():
     assert (at(call_cells(table, sex="female").segments, "chrX", 50)["event_confidence"] >= 10).all()
 
 
-def test_cells_do_not_all_take_an_event_that_only_part_of_their_clone_has():
-    genome = Genome([f"chr{number}" for number in range(1, 31)], bin_size=20_000)
-    lost = genome.profile(2, (1, "chr9", 39.86, 40.14))
-    run = call_cells(genome.sample([2, lost, lost] * 10, reads=500_000))
-    assert np.mean(at(run.segments, "chr9", 40)["copy_number"].to_numpy() == [2, 1, 1] * 10) > 0.85
+@pytest.mark.parametrize(("is_variable", "copies"), [(False, [2, 1, 2]), (True, [2])])
+def test_weak_reads_overrule_only_an_event_that_part_of_the_clone_lacks(is_variable, copies):
+    layout = Layout.of(Genome(["chr1"]).bins.with_columns(is_usable=True, is_excluded=False, bias=1.0))
+    clone = pl.DataFrame({"first": [0, 500, 510], "copy_number": [2.0, 1.0, 2.0]})
+    template = Template(clone, is_variable=np.array([False, is_variable, False]))
+    caller, reads = Caller(layout, Settings(), np.full((1, 1000), 2), [template]), np.full((1, 1000), 2, "f4")
+    priors = Priors(np.array([[2.0]]), np.ones((1, 1)), np.zeros(1, int), [[0]])
+    assert caller.call_sums(reads, reads, priors)["copy_number"].to_list() == copies

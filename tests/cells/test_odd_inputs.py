@@ -116,6 +116,12 @@ def test_cells_of_both_sexes_keep_their_own_x_and_y():
     assert (call_cells(table, sex="female").cells["sex"] == "female").all()
 
 
+def test_piles_of_stray_reads_on_y_make_no_male():
+    genome = Genome(WITH_SEX, bin_size=500_000)
+    run = call_cells(genome.sample([genome.profile(2, (0.02, "chrY"), (4, "chrY", 10, 16))] * 3))
+    assert run.cells["sex"].to_list() == ["female"] * 3
+
+
 def test_y_without_reads_is_zero_copies(caplog):
     genome = Genome(WITH_SEX)
     truth = genome.profile(2, (0, "chrY"))

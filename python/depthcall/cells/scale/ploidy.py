@@ -64,7 +64,7 @@ def likely_solutions(
 
     prior = log_prior(grid)
     population = log_posterior(np.zeros(1), prior)
-    evidence = np.asarray(log_posterior(likelihoods, prior) - population)
+    evidence: Floats = np.asarray(log_posterior(likelihoods, prior) - population)
     posterior = _scaled(evidence) * _prior(evidence, population, similar, grid)
     if len(stated := np.flatnonzero(~np.isnan(given))):
         ratios = grid / (given * autosomal)[stated, None]

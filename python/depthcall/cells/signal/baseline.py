@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 import polars as pl
 
-from depthcall.cells.arrays import Flags, Floats, Ints, Matrix
+from depthcall.cells.arrays import Flags, Floats, Ints, divided, sums
 from depthcall.cells.layout import Layout, Region
 from depthcall.cells.signal.first_pass import FirstPass
 from depthcall.genome.builds import recognise_build
@@ -96,9 +96,10 @@ class Sexes:
         is_special = baselines[0] != baselines[1]
         is_autosomal = ~is_special | is_special.all()
         x, y = (is_special & layout.within(own)[middles] for own in karyotype.sex_contigs)
-        autosomal = np.maximum(_level(cells.observed, cells.expected, is_autosomal), 1e-3)
+        reads, expected = (own.sum(axis=1, where=is_autosomal) for own in (cells.observed, cells.expected))
+        autosomal = np.maximum(reads / np.maximum(expected, 1e-30), 1e-3).astype(np.float64)
         is_male, is_doubtful = infer_sex(
-            *(_level(cells.observed, cells.expected, on) / autosomal for on in (x, y))
+            *(_median_level(cells, np.flatnonzero(on)) / autosomal for on in (x, y))
         )
         if karyotype.sex:
             is_male[:], is_doubtful[:] = karyotype.sex == "male", False
@@ -110,8 +111,10 @@ class Sexes:
         return np.where(self.is_doubtful, 2 * known.sum() > len(known), self.is_male).astype(np.int64)
 
 
-def _level(observed: Matrix, expected: Matrix, blocks: Flags) -> Floats:
-    if not blocks.any():
-        return np.full(len(observed), np.nan)
-    reads, predicted = (values.sum(axis=1, where=blocks) for values in (observed, expected))
-    return np.asarray(reads / np.maximum(predicted, 1e-30), np.float64)
+def _median_level(cells: FirstPass, blocks: Ints) -> Floats:
+    """Return each cell's median level over those blocks, as a woman's Y has piles of stray reads."""
+    if not len(blocks):
+        return np.full(len(cells.observed), np.nan)
+    edges = divided(np.array([0, len(blocks)]), len(blocks) / 9)
+    reads, expected = (sums(own[:, blocks], edges) for own in (cells.observed, cells.expected))
+    return np.asarray(np.median(reads / np.maximum(expected, 1e-30), axis=1))
