@@ -112,7 +112,7 @@ def reading(source: PathLike) -> Iterator[None]:
 
 
 class _OwningGzipFile(gzip.GzipFile):
-    def __init__(self, file: io.BufferedReader) -> None:
+    def __init__(self, file: IO[bytes]) -> None:
         super().__init__(fileobj=file)
         # The base class closes this with itself.
         self.myfileobj = cast(io.FileIO, file)
