@@ -419,3 +419,13 @@ def test_the_depth_of_each_base_is_not_a_cells_counts(reads):
     runs = pl.Series(depth).rle().struct.unnest().with_columns(end=pl.col("len").cum_sum(), chrom=pl.lit("1"))
     with pytest.raises(InputError, match="depth of each base"):
         load_counts(saved(runs.select("chrom", pl.col("end") - pl.col("len"), stop="end", depth="value")))
+
+
+def test_fragments_that_are_sorted_by_barcode_are_not_one_cell():
+    start = np.sort(RNG.integers(10**6, size=1500))
+    rows = pl.DataFrame({"chrom": "chr1", "start": start, "end": start + 150})
+    cells = [rows.with_columns(barcode=pl.lit(base * 16), reads=1) for base in "AC"]
+    Path("genome.fa").write_text(">chr1\n" + "ACGT" * 250_100)
+    assert len(load_counts(saved(cells[0]), reference="genome.fa").cells) == 1
+    with pytest.raises(InputError, match="fragments"):
+        load_counts(saved(pl.concat(cells)), reference="genome.fa")

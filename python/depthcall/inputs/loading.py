@@ -15,7 +15,7 @@ from depthcall.inputs.alignments.options import ReadOptions, as_sites
 from depthcall.inputs.alleles.reading import read_alleles
 from depthcall.inputs.alleles.vcf import vcf_samples
 from depthcall.inputs.counts.checks import checked_counts
-from depthcall.inputs.counts.long import fragments_error
+from depthcall.inputs.counts.long import fragments_error, require_one_barcode
 from depthcall.inputs.counts.matrix import Counts, make_counts
 from depthcall.inputs.counts.merging import merge_counts, select_cells
 from depthcall.inputs.counts.tables import COUNTS, table_counts
@@ -240,7 +240,10 @@ def _open_counts(source: CountsSource, input_format: str | None) -> Counts | Ope
             return None if _pipe_holds_reads(source) else open_table(source, COUNTS)
         case "table" if input_format is None:
             table = open_table(source, _COUNTS_OR_READS)
-            return None if _holds_reads(table.source, table.head) else table
+            is_reads = _holds_reads(table.source, table.head)
+            if table.head.layout.holds & Holds.FRAGMENTS:
+                require_one_barcode(table.batches())
+            return None if is_reads else table
         case "table" | "parquet":
             return open_table(source, COUNTS, input_format=input_format)
         case "wig":

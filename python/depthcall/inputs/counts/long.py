@@ -58,8 +58,17 @@ def fragments_error(source: str) -> InputError:
     """Return the error for a file with a row for each fragment and its barcode."""
     return InputError(
         f"{source} holds fragments of many barcodes, and a BED of reads is one cell.",
-        "give the barcoded alignments, or split it with `awk '!/^#/ {print > $4 \".bed\"}'`.",
+        "give the barcoded alignments, or split it with `awk '!/^#/ {print $1, $2, $3 > $4 \".bed\"}'`.",
     )
+
+
+def require_one_barcode(fragments: Iterable[Table]) -> None:
+    """Raise unless all rows are of one ``cell``. The first rows cannot tell, if they are sorted by it."""
+    barcodes: set[str] = set()
+    for batch in fragments:
+        barcodes.update(batch.frame["cell"].drop_nulls().unique())
+        if len(barcodes) > 1:
+            raise fragments_error(batch.source)
 
 
 def _are_fragments(edges: pl.DataFrame, cells: pl.Series) -> bool:

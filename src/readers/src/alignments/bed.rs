@@ -5,6 +5,9 @@ use super::header::{text, whole_number};
 use crate::stream::fault::{Decoded, Fault};
 use crate::stream::records::for_each_line;
 
+/// In bases. The UMI that ends some reads' names is shorter.
+const SHORTEST_BARCODE: usize = 14;
+
 pub(super) fn decode(bytes: &[u8], detail: &Detail<'_>, batch: &mut Batch) -> Decoded<()> {
     for_each_line(bytes, batch, |line, batch| {
         // Some programs pad the columns with spaces. With tabs, a name may hold spaces or be empty.
@@ -20,14 +23,23 @@ pub(super) fn decode(bytes: &[u8], detail: &Detail<'_>, batch: &mut Batch) -> De
             return if is_comment(line) { Ok(()) } else { Err(not_a_read(line)) };
         };
         // `bedtools bamtobed` gives each mate a row, and marks the second like this.
-        let is_second = fields.next().is_some_and(|name| name.ends_with(b"/2"));
+        let name = fields.next().unwrap_or_default();
+        let is_second = name.ends_with(b"/2");
         let flags = if is_second { Flags::SEGMENTED | Flags::LAST_SEGMENT } else { Flags::empty() };
-        let mapq = fields.next().and_then(whole_number).and_then(|mapq| mapq.try_into().ok());
+        // A fragments file has its number of duplicates there, after a barcode and with no strand.
+        let score = fields.next().filter(|_| fields.next().is_some() || !is_barcode(name));
+        let mapq = score.and_then(whole_number).and_then(|mapq| mapq.try_into().ok());
         let read = Read::new(flags, mapq.unwrap_or(u8::MAX), Some(0), Some(start), (end - start) as usize);
         batch.push_label(&read, chrom, detail);
         batch.push(read, detail);
         Ok(())
     })
+}
+
+/// Whether a name is a cell's barcode, such as `AAACGAAAGATTAGAC-1` or `library#AAACGAAAGATTAGAC`.
+fn is_barcode(name: &[u8]) -> bool {
+    name.split(|byte| b"#-+_".contains(byte))
+        .any(|part| part.len() >= SHORTEST_BARCODE && part.iter().all(|base| b"ACGTN".contains(base)))
 }
 
 /// Whether a line without a read is a comment, or names the columns.
