@@ -1,4 +1,4 @@
-"""No tumour, mosaics and tumours of any purity; the options that choose between them; and whole-genome sex."""
+"""No tumour, mosaics and tumours of any purity; the options that choose between them; and sex."""
 
 import numpy as np
 import polars as pl

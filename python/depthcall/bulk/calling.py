@@ -247,7 +247,7 @@ def call_bulk(
         info,
         prepared.regions.contigs,
         *tables,
-        alleles=fit.model.sites and allele_table(fit.model.sites, prepared),
+        alleles=None if fit.model.sites is None else allele_table(fit.model.sites, prepared),
         surface=fit.choice.surface,
         targets=finished_table(prepared, options.baseline),
     ).with_genes(genes)

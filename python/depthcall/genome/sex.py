@@ -57,7 +57,7 @@ def warn_if_unusable(contigs: pl.DataFrame, sex: str | None) -> list[str]:
         return []
     text = (
         f"--sex {sex} changes nothing, since no X, Y, Z or W is among "
-        f"{list_names(contigs['chrom'].to_list())}. Rename the sex chromosomes, or leave them out with --exclude."
+        f"{list_names(contigs['chrom'].to_list())}. Rename them, or leave them out with --exclude."
     )
     _logger.warning("%s", text)
     return [text]

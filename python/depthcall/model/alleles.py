@@ -1,4 +1,7 @@
-"""The likelihood of allele counts, for a bulk sample or a cell. ``src/kernels/src/model/alleles.rs`` has the model."""
+"""The likelihood of allele counts, for a bulk sample or a cell.
+
+``src/kernels/src/model/alleles.rs`` has the model.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace

@@ -80,9 +80,9 @@ def find_sites(sample: Sample, given: Alleles) -> Sites:
     names = ["heterozygous", "bias", *(["switch"] if (counts.phase >= 0).any() else [])]
     notes = []
     if normal is not None:
-        odds, reads = _heterozygous_odds(*normal), normal[0] + normal[1]
+        odds, depth = _heterozygous_odds(*normal), normal[0] + normal[1]
         # A paralogue's reads give a site a fraction of a quarter or a third, in every sample.
-        is_even = np.abs(normal[0] - normal[1]) <= 3 * np.sqrt(reads) + _UNEVEN_SHARE * reads
+        is_even = np.abs(normal[0] - normal[1]) <= 3 * np.sqrt(depth) + _UNEVEN_SHARE * depth
         sites = Sites(position, counts, AlleleModel(), True).take((odds > _CLEAR_GENOTYPE) & is_even)
         stray = _stray_share(counts, (odds < -_CLEAR_GENOTYPE) & (normal[1] > normal[0]))
         sites = _fitted(sites, cuts, names, source)
@@ -149,7 +149,7 @@ def _heterozygous_odds(reference: Floats, alternative: Floats) -> Floats:
 
 def _fitted(sites: Sites, cuts: Ints, names: list[str], source: str) -> Sites:
     """The sites, thinned where they crowd, with the likeliest values of `names` and of the overdispersion."""
-    odds = _heterozygous_odds(sites.counts.reference, sites.counts.alternative)
+    odds = _heterozygous_odds(*(reads.astype(np.float32) for reads in sites.counts[:2]))
     if (len(odds) if sites.is_genotyped else np.count_nonzero(odds > 0)) < _FEWEST_SITES:
         raise InputError(
             f"{source} has fewer than {_FEWEST_SITES} heterozygous sites where the sample can be called.",
@@ -162,7 +162,7 @@ def _fitted(sites: Sites, cuts: Ints, names: list[str], source: str) -> Sites:
 
 
 def _refitted(sites: Sites, sample: Sample) -> Sites:
-    """A change of alleles at even depth passes for overdispersion, until a sample of the sites has shown it."""
+    """A change of alleles at even depth passes for overdispersion, until some sites have shown it."""
     sampled = sites.take(np.arange(len(sites.position)) % -(-len(sites.position) // _SAMPLED_SITES) == 0)
     return _fitted_between(sites, _cuts(sample, sampled), ["overdispersion"])
 

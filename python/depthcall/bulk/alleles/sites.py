@@ -20,8 +20,10 @@ _BALANCE_ERROR = 0.012
 _MOST_GROUPS = 30_000
 # Sites in a group, at least. The phase starts afresh in each.
 _FEWEST_IN_GROUP = 64
-# Sites to either side over which a breakpoint is sought: at least this many, or one part of the genome in so many.
-_SEARCHED_SITES, _SEARCHED_PARTS = 100, 1000
+# Sites to either side over which a breakpoint is sought, at least.
+_SEARCHED_SITES = 100
+# Parts of the genome, of which one is searched where that has more sites: 3 Mb in a human.
+_SEARCHED_PARTS = 1000
 # Nats for each locus whose sites are all skewed by a paralogue's reads.
 _MISALIGNED_COST = 2.0
 
@@ -104,9 +106,9 @@ class Sites:
     def tempered(self, start: Ints, end: Ints, *, tail: int, autozygous: float = 0) -> Floats:
         """Return the likelihoods of `FRACTIONS`, up to a factor in each row, for real stretches.
 
-        Their fractions stray as a Student t with `tail` degrees of freedom. A short one may have any fraction,
-        as misaligned reads give. Without a normal it may also have been homozygous from birth, and so may the
-        share `autozygous` of long ones.
+        Their fractions stray as a Student t with `tail` degrees of freedom. A short one may have any
+        fraction, as misaligned reads give. Without a normal it may also have been homozygous from birth, and
+        so may the share `autozygous` of long ones.
         """
         curves = self.log_likelihoods(start, end)
         blurred = np.exp(curves - curves.max(axis=1, keepdims=True)) @ _blur(tail)

@@ -10,13 +10,13 @@ from depthcall.genome.axis import Floats, Ints, contig_of
 from depthcall.model.alleles import FRACTIONS
 from depthcall.model.rescoring import Kind, Pieces, States
 
-# Degrees of freedom of the error of a piece's fraction. Heavier tails would let no piece pay for its breakpoints.
+# Degrees of freedom of the error of a piece's fraction. With fewer, none could pay for its breakpoints.
 _TAIL = 30
 # Nats for each step by which a contig starts away from balance, so that one with no sites has no LOH.
 _IMBALANCE_COST = 2.0
 # Nats against a second haplotype where normal cells have only one.
 _IMPOSSIBLE = 200.0
-# Distance from a whole total, in copies, within which a subclone has only exchanged one haplotype for the other.
+# Distance from a whole total, in copies, within which a subclone has changed only its alleles.
 _NEUTRAL = 1 / 6
 # Bins of the figure's table, at most.
 _FIGURE_BINS = 20_000

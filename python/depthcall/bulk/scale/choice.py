@@ -44,7 +44,7 @@ class Choice:
         return self.solutions[self.used].is_tumour
 
     def table(self, exact: Scale) -> pl.DataFrame:
-        """Return `BulkRun.solutions`, whose first row is the one used, at the scale that the calls gave it."""
+        """Return `BulkRun.solutions`, whose first row is the one used, at the `exact` scale of the calls."""
         solutions = list(self.solutions)
         solutions[self.used] = Solution(exact, solutions[self.used].probability, self.is_tumour)
         return solution_table(solutions, self.levels).sort(

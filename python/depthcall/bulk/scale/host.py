@@ -33,7 +33,7 @@ def host_contigs(regions: CallableRegions, blocks: Blocks) -> list[str]:
         genome
         for genome in parts.drop_nulls("label").partition_by("before", "after")
         if _CHROMOSOME_RANGE[0] <= len(genome) <= _CHROMOSOME_RANGE[1]
-        and genome["length"].sum() >= _LEAST_SHARE * contigs["length"].sum()
+        and int(genome["length"].sum()) >= _LEAST_SHARE * int(contigs["length"].sum())
     ]
     if len(genomes) < 2 or not set.intersection(*(set(genome["label"]) for genome in genomes)):
         return []

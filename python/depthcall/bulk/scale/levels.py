@@ -51,7 +51,7 @@ class Levels:
     normal
         The copies in a normal cell: 2, or 1 on a male's X.
     alleles
-        Stretches × minor allele fractions: the likelihoods, with a mean of 1 in each row. None without alleles.
+        Stretches × minor allele fractions: likelihoods with a mean of 1 in each row, or None.
     cuts
         The breakpoints on the axis, on any contig.
     unevenness
@@ -208,7 +208,7 @@ def _waves(windows: Windows, bounds: Ints) -> float:
 
 def _weights(windows: Windows) -> Floats:
     # Waves do not average out, so a window that has more reads than most is hardly more precise.
-    return np.minimum(windows.weight / weighted_median(windows.weight, windows.weight), 1)
+    return np.asarray(np.minimum(windows.weight / weighted_median(windows.weight, windows.weight), 1))
 
 
 def _window_variance(windows: Windows, bounds: Ints, count: int) -> float:

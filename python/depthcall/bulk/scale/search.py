@@ -97,7 +97,7 @@ class Search:
     expected: float | None
 
     def without_tumour(self, *, is_known: bool) -> Peak:
-        """Return the best pure genome with few events. If it `is_known` to be no tumour, any number may do."""
+        """Return the best pure genome with few events. If it `is_known` to be no tumour, with any."""
         centre = self.expected or 2
         low, high = np.clip([centre / _HEALTHY_REACH, centre * _HEALTHY_REACH], *self.bounds)
         low, high = (low, high) if low < high else self.bounds
@@ -128,7 +128,7 @@ class Search:
             if likelihoods is None:
                 likelihoods = self._likelihoods(ploidies, purities, strayings)
             scores = log_posterior(likelihoods, log_prior(ploidies, self.expected))
-            # The unknown is the depth of a copy, which the ploidy moves only by the tumour's share of the DNA.
+            # The unknown is the depth of a copy, which the ploidy moves by the tumour's share of the DNA.
             scores += np.log(_TUMOUR_PRIOR * purities / (purities * ploidies + 2 * (1 - purities)))
             scores -= self._lost_bases(ploidies, purities) / _HOMOZYGOUS_LENGTH
             return scores + (_log_purity_prior(purities) if purity is None else 0)

@@ -128,7 +128,7 @@ def _decide(
             return normal, has_y, ()
         if np.isnan(y):
             return None, has_y, ("X is low, and the input has no Y to tell a male from a loss. Give --sex.",)
-        text = "there is one X and no Y, which is taken as a female's loss of X. If a male lost Y, give --sex male."
+        text = "one X and no Y is taken as a female's loss of X. If a male lost Y, give --sex male."
         return "female", has_y, (text,)
     own = "male" if has_y else normal if np.isnan(y) else "female"
     if normal in (None, own):

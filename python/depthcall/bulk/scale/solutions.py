@@ -30,7 +30,7 @@ _BIASED_EVENTS = 3.5
 _INTACT = 0.93
 # Share of the genome in intact chromosomes that polyploid tumours reach freely.
 _POLYPLOID_INTACT = 0.3
-# Nats for each one beyond. Of the Sanger Institute's lines with ten or more, 96 are mostly at 2 copies and 1 at 3.
+# Nats for each one beyond. Of the Sanger Institute's lines with ten or more, 96 are diploid and 1 triploid.
 _INTACT_COST = 0.6
 # Chromosomes that a genome counts as at most, however many contigs its assembly has.
 _CHROMOSOMES = 22
@@ -185,7 +185,7 @@ def _intact_cost(peak: Peak, levels: Levels) -> float:
     main, contig = weighted_median(copies, levels.shares), np.unique(levels.contig, return_inverse=True)[1]
     total, at_main = np.bincount(contig, levels.shares), np.bincount(contig, levels.shares * (copies == main))
     excess = total @ (at_main > _INTACT * total) - _POLYPLOID_INTACT
-    return float(_INTACT_COST * min(len(total), _CHROMOSOMES) * max(excess, 0)) if main > 2 else 0.0
+    return _INTACT_COST * min(len(total), _CHROMOSOMES) * max(float(excess), 0) if main > 2 else 0.0
 
 
 def _copies(peak: Peak, levels: Levels) -> Floats:

@@ -51,7 +51,7 @@ def describe_scale(
     called = segments.filter(pl.col("chrom").is_in(contigs.filter("is_baseline")["chrom"].implode()))
     called = called.drop_nulls("copy_number")
     ploidy, notes = solutions["ploidy"][0], list[Note]()
-    is_flat = not choice.is_tumour and called.filter(_COPIES != pl.col("baseline")).is_empty()
+    is_flat = not choice.is_tumour and called.filter(_COPIES.ne(pl.col("baseline"))).is_empty()
     if is_flat and options.purity is None and not (options.as_published or options.is_germline):
         solutions = solutions.with_columns(pl.when(pl.int_range(pl.len()) > 0).then("purity"))
         assumed = "" if options.is_anchored else f", and the ploidy of {ploidy:.0f} is assumed"

@@ -96,8 +96,10 @@ def _rescore(model: Model, candidates: Segments) -> pl.DataFrame:
         highest_subclonal=highest_subclonal,
         has_alleles=model.sites is not None,
     )
-    evidence = model.sites and allele_evidence(
-        model.sites, candidates.start, candidates.end, pieces, states, model.scale
+    evidence = (
+        None
+        if model.sites is None
+        else allele_evidence(model.sites, candidates.start, candidates.end, pieces, states, model.scale)
     )
     if model.sample.targets is not None:
         states = anchored(states, model.main_copies)
