@@ -132,6 +132,7 @@ impl CellGenome {
         Ok((PyArray1::from_vec(py, numbers), PyArray1::from_vec(py, sums)))
     }
 
+    #[expect(clippy::too_many_arguments)]
     fn add_members(
         &self,
         py: Python<'_>,
