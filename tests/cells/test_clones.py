@@ -63,8 +63,9 @@ def test_each_clone_is_one_block_of_the_heatmap_in_the_order_of_the_tree(tumour)
     run = tumour[-1]
     rows = run.cells.with_row_index().sort("heatmap_row")
     assert rows["heatmap_row"].to_list() == list(range(60))
-    assert rows["clone"].is_sorted()
     leaves = hierarchy.leaves_list(run.tree.cast(pl.Float64).to_numpy())
+    blocks = rows["clone"].rle().struct.field("value")
+    assert blocks.equals(run.cells["clone"].gather(leaves).unique(maintain_order=True))
     first = rows.filter(clone=1)["index"].to_list()
     assert first == [leaf for leaf in leaves if leaf in first]
 

@@ -29,12 +29,16 @@ def link_cells(profiles: NDArray[np.uint8], rows: Ints) -> pl.DataFrame:
 
 
 def heatmap_rows(tree: pl.DataFrame, clones: pl.Series) -> Ints:
-    """Return each cell's row: clone by clone, then those of none, and within each as in the tree."""
+    """Return each cell's row: clone by clone, then those of none. Clones and their cells follow the tree."""
     cells = len(clones)
     sizes, firsts = [1] * cells + tree["size"].to_list(), [0] * (2 * cells - 1)
     for node, left, right in tree.select("left", "right").with_row_index(offset=cells).reverse().iter_rows():
         firsts[left], firsts[right] = firsts[node], firsts[node] + sizes[left]
-    return np.lexsort([np.array(firsts[:cells]), clones.fill_null(cells + 1).to_numpy()]).argsort()
+    leaves = pl.DataFrame({"clone": clones, "place": firsts[:cells]})
+    block = pl.when(pl.col("clone").is_not_null()).then(pl.median("place").over("clone")).otherwise(cells)
+    return np.lexsort(
+        leaves.select("place", pl.col("clone").fill_null(0), block=block).to_numpy().T
+    ).argsort()
 
 
 def _linkage(profiles: NDArray[np.uint8]) -> Floats:

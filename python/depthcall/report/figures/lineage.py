@@ -9,7 +9,7 @@ from matplotlib.ticker import PercentFormatter
 from depthcall.report.figures.drawing import LITERAL, draw_key, new_figure, set_title, shortened
 from depthcall.report.figures.genome import Genome
 from depthcall.report.views import palette
-from depthcall.runs.wording import bases, counted
+from depthcall.runs.wording import counted
 
 # The colour of each change, and its sign in a list.
 _CHANGES = {
@@ -106,7 +106,13 @@ def _draw_tree(axes: Axes, nodes: pl.DataFrame, limits: tuple[float, float]) -> 
         places[node] = (depth, row)
         colour = "white" if clone is None else palette.clone_colour(clone)
         axes.scatter(
-            depth, row, 35 if clone is None else 90, colour, edgecolors=palette.MUTED, linewidths=0.8
+            depth,
+            row,
+            35 if clone is None else 90,
+            colour,
+            edgecolors=palette.MUTED,
+            linewidths=0.8,
+            zorder=2,
         )
         axes.annotate(
             label, (depth, row), (8, 0), textcoords="offset points", va="center_baseline", size="small"
@@ -123,7 +129,9 @@ def _listed(changes: pl.DataFrame, genome: Genome) -> str:
         genes = genome.genes.filter(pl.col("left") < change["right"], pl.col("right") > change["left"])[
             "name"
         ]
-        place = change["cytobands"] or f"{change['chrom']} {bases(change['start'])} to {bases(change['end'])}"
+        size, unit = (1e6, "Mb") if change["end"] >= 1e6 else (1e3, "kb")
+        start, end = (f"{change[edge] / size:.4g}" for edge in ("start", "end"))
+        place = change["cytobands"] or f"{change['chrom']}:{start}-{end} {unit}"
         text = _CHANGES[change["change"]][1] + place + (f" ({', '.join(genes)})" if len(genes) else "")
         named.append((genes.is_empty(), change["left"] - change["right"], text))
     texts = [text for *_, text in sorted(named)]

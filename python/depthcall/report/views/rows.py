@@ -18,7 +18,8 @@ def ordered_cells(run: CellRun) -> tuple[Ints, Floats]:
     """Return the rows of ``run.cells`` from top to bottom, and the gaps between them, from 0 to 1."""
     places, heights = _leaves(run.tree, len(run.cells))
     # Runs of format 1 have no `heatmap_row`.
-    keys = run.cells.select("heatmap_row", "clone", place=places)
+    block = pl.when(pl.col("clone").is_not_null()).then(pl.median("place").over("clone"))
+    keys = run.cells.select("heatmap_row", "clone", place=places).insert_column(1, block.alias("block"))
     order = keys.select(pl.arg_sort_by(keys.columns, nulls_last=True)).to_series().cast(pl.Int64).to_numpy()
 
     def parted_at(first: Ints, second: Ints) -> Floats:
