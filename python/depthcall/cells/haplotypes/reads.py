@@ -103,7 +103,7 @@ class SiteReads:
         flat = self.kernel.curves(
             self.model, ranges, np.ascontiguousarray(imbalances, np.float32), tried.tolist()
         )
-        both = flat.reshape(*imbalances.shape, -1)
+        both = flat.reshape(*imbalances.shape, len(tried) + 2)
         return both[..., : len(tried)], both[..., len(tried) :]
 
 
