@@ -32,6 +32,8 @@ _NEAR_PLOIDY = 1.15
 _DOUBLED_PLOIDY = 2.5
 # Median errors of a long segment that one copy has to span for a tumour to be found.
 _DETECTABLE_ERRORS = 6
+# Median error that the sample's bias may give, as a share of `Levels.unevenness`, whether or not it does.
+_MEDIAN_BIAS = 0.55
 # Bases of the longest bacterial genome.
 _LONGEST_MICROBE = 20_000_000
 # Plasmids that are listed. An assembly with more small contigs is a draft.
@@ -137,6 +139,7 @@ def _detection_limit(choice: Choice, scale: Scale) -> float:
     levels = choice.levels
     missed = np.abs(levels.depth - scale.level(np.rint(scale.copies(levels.depth)).clip(0)))
     error = weighted_median(np.hypot(missed, np.sqrt(levels.variance)), levels.shares) / levels.mean
+    error = max(error, levels.unevenness * _MEDIAN_BIAS)
     highest = scale.purity if choice.is_tumour else 1
     return round(float(np.clip(2 * _DETECTABLE_ERRORS * error, MIN_PURITY, highest)), 4)
 

@@ -151,8 +151,8 @@ def prepare_sample(
         regions = replace(regions, contigs=contigs, uncallable=regions.uncallable | whole)
         first_pass, blocks = first_pass_over(depth, regions, min_length)
         notes.append(
-            f"{list_names(host)} seem to be of a second genome, such as a xenograft's host, and get "
-            "no call. To call them instead, leave out the others with --exclude."
+            f"{list_names(host)} seem to be of a second genome, such as a xenograft's host, "
+            "and get no call. To call them instead, leave out the others with --exclude."
         )
         _logger.warning("%s", notes[0])
     return Sample(depth, regions, first_pass, blocks, Karyotype.sexless(), notes=tuple(notes)).without(

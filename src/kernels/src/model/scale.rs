@@ -5,6 +5,9 @@
 //! ploidy, and each copy further off is rarer by a factor that depends on how altered the genome is. So a
 //! doubled lattice pays for its wider choice, and an even segment is no evidence against it.
 
+// Rows are indexed in step, in loops of a fixed length, which is what vectorises.
+#![expect(clippy::needless_range_loop)]
+
 use std::array::from_fn;
 
 use crate::cells::math::{exp, ln_single, round};
