@@ -15,6 +15,7 @@ from depthcall.genome.bins import tile
 from depthcall.genome.contigs import match_contigs, match_names
 from depthcall.inputs.counts.matrix import Counts, make_counts
 from depthcall.inputs.counts.merging import rebin
+from depthcall.inputs.counts.transformed import refuse_logarithms
 from depthcall.inputs.depth.values import BaseDepth, BinnedDepth, Depth
 from depthcall.inputs.formats import detect_format
 from depthcall.inputs.loading import CountsSource, load_depth, read_counts
@@ -124,6 +125,7 @@ def _read(
         assert not isinstance(source, BaseDepth | BinnedDepth)
         counts = read_counts(source)
         contigs = known_contigs(counts.bins, counts.contigs)
+        refuse_logarithms(counts, name)
         if targets is None:
             refuse_targeted_normal(replace(load_depth(counts, sample=counts.cells[0]), source=name))
     else:

@@ -44,7 +44,9 @@ def find_odd(cohort: Cohort, chroms: pl.Series, is_autosomal: Flags) -> list[str
         bounded = weight * np.minimum(deviation, 1 + 9 / (weight + 1e-30))
         changes.append(np.add.reduceat(bounded, starts, dtype=np.float64)[is_judged] / total)
         errors.append(total**-0.5)
-    for normal in np.flatnonzero(has_reads & (noise > _NOISY * (usual := np.median(noise[has_reads])))):
+    for normal in np.flatnonzero(
+        has_reads & (noise > _NOISY * (usual := np.median(noise[has_reads])))
+    ).tolist():
         reasons[normal] = f"it is {noise[normal] / usual:.1f} times as noisy as the others"
     if not is_judged.any():
         return reasons
@@ -53,16 +55,15 @@ def find_odd(cohort: Cohort, chroms: pl.Series, is_autosomal: Flags) -> list[str
     spread = np.median(np.abs(change), axis=0) / 0.675
     deviations = np.abs(change) / np.maximum(np.maximum(spread, np.median(spread)), errors)
     scatter, sampling = (np.sqrt(np.mean(np.square(values), axis=1)) for values in (change, errors))
-    for row, normal in enumerate(np.flatnonzero(has_reads)):
+    for row, normal in enumerate(np.flatnonzero(has_reads).tolist()):
         found = np.flatnonzero(
             (np.abs(change[row]) > _ANEUPLOID_CHANGE) & (deviations[row] > _ANEUPLOID_DEVIATIONS)
         )
         if len(found):
             window = found[np.abs(change[row, found]).argmax()]
+            level = max(1 + changes[row][window], 0)
             chrom = chroms[int(starts[is_judged][window])]
-            reasons[normal] = (
-                f'a long stretch of "{chrom}" has {1 + change[row, window]:.2f} times the usual depth'
-            )
+            reasons[normal] = f'a long stretch of "{chrom}" has {level:.2f} times the usual depth'
         elif scatter[row] > max(_UNEVEN * max(np.median(scatter), sampling[row]), _HARMLESS_SCATTER):
             ratio = scatter[row] / np.median(scatter)
             reasons[normal] = f"its chromosomes are {ratio:.1f} times as uneven as the others'"

@@ -23,8 +23,18 @@ _USUAL_SPACING = 20_000
 _PRIOR_BINS = 0.02
 # Shape of the gamma prior on a bin's rate of outliers. Under 1, since a few bins give most of them.
 _OUTLIER_SHAPE = 0.2
-# For Student t's of so many degrees of freedom, the chance of a value beyond `OUTLIER_DEVIATIONS`.
-_TAIL_RATES = {3: 2e-2, 5: 6.4e-3, 7: 2.8e-3, 9: 1.5e-3, 15: 4.2e-4, 31: 9e-5, 127: 1.5e-5}
+# Standard deviations from which a residual is just short of an outlier.
+_NEAR_DEVIATIONS = 3.5
+# For Student t's of so many degrees of freedom, the chances of an outlier and of a value just short of one.
+_TAIL_RATES = {
+    3: (2e-2, 1.9e-2),
+    5: (6.4e-3, 1.1e-2),
+    7: (2.8e-3, 7.2e-3),
+    9: (1.5e-3, 5.2e-3),
+    15: (4.2e-4, 2.8e-3),
+    31: (9e-5, 1.3e-3),
+    127: (1.5e-5, 6.3e-4),
+}
 
 
 class BinNoise(NamedTuple):
@@ -63,12 +73,15 @@ def bin_noise(cohort: Cohort, residuals: Floats) -> BinNoise:
     # Each round lifts the cap on an erratic bin's squares.
     for _ in range(3):
         sums, outliers, totals = np.zeros((3, len(mean))), np.zeros(len(mean)), np.zeros(len(cohort))
+        near = 0
         for normal, (exposure, residual) in enumerate(zip(cohort.exposure, residuals, strict=True)):
             own = np.float32(dispersion[normal]) / np.maximum(exposure * mean, 1e-20)
             weight = (exposure > 0) / (own + (share[normal] * variance).astype(np.float32) + 1e-12)
             squares = residual**2 * weight
             # As in rescoring, the variance is taken midway, so that the skew of counts makes no outlier.
-            is_outlier = squares > OUTLIER_DEVIATIONS**2 * np.maximum(1 + residual / 2, 0.5)
+            midway = squares / np.maximum(1 + residual / 2, 0.5)
+            is_outlier = midway > OUTLIER_DEVIATIONS**2
+            near += int(np.count_nonzero((midway > _NEAR_DEVIATIONS**2) & ~is_outlier))
             outliers += is_outlier
             totals[normal] = np.count_nonzero(is_outlier)
             sums[0] += np.minimum(squares, CHI2_CAP) / CHI2_CAPPED_MEAN
@@ -78,6 +91,9 @@ def bin_noise(cohort: Cohort, residuals: Floats) -> BinNoise:
     # A poor library has many outliers, and as a sample it shows that itself.
     totals = np.minimum(totals, np.quantile(totals, _USUAL_SHARE))
     overall = (totals.sum() + 1) / (count.sum() + _USUAL_SPACING)
+    # Heavy tails have many values just short of outliers too. Outliers without them are the normals' events.
+    rates, near_rates = np.array(list(_TAIL_RATES.values()))[::-1].T
+    overall = min(overall, float(np.interp(near / max(count.sum(), 1), near_rates, rates)))
     return BinNoise(
         sampling, variance, doubt, (outliers + _OUTLIER_SHAPE) / (count + _OUTLIER_SHAPE / overall)
     )
@@ -85,7 +101,9 @@ def bin_noise(cohort: Cohort, residuals: Floats) -> BinNoise:
 
 def tail_dof(doubt: Floats, outlier_rate: Floats) -> Floats:
     """Return the degrees of freedom of the Student t that allows for both columns of `BinNoise`."""
-    by_outliers = np.interp(-np.log(outlier_rate), -np.log(list(_TAIL_RATES.values())), list(_TAIL_RATES))
+    by_outliers = np.interp(
+        -np.log(outlier_rate), -np.log([rate for rate, _ in _TAIL_RATES.values()]), list(_TAIL_RATES)
+    )
     # A variance that is itself uncertain, as an inverse gamma, gives a t.
     return np.asarray(np.minimum(by_outliers, 4 + 2 / np.maximum(doubt, 1e-9)))
 

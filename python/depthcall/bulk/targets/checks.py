@@ -28,7 +28,7 @@ def check_targets(source: str, bed: str, covered_share: float, on: Floats, off: 
         raise InputError(f"{source} has next to no reads on {empty:.0%} of the targets of {bed}.", _OTHER_KIT)
     if len(off) and (enrichment := float(np.median(on) / (np.median(off) + 1e-30))) < _LEAST_ENRICHMENT:
         raise InputError(
-            f"the targets of {bed} are only {enrichment:.1f} times as deep in {source} as what lies between them.",
+            f"the targets of {bed} are only {enrichment:.1f} times as deep in {source} as the rest.",
             f"for a whole genome, leave out --targets. Otherwise {_OTHER_KIT}",
         )
 

@@ -22,8 +22,8 @@ def expect_targets(depth: Floats, known: Covariates, is_target: Flags, is_usable
     """Return each bin's expectation, with a bias that makes the typical target's ratio 1, or 0 if unused.
 
     The share of reads on target is each library's own, so the two kinds of bin are fitted apart. Targets are
-    fitted as a ratio to the bins around them. That ties the two levels whatever the copy numbers, and keeps the
-    gains and losses of whole arms from passing for the bias of genes.
+    fitted as a ratio to the bins around them. That ties the two levels whatever the copy numbers, and keeps
+    the gains and losses of whole arms from passing for the bias of genes.
     """
     bias, sampling, excess, share = np.zeros(len(depth)), np.ones(len(depth)), np.zeros(len(depth)), None
     on, off = is_usable & is_target, is_usable & ~is_target
@@ -64,7 +64,7 @@ def _level_around(ratio: Floats, weight: Floats, known: Covariates, on: Flags, o
 
 
 def _tie(ratio: Floats, weight: Floats, gene: Ints) -> float:
-    """The usual `ratio` of targets to the bins around them. A gene's targets share their bias, so count as one."""
+    """The usual `ratio` of targets to the bins around them. A gene's targets count as one."""
     total, seen = np.bincount(gene, weight), np.bincount(gene, weight * ratio)
     logs = np.log(seen[seen > 0] / total[seen > 0])
     weights = 1 / (1 / total[seen > 0] + (_FOCAL_CHANGE / 4) ** 2)

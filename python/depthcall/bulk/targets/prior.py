@@ -44,12 +44,14 @@ def event_rates(blocks: Blocks, is_target: Flags, breakpoints: Ints, deviations:
     found = np.minimum(np.searchsorted(blocks.start[used], breakpoints), len(used) - 1)
     seen = 1 - _SINGLE_SHARE * (deviations[used] < _VISIBLE)
     for is_kind in _kinds(is_target[used]):
-        rates[used[is_kind]] = (np.count_nonzero(is_kind[found]) / 2 + 1) / (seen[is_kind].sum() + _PRIOR_BINS)
+        rates[used[is_kind]] = (np.count_nonzero(is_kind[found]) / 2 + 1) / (
+            seen[is_kind].sum() + _PRIOR_BINS
+        )
     return np.where(rates > 0, rates, rates[used].mean())
 
 
 def length_chance(bins: Floats | Ints, reach: Floats, gap: Floats) -> Floats:
-    """Return the chance that an event ends after so many `bins`, in a `gap` of bases that starts `reach` on."""
+    """Return the chance that an event ends after so many `bins`, in a `gap` that is `reach` bases on."""
     by_bases = np.log1p(gap / reach) / _LOG_LENGTH_RANGE
     return np.asarray((1 - _BY_BASES) * _SINGLE_SHARE * bins**-LENGTH_POWER + _BY_BASES * by_bases)
 
