@@ -11,6 +11,7 @@ from playwright.sync_api import sync_playwright
 
 from depthcall import Cohort, clone_differences, find_region, write_report
 from depthcall.report.page import packing
+from depthcall.report.page.cells import cell_content
 from depthcall.report.views import palette
 from depthcall.report.views.colouring import HAPLOTYPES, LOH, PLOIDY
 from depthcall.report.views.rows import ordered_cells
@@ -287,7 +288,8 @@ def test_a_point_of_a_chart_picks_its_cell_or_solution(opened):
 
 
 def test_calls_that_would_outgrow_the_page_keep_their_copy_numbers(opened, monkeypatch):
-    monkeypatch.setattr(packing, "_CALL_CHARACTERS", 1300)
+    exact = cell_content(labelled_cells())["heatmap"]["calls"] | {"details": {}}
+    monkeypatch.setattr(packing, "_CALL_CHARACTERS", packing.characters(exact) - 1)
     run = named(labelled_cells(), "coarse")
     name, locus, call, size = tip(opened(run), "#heatmap", 400, height_of(18)).split("\n")
     assert call.startswith(f"copy number {copies_at(locus, run.segments.filter(cell=name)).item()}")
