@@ -21,7 +21,7 @@ def cell_alleles(
     )
     parts = []
     for (cell,), own in truth.group_by("cell", maintain_order=True):
-        edges = places.searchsorted(np.r_[0, (own["end"] - own["start"]).cum_sum()])
+        edges = np.asarray(places.searchsorted(np.r_[0, (own["end"] - own["start"]).cum_sum()]))
         copies, b = own["copy_number"].to_numpy(), own["b_copy_number"].to_numpy()
         weights = copies * np.diff(edges)
         segment = np.repeat(np.arange(len(own)), rng.poisson(weights * reads / weights.sum()))

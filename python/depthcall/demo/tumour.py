@@ -82,7 +82,7 @@ class Tumour:
 
 
 def grow_tumour(lengths: Sequence[int], rng: np.random.Generator) -> Tumour:
-    """Return normal cells, a trunk with gains, losses, an amplification and neutral LOH, and two subclones."""
+    """Return normal cells, a trunk with gains, losses, an amplicon and neutral LOH, and two subclones."""
     normal = Profile.diploid(lengths)
     trunk = mutate(normal, rng, arms=len(lengths), focal=len(lengths))
     trunk = trunk.changed(*_focal_event(normal, rng), by=12)

@@ -65,7 +65,8 @@ def _call_clones(alleles: AlleleStudy, clones: Rows, labels: Ints, blocks: Ints)
     used = possible(np.pad(means, ((0, 0), (0, count - means.shape[1]))), totals)
     dispersions = alleles.cells.pooled(labels).dispersions
     dispersions = np.pad(dispersions, (0, count - len(dispersions)), constant_values=1)
-    curves, is_stale = np.zeros((*used.shape, len(TRIED)), np.float32), np.ones(len(used), bool)
+    curves = np.zeros((*used.shape, len(TRIED)), np.float32)
+    is_stale: Flags = np.ones(len(used), bool)
     for turn in range(_ROUNDS):
         ranges = pools.ranges(layout, edges)[is_stale]
         curves[is_stale] = (
@@ -74,7 +75,7 @@ def _call_clones(alleles: AlleleStudy, clones: Rows, labels: Ints, blocks: Ints)
         keys = (np.arange(count)[:, None] * bins + edges[:-1]).ravel()
         found = divide(clones.totals(keys, bins), curves.swapaxes(0, 1).reshape(len(keys), -1))
         imbalances = alleles.contrast * imbalance(found.copies, found.b).reshape(count, -1).T
-        is_stale = (np.abs(imbalances - used) > _REPHASED).any(axis=1)
+        is_stale = np.abs(imbalances - used).max(axis=1) > _REPHASED
         used[is_stale] = imbalances[is_stale]
         if turn == _ROUNDS - 2:
             is_step = (np.diff(found.b, prepend=0) != 0) & (np.diff(clones.at(keys), prepend=-1) == 0)
@@ -97,7 +98,7 @@ class _Cells:
     labels: Ints
 
     def call(self, blocks: Ints) -> tuple[pl.DataFrame, Matrix]:
-        """Return every cell's calls in some whole contigs, and blocks × cells × its reads of A and B there."""
+        """Return every cell's calls in some whole contigs, and blocks × cells × its reads of A and B."""
         alleles, layout, bins = self.alleles, self.calls.layout, len(self.calls.layout)
         own, shared = (
             keys[(blocks[0] <= keys % bins) & (keys % bins < blocks[-1])]
@@ -152,7 +153,7 @@ class _Cells:
             axis=0
         )
         both = np.r_[firsts, ends]
-        return np.asarray(np.r_[cell, cell] * len(self.calls.layout) + edges[both])[both < len(edges) - 1]
+        return np.asarray((np.r_[cell, cell] * len(self.calls.layout) + edges[both])[both < len(edges) - 1])
 
     def _divided(self, keys: Ints, last: int, evidence: Floats) -> pl.DataFrame:
         cell, first = np.divmod(keys, len(self.calls.layout))

@@ -5,7 +5,7 @@ Three copies to one, or a balanced stretch with the depth of one copy, show a do
 
 import numpy as np
 
-from depthcall.cells.arrays import Flags, Floats, Ints, sums
+from depthcall.cells.arrays import Flags, Floats, Ints, Matrix, sums
 from depthcall.cells.haplotypes.reads import SiteReads
 from depthcall.cells.haplotypes.states import SECOND_EVENT_COST, TRIED, Totals, divide, shift_costs
 from depthcall.cells.haplotypes.sweep import FLOOR_VARIANCE, WAVE_WINDOWS, Imbalances, Windows
@@ -19,9 +19,9 @@ _WINDOW_COST = 4.5
 _DOUBTFUL_COPIES = 0.3
 # Ploidies within this factor are one solution.
 _SAME_PLOIDY = 1.12
-# Cells that it takes to show a higher ploidy. That has a state for any share that uneven amplification gives one.
+# Cells that it takes to show a higher ploidy, which has a state for whatever uneven amplification gives.
 _FEWEST_WITNESSES = 3
-# The most nats that depth may hold against a doubling, which it cannot see, or against a normal cell with waves.
+# The most nats that depth holds against a doubling, which it cannot see, or against a normal cell with waves.
 _BLIND_COST = 12.0
 
 
@@ -83,7 +83,7 @@ def reweighted(
 
 
 def _with_blind_spots(study: Study, bounds: tuple[float, float], is_stated: Flags) -> tuple[Floats, Floats]:
-    """Return each cell's ploidies and their log-probabilities, where twice the first and 2 are always among them."""
+    """Return each cell's ploidies and their log-probabilities. Twice the first, and 2, are among them."""
     ploidies = np.pad(study.solutions.ploidies, ((0, 0), (0, 2)), constant_values=np.nan)
     with np.errstate(divide="ignore"):
         logs = np.log(np.pad(study.solutions.probabilities, ((0, 0), (0, 2))))
@@ -96,11 +96,11 @@ def _with_blind_spots(study: Study, bounds: tuple[float, float], is_stated: Flag
     return ploidies, logs
 
 
-def _scores(depth: Floats, ploidies: Floats, baseline: Ints, curves: Floats, windows: Windows) -> Floats:
-    """Return the log-likelihood of one clone's `curves` at each of its `ploidies`, of which depth chose the first."""
+def _scores(depth: Floats, ploidies: Floats, baseline: Ints, curves: Matrix, windows: Windows) -> Floats:
+    """Return the log-likelihood of a clone's `curves` at each of its `ploidies`. Depth chose the first."""
     copies = depth * ploidies[0]
     whole, ratios = np.rint(copies), ploidies[:, None] / ploidies[0]
-    # A step of one window may be bias. Only steady depth near a whole number is a total to hold the alleles to.
+    # A step of one window may be bias. Only steady depth near a whole number is a total to judge by.
     is_steady = np.r_[False, (whole[2:] == whole[1:-1]) & (whole[1:-1] == whole[:-2]), False]
     is_sure = is_steady & (np.abs(copies - whole) < _DOUBTFUL_COPIES) & (baseline > 1)
     if not len(sure := np.flatnonzero(is_sure)):
@@ -130,4 +130,5 @@ def _scores(depth: Floats, ploidies: Floats, baseline: Ints, curves: Floats, win
     )
     events = np.diff(is_later.astype(int), prepend=0).clip(0).sum(axis=1)
     *scores, normal = found.scores.reshape(totals.shape).sum(axis=1) - SECOND_EVENT_COST * events
-    return np.where(np.abs(np.log(ploidies / 2)) < np.log(_SAME_PLOIDY), np.maximum(scores, normal), scores)
+    is_diploid = np.abs(np.log(ploidies / 2)) < np.log(_SAME_PLOIDY)
+    return np.asarray(np.where(is_diploid, np.maximum(scores, normal), scores))

@@ -1,7 +1,7 @@
 """The cells' reads at heterozygous sites, and the model of their noise."""
 
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -41,6 +41,7 @@ class SiteReads:
     places: Ints
     offsets: dict[str, int]
     model: AlleleModel
+    _laid_out: dict[Layout, Ints] = field(default_factory=dict)
 
     @classmethod
     def of(cls, alleles: pl.DataFrame, cells: pl.Series, layout: Layout) -> Self:
@@ -64,7 +65,7 @@ class SiteReads:
             else:
                 position = rows["start"].to_numpy()
                 place = _usable_middles(start + position, start + rows["end"].to_numpy(), spans)
-            columns = [owner.astype(np.uint32), place, *_counts(rows)]
+            columns: list[NDArray[Any]] = [owner.astype(np.uint32), place, *_counts(rows)]
             if not (is_kept := (owner >= 0) & (position < limits.take(contig))).all():
                 columns = [column[is_kept] for column in columns]
             collector.add(columns[0], columns[1], (columns[2], columns[3], columns[4]))
@@ -78,9 +79,12 @@ class SiteReads:
         )
 
     def ranges(self, layout: Layout, edges: Ints) -> NDArray[np.uintp]:
-        """Return the first site of each stretch of usable bins between `edges`, and the one after its last."""
-        spans = _spans(layout, self.offsets)
-        return self.places.searchsorted(np.c_[spans[edges[:-1], 0], spans[edges[1:] - 1, 1]]).astype(np.uintp)
+        """Return the half-open range of the sites in each stretch of usable bins between `edges`."""
+        if layout not in self._laid_out:
+            self._laid_out[layout] = _spans(layout, self.offsets)
+        spans = self._laid_out[layout]
+        places = np.c_[spans[edges[:-1], 0], spans[edges[1:] - 1, 1]]
+        return np.asarray(self.places.searchsorted(places), np.uintp)
 
     def pooled(self, labels: Ints, pools: int) -> Self:
         """Return the reads of pseudobulks. A cell with a negative label is in none."""
@@ -99,7 +103,7 @@ class SiteReads:
     def curves(
         self, ranges: NDArray[np.uintp], imbalances: Matrix | Floats, tried: Floats
     ) -> tuple[Matrix, Matrix]:
-        """Return stretches × owners × the log-likelihood of each `tried` imbalance, and × the reads of A and B."""
+        """Return stretches × owners × the log-likelihood at each of `tried`, and × the reads of A and B."""
         flat = self.kernel.curves(
             self.model, ranges, np.ascontiguousarray(imbalances, np.float32), tried.tolist()
         )
@@ -135,7 +139,7 @@ def _counts(rows: pl.DataFrame) -> AlleleCounts:
 
 
 def _fitted(kernel: _core.AlleleReads, sites: int) -> AlleleModel:
-    """Return the bias, the share of homozygous sites and the rate of switches, from all cells' reads together."""
+    """Return the model with the bias, homozygous sites and switches that all cells' reads together show."""
     count = int(np.clip(sites // _STRETCH_SITES, 1, _FITTED_STRETCHES))
     size = min(sites, _STRETCH_SITES)
     sampled = (np.arange(count)[:, None] * sites // count + np.arange(size)).ravel()

@@ -52,7 +52,7 @@ class Rows:
 
     @cached_property
     def _owners(self) -> tuple[Ints, Floats, Ints]:
-        """Each owner's copies of a haplotype in an even genome and how far its segments stray; each row's bases."""
+        """Each owner's copies of A in an even genome, its segments' relative variance, and each row's bases."""
         owner, copies, bases = self.whole("owner"), self.values("copy_number"), self.layout.bases
         sizes = bases[self.whole("end")] - bases[self.whole("first")]
         ploidies = np.bincount(owner, copies * sizes) / bases[-1]
@@ -63,7 +63,7 @@ class Rows:
         return np.maximum(np.ceil(ploidies / 2 - 0.6), 1).astype(np.int64), variances, sizes
 
     def ends(self, keys: Ints, last: int) -> Ints:
-        """Return the bin at which each piece ends, where they start at `keys` and each owner's reach `last`."""
+        """Return the bin at which each piece ends. They start at `keys`, and each owner's reach `last`."""
         owners, firsts = np.divmod(keys, len(self.layout))
         return np.where(np.diff(owners, append=-1) == 0, np.roll(firsts, -1), last)
 

@@ -1,8 +1,8 @@
 """Divides the totals that depth gave between the haplotypes, on the shared core.
 
-A state is how far ``A − B`` lies from that of a reference: the clone for a cell, and an even genome for a clone.
-So a path pays for the owner's own events alone. ``A − B`` is odd where the total is, so every other state stands
-for a total that is one copy off, which the alleles may choose where the depth is in doubt.
+A state is how far ``A − B`` lies from that of a reference: the clone for a cell, and an even genome for a
+clone. So a path pays for the owner's own events alone. ``A − B`` is odd where the total is, so every other
+state stands for a total that is one copy off, which the alleles may choose where the depth is in doubt.
 """
 
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ TRIED = np.array([-1, -0.92, -0.8, -2 / 3, -0.5, -1 / 3, -0.2, 0, 0.1, 0.2, 1 / 
 BREAKPOINT_COST = 7.0
 """Nats for a change of haplotypes that keeps the total: a cell has about one, at any of a thousand places."""
 SECOND_EVENT_COST = 4.0
-"""Nats for a second event at a change of the total or a contig's start, such as a trade between haplotypes."""
+"""Nats for a second event at a change of the total or a contig's start, such as a trade of copies."""
 
 # The largest departure of A − B that is a state.
 _WIDEST = 8
@@ -113,11 +113,11 @@ def divide(totals: Totals, curves: Matrix | Floats) -> Divided:
 
 def imbalance(copies: Ints, b: Ints) -> Floats:
     """Return ``(A − B) / (A + B)``, or 0 where there is no copy."""
-    return (copies - 2 * b) / np.maximum(copies, 1)
+    return np.asarray((copies - 2 * b) / np.maximum(copies, 1))
 
 
 def shift_costs(copies: Ints, means: Floats, variances: Floats | float) -> Floats:
-    """Return the nats against one copy fewer and one more, where `means` stray by these relative `variances`."""
+    """Return the nats against one copy fewer and one more, given the relative `variances` of `means`."""
     others = np.stack([copies - 1, copies + 1])
     squares = np.maximum((means - others) ** 2 - (means - copies) ** 2, 0)
     return np.asarray(squares / (2 * (variances + _LEAST_STRAYING**2) * ((copies + others) / 2) ** 2))

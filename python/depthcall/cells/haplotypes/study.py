@@ -17,6 +17,8 @@ from depthcall.cells.layout import Layout
 from depthcall.cells.quality import REASONS
 from depthcall.cells.study import Study
 
+# The overdispersion below which a sweep that did not know it stands.
+_SLIGHT = 0.01
 # The share of the cells that a clone needs to be a likely half of a doublet, and no heap of doublets itself.
 _COMMON_SHARE = 0.08
 # Nats by which a pair of clones must beat each one alone: more than two chromosomes can give.
@@ -58,7 +60,7 @@ def study_alleles(
     """Return `study` as the alleles correct it. A cell whose ploidy `is_stated` keeps it."""
     labels, windows = study.clustering.labels, Windows.of(layout)
     totals = study.clustering.own[:, windows.middles].T.astype(np.int64)
-    # The second sweep knows the clones and the overdispersion, and comes at each event from its other end.
+    # A second sweep knows the clones and the overdispersion, and comes at each event from its other end.
     for is_backward in (False, True):
         cells, reads = sweep(
             reads, layout, np.where(study.is_good, labels, -1), totals, is_backward=is_backward
@@ -66,6 +68,8 @@ def study_alleles(
         cells = cells.tempered(labels)
         contrast = cells.pooled(np.where(study.is_good, labels, -1)).contrast()
         labels = divide_clones(cells, study.clustering.labels, study.is_good, contrast)
+        if labels.max() == study.clustering.labels.max() and reads.model.overdispersion < _SLIGHT:
+            break
 
     is_doublet = _is_doublet(cells, study, labels) & ~is_stated
     is_flagged = is_doublet & (study.is_good | (study.reasons > REASONS.index("doublet")))
@@ -94,7 +98,7 @@ def study_alleles(
 
 
 def _is_doublet(cells: Imbalances, study: Study, labels: Ints) -> Flags:
-    """Return which cells fit the sum of two common clones, or of one and a normal cell, and no clone alone."""
+    """Return which cells fit the sum of two common clones, or of one and a normal cell, better than one."""
     good = np.where(study.is_good, labels, -1)
     sizes, means = np.bincount(good[good >= 0]), cells.pooled(good).means
     copies = [

@@ -38,7 +38,7 @@ _HIGHEST_CONTRAST = 0.98
 
 @dataclass(frozen=True, eq=False)
 class Windows:
-    """Stretches of the layout's blocks: their edges `in_blocks`, and the edges of contigs and chunks in them."""
+    """Stretches of the layout's blocks: their edges, and those of the contigs and chunks among them."""
 
     in_blocks: Ints
     in_bins: Ints
@@ -96,22 +96,24 @@ class Imbalances:
         """Return windows × labels: the variance of the true imbalance among the cells with each label."""
         pools = self.pooled(labels)
         excess = _by_label(self.scores**2 / (self.precisions + 1e-9) - (self.precisions > 0), labels) + 1
-        return np.maximum(excess - pools.scores**2 / (pools.precisions + 1e-9), 0) / (pools.precisions + 1)
+        excess -= pools.scores**2 / (pools.precisions + 1e-9)
+        return np.asarray(np.maximum(excess, 0) / (pools.precisions + 1), np.float32)
 
     def tempered(self, labels: Ints) -> "Imbalances":
-        """Return these cells with the precision that their straying from their clones shows over long stretches.
+        """Return these cells with the precision that they show about their clones, over long stretches.
 
-        Amplification may favour one haplotype over much of a chromosome. A cell of no clone is taken to stray as
-        the worst tenth do.
+        Amplification may favour one haplotype over much of a chromosome. A cell of no clone is taken to
+        stray as the worst tenth do.
         """
         expected = np.pad(self.pooled(labels).means, ((0, 0), (0, 1)))[:, labels]
         firsts = divided(self.windows.contigs, WAVE_WINDOWS)[:-1]
         residuals, precisions = np.add.reduceat(
             [self.scores - expected * self.precisions, self.precisions], firsts, 1
         )
-        squares = np.ma.masked_where(precisions < 1, residuals**2 / np.maximum(precisions, 1))
+        squares = np.sort(np.where(precisions < 1, -1, residuals**2 / np.maximum(precisions, 1)), axis=0)
+        medians = squares[-1 - (precisions >= 1).sum(axis=0) // 2, np.arange(len(labels))]
         # The median of a squared normal deviate is 0.455.
-        dispersions = np.maximum(np.ma.median(squares, axis=0).filled(0) / 0.455, 1).astype(np.float32)
+        dispersions = np.maximum(medians / 0.455, 1).astype(np.float32)
         dispersions[labels < 0] = np.quantile(dispersions[labels >= 0], 0.9) if labels.max() >= 0 else 1
         return Imbalances(self.windows, self.scores / dispersions, self.precisions / dispersions, dispersions)
 

@@ -81,7 +81,12 @@ impl Collector {
         let key = offset << 2 | (site.phase.clamp(-1, 1) + 1) as u64;
         if site.reference > 0 || site.alternative > 0 {
             let row = self.packing.pack(owner, site.reference, site.alternative);
-            self.buckets[bucket].push(key << 32 | u64::from(row));
+            let bucket = &mut self.buckets[bucket];
+            if bucket.len() == bucket.capacity() {
+                // Doubling would leave hundreds of megabytes unused.
+                bucket.reserve_exact(bucket.len() / 4 + 64);
+            }
+            bucket.push(key << 32 | u64::from(row));
         }
         Ok(())
     }
