@@ -23,6 +23,10 @@ _SAME_PLOIDY = 1.12
 _FEWEST_WITNESSES = 3
 # The most nats that depth holds against a doubling, which it cannot see, or against a normal cell with waves.
 _BLIND_COST = 12.0
+# The share of the genome that nearly every aneuploid tumour has lost a haplotype in: about one arm.
+_LEAST_LOST = 0.02
+# The odds that a cell of no clone which has lost less is aneuploid all the same.
+_WITHOUT_LOSS = 0.1
 
 
 def levels(study: Study, members: Ints, windows: Windows) -> Floats:
@@ -75,11 +79,22 @@ def reweighted(
         distances = np.abs(np.log(np.nan_to_num(ploidies[members, :, None], nan=1) / candidates))
         is_near = distances.min(axis=2) < np.log(_SAME_PLOIDY)
         logs[members] += np.where(is_near, scores[distances.argmin(axis=2)], scores.min())
+        if labels[middle] < 0 and _has_both_haplotypes(curves[:, group]):
+            # Waves can fit a high ploidy, but a cell like no other that has lost nothing is mostly normal.
+            is_diploid = np.abs(np.log(ploidies[members] / 2)) < np.log(_SAME_PLOIDY)
+            best = logs[members].max(axis=1, keepdims=True)
+            logs[members] = np.where(is_diploid, best - np.log(_WITHOUT_LOSS), logs[members])
     weights = np.exp(logs - logs.max(axis=1, keepdims=True))
     order = np.argsort(-logs, axis=1, kind="stable")[:, : study.solutions.ploidies.shape[1]]
     probabilities = np.take_along_axis(weights / weights.sum(axis=1, keepdims=True), order, axis=1)
     is_assumed = study.solutions.is_assumed & (order[:, 0] == 0)
     return Solutions(np.take_along_axis(ploidies, order, axis=1), probabilities, is_assumed)
+
+
+def _has_both_haplotypes(curves: Matrix) -> bool:
+    """Return whether most windows can tell a lost haplotype, and almost none of them shows one."""
+    gains = curves[:, [0, -1]].max(axis=1) - curves[:, TRIED == 0][:, 0]
+    return bool((gains < -1).mean() > 0.5 and (gains > 1).mean() < _LEAST_LOST)
 
 
 def _with_blind_spots(study: Study, bounds: tuple[float, float], is_stated: Flags) -> tuple[Floats, Floats]:

@@ -52,7 +52,7 @@ class Rows:
 
     @cached_property
     def _owners(self) -> tuple[Ints, Floats, Ints]:
-        """Each owner's copies of A in an even genome, its segments' relative variance, and each row's bases."""
+        """Each owner's copies of A in an even genome, its segments' relative variance; each row's bases."""
         owner, copies, bases = self.whole("owner"), self.values("copy_number"), self.layout.bases
         sizes = bases[self.whole("end")] - bases[self.whole("first")]
         ploidies = np.bincount(owner, copies * sizes) / bases[-1]

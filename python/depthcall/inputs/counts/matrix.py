@@ -114,7 +114,8 @@ class Counts(Sourced):
         """
         with staged_file(path, force=force, companions=[ALLELES_SUFFIX]) as scratch:
             if self.alleles is not None:
-                self.alleles.write_parquet(f"{scratch}{ALLELES_SUFFIX}")
+                # With tens of millions of rows, a stronger codec takes as long as a call.
+                self.alleles.write_parquet(f"{scratch}{ALLELES_SUFFIX}", compression="lz4", statistics=False)
             if not (
                 self._origin and self._has_layout_of(self._origin[1]) and self._origin[0].copy_to(scratch)
             ):
