@@ -63,8 +63,8 @@ def likely_solutions(
     likelihoods = log_likelihoods(np.split(rows[is_kept].astype(np.float32), firsts), grid)
 
     prior = log_prior(grid)
-    population = log_posterior(np.zeros(1), prior)
-    evidence: Floats = np.asarray(log_posterior(likelihoods, prior) - population)
+    population = np.asarray(log_posterior(np.zeros(1), prior), np.float64)
+    evidence = np.asarray(log_posterior(likelihoods, prior) - population, np.float64)
     posterior = _scaled(evidence) * _prior(evidence, population, similar, grid)
     if len(stated := np.flatnonzero(~np.isnan(given))):
         ratios = grid / (given * autosomal)[stated, None]
