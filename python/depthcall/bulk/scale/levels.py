@@ -20,7 +20,7 @@ from depthcall.model.scale import votes
 _BREAKPOINT_PENALTY = 7.0
 # Windows, about 4 Mb in a human, at which waves are measured. Longer ones cannot be told from events.
 _WAVE_WINDOWS = 4
-# Size of the waves over whole chromosomes, at most, as a multiple of those that are measured.
+# Size of the waves over whole chromosomes, as a multiple of the measured ones, where no panel removes them.
 _LONGER_WAVES = 1.5
 # Relative bias of whole chromosomes that may show in no shorter wave: with a panel of normals, and without.
 _PANEL_BIAS, _UNKNOWN_BIAS = 0.0015, 0.01
@@ -169,7 +169,9 @@ def find_levels(sample: Sample, sites: Sites | None = None, *, has_panel: bool =
     if sites is not None and curves is not None:
         cuts = np.union1d(cuts, _allele_breakpoints(sites, windows, bounds, np.add.reduceat(curves, first)))
     waves = _waves(windows, bounds)
-    unevenness = float(np.hypot(_LONGER_WAVES * waves, _PANEL_BIAS if has_panel else _UNKNOWN_BIAS))
+    unevenness = float(
+        np.hypot(waves, _PANEL_BIAS) if has_panel else np.hypot(_LONGER_WAVES * waves, _UNKNOWN_BIAS)
+    )
     # Bias averages out over a long stretch, and less over a short one.
     variance += (1 / votes(length).clip(1e-3) - 1) * (unevenness * depth) ** 2
     # The bias of X is measured on fewer normals, and may differ with its copies.
