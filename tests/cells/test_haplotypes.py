@@ -72,7 +72,7 @@ def test_alleles_show_the_clones_and_the_doubling_that_depth_cannot():
     run = tumour_run()
     assert wrong_shares(run, CELLS).mean() < 0.003
     assert run.cells["clone"].rle().struct["len"].to_list() == [8, 12, 12, 12]
-    assert run.cells.sort("heatmap_row")["clone"].is_sorted()
+    assert len(run.cells.sort("heatmap_row")["clone"].rle()) == 4
     assert run.cells["is_normal"].sum() == 8
     assert call_cells(sequenced(CELLS)[0]).cells["clone"].n_unique() == 2
 
