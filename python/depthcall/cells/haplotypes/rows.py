@@ -16,10 +16,6 @@ from depthcall.model.filters import PASS
 
 # Bases over which depth strays as one, so that a longer segment holds its total more firmly.
 _WAVE_BASES = 30_000_000
-# Bases up to which a segment may be a bias of mapping, however precise its depth.
-_SHORT_BASES = 10_000_000
-# The most nats that the depth of such a segment holds against another total.
-_BIAS_COST = 12.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,8 +72,7 @@ class Rows:
         is_haploid = self.values("baseline", rows) < 2
         reference = halves[owners] * np.stack([np.ones_like(is_haploid), ~is_haploid])
         is_first = np.isin(firsts, self.layout.contig_edges)
-        limits = np.where(sizes[rows] <= _SHORT_BASES, _BIAS_COST, np.inf)
-        costs = np.minimum(shift_costs(copies, means, variances[owners]), limits) * shares
+        costs = shift_costs(copies, means, variances[owners]) * shares
         return Totals(is_first, copies, reference, is_haploid, costs)
 
     def cut(self, keys: Ints, last: int, found: Divided) -> pl.DataFrame:
