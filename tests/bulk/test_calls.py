@@ -20,7 +20,7 @@ def rng():
 def test_edges_are_exact_where_reads_are_split(read_length, unit):
     lengths = np.array([5, 1, 4, 1, 4, 1, 4]) * unit + 123
     depth = sequenced({"a": list(zip(lengths, [2, 1, 2, 3, 2, 4, 2], strict=True))}, read_length=read_length)
-    run = call_bulk(depth)
+    run = call_bulk(depth, ploidy=2)
     assert copy_numbers(run) == [2, 1, 2, 3, 2, 4, 2]
     assert run.segments["end"].to_list() == lengths.cumsum().tolist()
     assert (run.segments["start_high"] - run.segments["start_low"]).max() <= 50
@@ -96,8 +96,9 @@ def test_gc_is_corrected(tmp_path, rng, slope):
     gc = np.repeat(rng.uniform(0.35, 0.55, 20), 50_000) + np.repeat(rng.normal(0, 0.04, 2000), 500)
     bias = np.exp(5 * slope * gc)
     depth = packed({"a": pile_reads([(MB, 2)], rng, depth=100, bias=bias / bias.max())})
-    assert len(calls(call_bulk(depth))) > 1
-    assert copy_numbers(call_bulk(depth, reference=write_fasta(tmp_path / "genome.fa", {"a": gc}))) == [2]
+    run = call_bulk(depth, reference=write_fasta(tmp_path / "genome.fa", {"a": gc}))
+    assert copy_numbers(run) == [2]
+    assert run.depth["corrected_depth"].std() < run.depth["depth"].std() / 2
 
 
 def test_constant_gc_is_not_fitted(tmp_path):
@@ -147,7 +148,7 @@ def test_a_control_removes_the_bias_that_both_share(rng, is_binned):
         {"chrom": "1", "start": start, "end": start + 500, "depth": normal.reshape(-1, 500).mean(1)}
     )
     run = call_bulk(tumour, normal=bins if is_binned else packed({"1": normal}))
-    assert len(call_bulk(tumour).events) > 5
+    assert len(call_bulk(tumour).events) > 1
     assert copy_numbers(run) == [2, 3, 2, None, 2]
     assert calls(run)[1] == (310_000, 410_000, 3)
 

@@ -96,7 +96,7 @@ def test_depth_past_the_end_of_the_reference_is_an_error(tmp_path):
 
 def test_a_copy_number_past_its_column_is_an_error():
     with pytest.raises(InputError, match="billion copies"):
-        call_bulk(packed({"chrX": np.repeat([2**32 - 1, 1], [57, 1089])}))
+        call_bulk(packed({"chrX": np.repeat([2**32 - 1, 1], [3000, 60_000])}))
 
 
 @settings(max_examples=30)

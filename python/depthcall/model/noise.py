@@ -79,6 +79,6 @@ class Noise:
         return np.asarray(np.where(is_clear.any(axis=1), lengths[is_clear.argmax(axis=1)], hidden))
 
     def long_run_variance(self, level: Floats, difference: Floats) -> Floats:
-        """Return the variance for each unit of weight that tempers the evidence for `difference` at `level`."""
+        """Return the variance, for a unit of weight, that tempers evidence for `difference` at `level`."""
         length = self.resolving_length(level, difference)
         return self.dispersion * (level + self.stray) + level**2 * self.wave(length) * length

@@ -51,7 +51,8 @@ class Pieces:
     usual, baseline
         The copy number of the sample's typical level there, and the one that is no event.
     stray, sampling, wave, covariance, tail
-        At a level `m` its mean has the variance ``sampling × (m + stray) + wave × m²``. `Noise.terms` has them.
+        At a level `m` its mean has the variance ``sampling × (m + stray) + wave × m²``,
+        as from `Noise.terms`.
     """
 
     is_first: Flags
@@ -86,7 +87,7 @@ class States(NamedTuple):
 
 
 class StepOdds(NamedTuple):
-    """Odds, as pieces × `changes`, that a piece starts with about that change of level. They add to `jump`'s."""
+    """Odds, as pieces × `changes`, that a piece starts with about that change of level."""
 
     changes: Floats
     odds: Floats

@@ -128,6 +128,7 @@ impl Hints for Tables<'_> {
 }
 
 #[pyfunction]
+#[expect(clippy::too_many_arguments)]
 fn rescore<'py>(
     py: Python<'py>,
     pieces: Matrix<'_>,

@@ -21,7 +21,7 @@ _BREAKPOINTS_AT_ONCE = 4096
 
 
 def place_breakpoints(model: Model, segments: Segments, slack: int = 0) -> Segments:
-    """Return the segments with each breakpoint at a step that is likelier than not, or at its posterior median.
+    """Move each breakpoint to a step that is likelier than not, or else to its posterior median.
 
     The interval holds 95% of the posterior. `slack` widens the search, for breakpoints that may be far off.
     """

@@ -1,4 +1,4 @@
-"""Hands the stretches between candidate breakpoints to the shared core, with what bulk depth knows of them."""
+"""Hands the pieces between candidate breakpoints to the shared core, with what bulk knows of them."""
 
 from dataclasses import dataclass, replace
 
@@ -132,7 +132,7 @@ def _pieces(model: Model, candidates: Segments) -> Pieces:
 
 
 def _rough_odds(model: Model, candidates: Segments) -> Floats:
-    """The log-odds, from 0, that a piece is an artefact by how much its depth jumps about. Events are flat."""
+    """The log-odds, from 0, that a piece is an artefact by how rough it is. True events are flat."""
     blocks = model.blocks if model.with_spikes is None else model.with_spikes
     ratio, pairs = roughness(blocks, model.noise, candidates.start, candidates.end)
     ratio = np.log(np.maximum(ratio, 1))

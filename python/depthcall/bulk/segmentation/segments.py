@@ -10,14 +10,14 @@ from depthcall.bulk.alleles.sites import Sites
 from depthcall.bulk.scale.solutions import Scale
 from depthcall.bulk.segmentation.levels import Path
 from depthcall.bulk.signal.blocks import Blocks
+from depthcall.bulk.signal.sample import Sample
+from depthcall.bulk.signal.steps import BreakpointPrior, Steps
+from depthcall.genome.axis import Flags, Floats, Ints, Stretches
 from depthcall.model.noise import Noise
 from depthcall.model.rescoring import CopyScale
 
 # Copies above the typical level up to which real depth tells each whole number from the next.
 _DENSE_STATES = 10
-from depthcall.bulk.signal.sample import Sample
-from depthcall.bulk.signal.steps import BreakpointPrior, Steps
-from depthcall.genome.axis import Flags, Floats, Ints, Stretches
 
 
 @dataclass(frozen=True)
@@ -52,11 +52,11 @@ class Segments:
         return np.roll(self.is_first, -1)
 
     @classmethod
-    def exact(cls, start: Ints, end: Ints, copies: Ints, is_first: Flags) -> Self:
+    def exact(cls, start: Ints, end: Ints, copies: Floats | Ints, is_first: Flags) -> Self:
         return cls(start, end, copies, is_first, start, start, np.full(len(start), -1))
 
     @classmethod
-    def of_path(cls, path: Path, blocks: Blocks, copy_numbers: Floats) -> Self:
+    def of_path(cls, path: Path, blocks: Blocks, copy_numbers: Floats | Ints) -> Self:
         first = path.bounds[:-1]
         start, end = blocks.start[first], blocks.end[path.bounds[1:] - 1]
         whole = cls.exact(start, end, copy_numbers[path.state], np.isin(first, blocks.runs))
@@ -142,7 +142,7 @@ class Model:
 
     @cached_property
     def breakpoint_width(self) -> float:
-        """The bases over which levels alone leave a breakpoint of one copy open. Its prior is summed over them."""
+        """The bases over which levels alone leave a breakpoint open. Its prior is summed over them."""
         level, spacing = np.array([self.sample.first_pass.depth]), self.scale.spacing
         spread = 4 * float(self.noise.long_run_variance(level, np.array([spacing]))[0]) / spacing**2
         return max(self.blocks.size, self.noise.read_length, spread)

@@ -133,7 +133,7 @@ def find_callable_regions(
 
 
 def _with_empty_ends(read: Stretches, axis: Axis, contigs: pl.DataFrame) -> Stretches:
-    """An end with no reads may be lost. But if reads span under half of a contig, the file is a slice of it."""
+    """An end with no reads may be lost. But reads that span under half of a contig are a slice of it."""
     whole = axis.stretches(contigs.select("chrom", start=0, end="length"))
     start, end = whole.start[contig_of(read.start)], whole.end[contig_of(read.start)]
     is_whole = 2 * read.lengths > end - start

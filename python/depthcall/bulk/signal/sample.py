@@ -161,7 +161,7 @@ def prepare_sample(
 
 
 def _unread_contigs(source: str, regions: CallableRegions, blocks: Blocks) -> Stretches:
-    """The contigs whose rows are all 0, as when a file is a slice. They are no more lost than those with no rows."""
+    """The contigs whose rows are all 0, as in a slice. They are no more lost than those with no rows."""
     contig = contig_of(blocks.start[blocks.runs[:-1]])
     has_reads = np.add.reduceat(blocks.depth, blocks.runs[:-1]) > 0
     names = regions.axis.names.gather(np.setdiff1d(contig, contig[has_reads]))

@@ -122,7 +122,7 @@ class BreakpointPrior:
         )
 
     def at_step(self, size: Ints, change: Floats) -> Floats:
-        """Return the log-odds that a step of `size` is a breakpoint at which the level changes by `change`."""
+        """Return the log-odds that a step of `size` is a breakpoint with this `change` of level."""
         expected, height = _SPLIT_SHARE * np.abs(change) + 1e-9, np.maximum(np.abs(size), 1)
         # The root of a Poisson count is normal, with a variance of 1/4.
         variance = (1 + _SPLIT_SPREAD**2 * expected) / 4
