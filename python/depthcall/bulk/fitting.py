@@ -47,7 +47,9 @@ def fit_default(
         sample = replace(sample, blocks=sample.blocks.masked_in(spikes))
     noise, path = rough_levels(sample)
     sites = alleles and find_sites(sample, alleles)
-    choice = choose_scale(find_levels(sample, sites, has_panel=has_panel), options)
+    choice = choose_scale(
+        find_levels(sample, sites, has_panel=has_panel, is_tumour=(options.purity or 1) < 1), options
+    )
     model = replace(_model(sample, noise, choice.scale, steps, choice, options), sites=sites)
     model, calls = (decode if sample.targets is None else decode_targets)(
         model, np.union1d(sample.blocks.start[path.bounds[:-1]], choice.levels.cuts), options

@@ -20,6 +20,9 @@ from depthcall.model.scale import votes
 _BREAKPOINT_PENALTY = 7.0
 # Windows, about 4 Mb in a human, at which waves are measured. Longer ones cannot be told from events.
 _WAVE_WINDOWS = 4
+# How much shorter a full vote is in a small genome that is known to be a tumour's, where no wave has to
+# be kept from passing for one. A human genome's votes stay as they are.
+_TUMOUR_FINENESS = 4
 # Size of the waves over whole chromosomes, as a multiple of the measured ones, where no panel removes them.
 _LONGER_WAVES = 1.5
 # Relative bias of whole chromosomes that may show in no shorter wave: with a panel of normals, and without.
@@ -58,6 +61,8 @@ class Levels:
         How far a long stretch may stray by bias, as a share of its level, by what the sample shows elsewhere.
     has_panel
         Whether a panel has taken out the bias that normals share, and with it the largest errors.
+    fineness
+        How many times more votes than usual a small genome has room for.
     """
 
     depth: Floats
@@ -69,6 +74,7 @@ class Levels:
     cuts: Ints
     unevenness: float
     has_panel: bool
+    fineness: float = 1
 
     @classmethod
     def of_frame(cls, frame: pl.DataFrame) -> Self:
@@ -100,15 +106,17 @@ class Levels:
     @cached_property
     def votes(self) -> Floats:
         """Each stretch's share of a vote. Those of one contig and one level are one event, and share one."""
-        # Short stretches are often inherited, or artefacts, so they count for less than in a cell.
-        own, order = votes(self.length) ** 2, np.lexsort((self.depth, self.contig))
-        depth, variance = self.depth[order], self.variance[order]
-        reach = 2 * np.sqrt(variance[1:] + variance[:-1]) + self.unevenness * depth[1:]
-        event = np.empty(len(own), np.int64)
-        event[order] = np.cumsum(
-            np.append(False, (np.diff(depth) > reach) | (np.diff(self.contig[order]) != 0))
+        reach = 2 * np.sqrt(2 * self.variance) + self.unevenness * self.depth
+        place = self.depth + self.contig * 2 * (self.depth + reach).max()
+        order = np.argsort(place)
+        totals = np.append(0, np.cumsum(self.length[order]))
+        first, last = (
+            np.searchsorted(place[order], place - reach),
+            np.searchsorted(place[order], place + reach, "right"),
         )
-        return np.asarray(own / np.maximum(np.bincount(event, own), 1)[event])
+        bases = totals[last] - totals[first]
+        # Short events are often inherited, or artefacts, so they count for less than in a cell.
+        return np.asarray(votes(bases, self.length.sum() / self.fineness) ** 2 * self.length / bases)
 
     @cached_property
     def mean(self) -> float:
@@ -124,7 +132,9 @@ class Levels:
         return rows[kept], None if self.alleles is None else [self.alleles[kept]]
 
 
-def find_levels(sample: Sample, sites: Sites | None = None, *, has_panel: bool = False) -> Levels:
+def find_levels(
+    sample: Sample, sites: Sites | None = None, *, has_panel: bool = False, is_tumour: bool = False
+) -> Levels:
     """Return the levels of the autosomes and X, by the best partition of about 3,000 windows.
 
     Raises
@@ -172,14 +182,15 @@ def find_levels(sample: Sample, sites: Sites | None = None, *, has_panel: bool =
     unevenness = float(
         np.hypot(waves, _PANEL_BIAS) if has_panel else np.hypot(_LONGER_WAVES * waves, _UNKNOWN_BIAS)
     )
+    fineness = _TUMOUR_FINENESS if is_tumour else 1
     # Bias averages out over a long stretch, and less over a short one.
-    variance += (1 / votes(length).clip(1e-3) - 1) * (unevenness * depth) ** 2
+    variance += (1 / votes(length, length.sum() / fineness).clip(1e-3) - 1) * (unevenness * depth) ** 2
     # The bias of X is measured on fewer normals, and may differ with its copies.
     variance += is_x * (2 * unevenness * depth) ** 2
     depth, variance, length, contig, normal = (
         column[is_used] for column in (depth, variance, length, contig_of(start), normal)
     )
-    return Levels(depth, variance, length, contig, normal, alleles, cuts, unevenness, has_panel)
+    return Levels(depth, variance, length, contig, normal, alleles, cuts, unevenness, has_panel, fineness)
 
 
 def _allele_breakpoints(sites: Sites, windows: Windows, bounds: Ints, curves: Floats) -> Ints:

@@ -21,7 +21,7 @@ _SAME_PLOIDY, _SAME_PURITY = 1.08, 0.04
 # Votes for change that a tumour needs. Less is one mosaic chromosome, or a few artefacts.
 _FEWEST_EVENTS = 1.5
 # Purity below which a copy is no more than the bias of the GC-rich chromosomes.
-_BIAS_PURITY = 0.3
+BIAS_PURITY = 0.3
 # The same for the bias that a panel leaves.
 _PANEL_BIAS_PURITY = 0.1
 # Votes for change that such a tumour needs, since three of a healthy person's chromosomes are so biased.
@@ -199,7 +199,7 @@ def _is_altered(peak: Peak, levels: Levels) -> bool:
     if levels.alleles is not None:
         # One haplotype alone, with no trace of the other, may be inherited.
         is_odd |= (levels.alleles[:, -1] < 0.5) & (levels.alleles.argmax(axis=1) > 1)
-    may_be_bias = peak.purity < (_PANEL_BIAS_PURITY if levels.has_panel else _BIAS_PURITY)
+    may_be_bias = peak.purity < (_PANEL_BIAS_PURITY if levels.has_panel else BIAS_PURITY)
     return bool(
         levels.votes @ (is_odd & (levels.normal == 2)) > (_BIASED_EVENTS if may_be_bias else _FEWEST_EVENTS)
     )

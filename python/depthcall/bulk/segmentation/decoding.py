@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from depthcall.bulk.options import Options
+from depthcall.bulk.scale.solutions import BIAS_PURITY
 from depthcall.bulk.segmentation.breakpoints import place_breakpoints
 from depthcall.bulk.segmentation.candidates import mask_spikes, propose
 from depthcall.bulk.segmentation.rescoring import Calls, rescore_candidates
@@ -21,7 +22,11 @@ def decode(model: Model, others: Ints, options: Options) -> tuple[Model, Calls]:
     """
     # Until levels are known, breakpoints pass for waves and heavy tails, so the first call reckons with none.
     model = mask_spikes(replace(model, noise=replace(model.noise.calmed(0), tail=np.inf)))
-    model = refined(model, rescore_candidates(model, propose(model, others[:0])).segments, options)
+    draft = rescore_candidates(model, propose(model, others[:0])).segments
+    if model.scale.purity < BIAS_PURITY:
+        # One copy is then no more than a wave, so the call hides many. Rescored, it leaves them to the noise.
+        draft = rescore_candidates(refined(model, draft, options), draft).segments
+    model = refined(model, draft, options)
     calls = rescore_candidates(model, propose(model, others, is_scan=options.search == "scan"))
     return model, replace(calls, segments=place_breakpoints(model, calls.segments))
 
