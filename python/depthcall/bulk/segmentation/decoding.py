@@ -23,8 +23,8 @@ def decode(model: Model, others: Ints, options: Options) -> tuple[Model, Calls]:
     # Until levels are known, breakpoints pass for waves and heavy tails, so the first call reckons with none.
     model = mask_spikes(replace(model, noise=replace(model.noise.calmed(0), tail=np.inf)))
     draft = rescore_candidates(model, propose(model, others[:0])).segments
-    if model.scale.purity < BIAS_PURITY:
-        # One copy is then no more than a wave, so the call hides many. Rescored, it leaves them to the noise.
+    if model.scale.purity < BIAS_PURITY and model.sites is None:
+        # One copy is then no more than a wave, and no alleles tell them apart, so the call hides many.
         draft = rescore_candidates(refined(model, draft, options), draft).segments
     model = refined(model, draft, options)
     calls = rescore_candidates(model, propose(model, others, is_scan=options.search == "scan"))
