@@ -48,6 +48,18 @@ def test_cells_that_agree_on_an_amplicon_take_their_clones_copies():
     assert np.mean(at(run.segments, "chr9", 41)["copy_number"].to_numpy() == [15] * 30 + [20] * 20) > 0.9
 
 
+def test_bias_seldom_splits_a_pseudobulks_amplicon():
+    genome, sums = Genome(["chr1"], bin_size=20_000), 200
+    layout = Layout.of(genome.bins.with_columns(is_usable=True, is_excluded=False, bias=1.0))
+    copies = genome.profile(2, (15, "chr1", 20, 22))
+    bias = genome.rng.lognormal(0, 0.1, (sums, len(copies)))
+    reads = genome.rng.poisson(200 * copies * bias).astype("f4")
+    priors = Priors(np.full((sums, 1), copies.mean()), np.ones((sums, 1)), np.zeros(sums, int), [[]] * sums)
+    caller = Caller(layout, Settings(), np.full((1, len(copies)), 2))
+    calls = caller.call_sums(reads, np.full_like(reads, reads.mean()), priors)
+    assert (calls["owner"].unique_counts() != 3).mean() <= 0.02
+
+
 def test_a_pile_up_in_a_few_bins_is_no_event():
     genome = Genome(["chr1", "chr2"], bin_size=20_000)
     counts = genome.cell(genome.profile(2, (40, "chr1", 30, 30.04)), reads=60_000)

@@ -264,13 +264,23 @@ struct CellCaller {
 }
 
 impl CellCaller {
-    fn call(&self, cell: Cell<'_>, known: &Known) -> std::result::Result<(Vec<f64>, Vec<f64>), Error> {
+    fn call(
+        &self,
+        cell: Cell<'_>,
+        known: &Known,
+        is_sum: bool,
+    ) -> std::result::Result<(Vec<f64>, Vec<f64>), Error> {
         let ((ploidy, alternatives, baseline, labels), genome) = (known, self.genome.get());
         let is_known = *baseline < self.baselines.len() && labels.iter().all(|&at| at < self.clones.len());
         require(is_known, "there is no such baseline or clone")?;
         let clones: Vec<_> = labels.iter().map(|&label| &self.clones[label]).collect();
-        let prior =
-            Prior { ploidy: *ploidy, alternatives, baseline: &self.baselines[*baseline], clones: &clones };
+        let prior = Prior {
+            ploidy: *ploidy,
+            alternatives,
+            baseline: &self.baselines[*baseline],
+            clones: &clones,
+            is_sum,
+        };
         let (contigs, bases) = (&genome.contigs, &genome.bases);
         let setting = Setting {
             contigs,
@@ -346,7 +356,7 @@ impl CellCaller {
         let work = |cell: &mut Grouped, (reads, curve, known)| {
             genome.gather(reads, cell)?;
             genome.spread(&curve, cell);
-            self.call(cell.cell(), &known)
+            self.call(cell.cell(), &known, false)
         };
         let each = (cells, curves, known).into_par_iter().map_init(Grouped::default, work);
         Ok(joined(py, py.detach(|| each.collect::<std::result::Result<_, _>>())?))
@@ -360,7 +370,7 @@ impl CellCaller {
         known: Vec<Known>,
     ) -> Result<Calls<'py>> {
         let batch = batch(&counts, &expected)?;
-        Ok(joined(py, py.detach(|| batch.map(&known, |cell, known| self.call(cell, known)))?))
+        Ok(joined(py, py.detach(|| batch.map(&known, |cell, known| self.call(cell, known, true)))?))
     }
 }
 

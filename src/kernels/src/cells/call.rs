@@ -43,6 +43,8 @@ pub struct Prior<'a> {
     pub baseline: &'a Profile,
     /// The clones that it may belong to, the likeliest first.
     pub clones: &'a [&'a Template],
+    /// Whether it is a sum of cells. Their own noise has averaged out, so what exceeds Poisson is bias.
+    pub is_sum: bool,
 }
 
 /// A segment of a call.
@@ -97,6 +99,8 @@ pub fn call(cell: Cell<'_>, setting: &Setting<'_>, prior: &Prior<'_>) -> Result<
         (piece.usual, piece.baseline) = (clone.profile.at(first), prior.baseline.at(first));
     }
 
+    // The share of the noise beyond Poisson that is bias, and so grows with the square of an amplicon's level.
+    let bias_share = if prior.is_sum { 1.0 } else { 1.0 / HIGH_LEVEL };
     let mut is_settled = !clones.is_empty();
     let (guide, rescored) = loop {
         scale.spacing = groups.spacing(&path, highest).unwrap_or(scale.spacing);
@@ -108,7 +112,8 @@ pub fn call(cell: Cell<'_>, setting: &Setting<'_>, prior: &Prior<'_>) -> Result<
             let clean = if piece.mean > 2.0 * HIGH_LEVEL { clean.midpoint(piece.length) } else { clean };
             let witnesses = (clean / groups.bin_size) * (clean / REPEAT_BASES);
             piece.tail = piece.tail.max(LONG_TAIL).min(witnesses.max(1.0));
-            piece.sampling *= 1.0 + (1.0 - 1.0 / noise.dispersion) * (piece.mean / HIGH_LEVEL - 1.0).max(0.0);
+            piece.sampling *=
+                1.0 + (1.0 - 1.0 / noise.dispersion) * bias_share * (piece.mean - HIGH_LEVEL).max(0.0);
         }
         let guide = Guide::new(clone, &pieces, &edges, scale, highest);
         let rescored = model::rescore(&pieces, &guide.states, scale, &guide);
