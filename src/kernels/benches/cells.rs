@@ -35,7 +35,13 @@ fn one_cell(criterion: &mut Criterion) {
     let search = Search { contigs: &block_contigs, window_reads: 200.0, threshold: 8.0 };
     let setting =
         Setting { contigs: &contigs, bases: &bases, clean_bases: &clean_bases, gaps: &[], penalty: 8.0 };
-    let prior = Prior { ploidy: 2.0, alternatives: &[], baseline: &Profile::flat(2.0, BINS), clones: &[] };
+    let prior = Prior {
+        ploidy: 2.0,
+        alternatives: &[],
+        baseline: &Profile::flat(2.0, BINS),
+        clones: &[],
+        is_sum: false,
+    };
 
     let mut group = criterion.benchmark_group("cell");
     group.throughput(Throughput::Elements(BINS as u64));
