@@ -148,7 +148,7 @@ def test_a_control_removes_the_bias_that_both_share(rng, is_binned):
         {"chrom": "1", "start": start, "end": start + 500, "depth": normal.reshape(-1, 500).mean(1)}
     )
     run = call_bulk(tumour, normal=bins if is_binned else packed({"1": normal}))
-    assert len(call_bulk(tumour).events) > 1
+    assert copy_numbers(call_bulk(tumour)) != copy_numbers(run)
     assert copy_numbers(run) == [2, 3, 2, None, 2]
     assert calls(run)[1] == (310_000, 410_000, 3)
 

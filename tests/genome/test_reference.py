@@ -2,7 +2,7 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from depthcall import InputError, UsageError, reference_bins
+from depthcall import InputError, UsageError, load_counts, reference_bins
 from depthcall.inputs.reference.bins import annotate_bins, load_bins
 from support.genomes import random_sequence, write_fasta
 from support.running import depthcall
@@ -69,8 +69,13 @@ def test_bins_of_the_same_size_keep_their_values_exactly(fasta):
 def test_coarser_bins_are_never_split(fasta):
     with pytest.raises(UsageError, match="20,000 bases, which cannot be split"):
         load_bins(reference_bins(fasta), bin_size=10_000)
+    counts = (
+        reference_bins(fasta, bin_size=5_000)
+        .drop(MEASURES)
+        .with_columns(cell=pl.int_range(pl.len()) * 7 % 11)
+    )
     with pytest.raises(UsageError, match="cannot be split"):
-        annotate_bins(reference_bins(fasta, bin_size=5_000), reference_bins(fasta), source="counts")
+        load_counts(counts, reference=reference_bins(fasta))
 
 
 def test_bins_keep_their_own_names_and_order(fasta, reference, caplog):

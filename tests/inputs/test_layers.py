@@ -13,4 +13,6 @@ def test_inputs_have_no_import_cycle():
     for path in root.rglob("*.py"):
         own = path.relative_to(root).parts[0].removesuffix(".py")
         needs[own] |= set(re.findall(r"from depthcall\.inputs\.(\w+)", path.read_text("utf-8"))) - {own}
-    assert list(TopologicalSorter(needs).static_order())[-1] == "loading"
+    # A cycle raises.
+    order = list(TopologicalSorter(needs).static_order())
+    assert order.index("tables") < order.index("counts") < order.index("loading")
