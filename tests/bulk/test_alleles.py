@@ -1,5 +1,6 @@
 """Major and minor copy number, and whose reads a sample holds."""
 
+import numpy as np
 import polars as pl
 import pytest
 
@@ -88,6 +89,14 @@ def test_contamination_is_said(stranger, has_normal, caplog):
     run = called(CHANGES, 0.6, stranger=stranger, has_normal=has_normal)
     assert run.info["fitted"]["contamination"] == pytest.approx(stranger, abs=0.045)
     assert ("contaminated" in caplog.text) == (stranger > 0)
+
+
+def test_a_list_of_only_heterozygous_sites_shows_no_contamination(caplog):
+    sites = pl.concat(sites_of(has_normal=False).with_columns(pl.col("pos") + shift) for shift in range(8))
+    alternative = np.random.default_rng(1).binomial(20, 0.5, len(sites))
+    run = call_bulk(depth_of(), snps=sites.with_columns(ref_count=20 - alternative, alt_count=alternative))
+    assert run.info["fitted"]["contamination"] is None
+    assert "contaminated" not in caplog.text
 
 
 @pytest.mark.parametrize("has_normal", [True, False])

@@ -38,6 +38,8 @@ _BALANCED_SQUARE = 2.0
 _CROWDED = 5
 # Homozygous sites that it takes to measure the reads of another person.
 _FEWEST_HOMOZYGOUS = 50
+# Sites that look homozygous by chance, at most, for each heterozygous one. Some lists have no others.
+_CHANCE_HOMOZYGOUS = 0.02
 # Share of a stranger's reads with the reference allele, at sites where the sample has only the alternative.
 _STRANGERS_REFERENCE = 1 / 3
 # Contamination above which there is a warning. Errors in long reads can pass for nearly this much.
@@ -95,9 +97,9 @@ def find_sites(sample: Sample, given: Alleles) -> Sites:
         reads = counts.reference + counts.alternative
         is_reference, is_alternative = (own > _HOMOZYGOUS_SHARE * reads for own in counts[:2])
         is_middle = ~is_reference & ~is_alternative & (reads >= _DEEP_SITE)
-        stray = _stray_share(
-            counts, is_alternative & (reads >= _DEEP_SITE) & _is_balanced(position, counts, is_middle, cuts)
-        )
+        is_clear = (reads >= _DEEP_SITE) & _is_balanced(position, counts, is_middle, cuts)
+        has_homozygous = (is_alternative & is_clear).sum() > _CHANCE_HOMOZYGOUS * (is_middle & is_clear).sum()
+        stray = _stray_share(counts, is_alternative & is_clear) if has_homozygous else None
         share = (is_alternative.sum() + 1) / (is_alternative.sum() + is_reference.sum() + 2)
         model = AlleleModel(alternative_share=share, error=max(stray or 0, AlleleModel.error))
         sites = _fitted(Sites(position, counts, model, False), cuts, names, source)
