@@ -12,6 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from depthcall.genome.axis import Floats, Ints
+from depthcall.model.noise import CHI2_MEDIAN
 
 # Degrees of freedom of the contrasts' t distribution: few, so that a breakpoint has next to no pull.
 _TAIL_DOF = 5
@@ -23,8 +24,6 @@ _MOST_CONTRASTS = 16_000
 _MOST_STEPS = 10
 # Change of the fitted log bias, as a standard deviation, below which a further step changes no call.
 _CONVERGED = 2e-3
-# The median of a squared normal deviate.
-_CHI2_MEDIAN = 0.455
 # A squared deviate counts up to this (three standard deviations), so that outliers do not set a variance.
 CHI2_CAP = 9.0
 # The mean of a squared normal deviate with that cap.
@@ -72,7 +71,7 @@ def fit_bias(observed: Floats, expected: Floats, terms: Terms, start: Floats | N
     for _ in range(_MOST_STEPS):
         gradient, information = -precision @ coefficients, precision.copy()
         for residual, reads, slopes in _contrasts(observed, expected * terms.factor(coefficients), terms):
-            scatter = float(np.median(residual**2 * reads)) / _CHI2_MEDIAN + _LEAST_VARIANCE * reads.mean()
+            scatter = float(np.median(residual**2 * reads)) / CHI2_MEDIAN + _LEAST_VARIANCE * reads.mean()
             weight = (_TAIL_DOF + 1) / (_TAIL_DOF * scatter / reads + residual**2)
             weighted = slopes * weight.astype(np.float32)
             gradient += weighted @ residual.astype(np.float32)
@@ -111,7 +110,7 @@ def variance_shares(squares: Floats, parts: Floats) -> Floats:
     is_kept = parts[0] >= np.quantile(parts[0], _DEEPEST_SHARE)
     squares, parts = np.maximum(squares[is_kept], _LEAST_VARIANCE), parts[:, is_kept]
     sizes = np.maximum(parts.mean(axis=1), 1e-30)
-    shares = np.median(squares) / _CHI2_MEDIAN / len(parts) / sizes
+    shares = np.median(squares) / CHI2_MEDIAN / len(parts) / sizes
     # Fisher scoring of a gamma regression, one factor at a time.
     for _ in range(8):
         variance = shares @ parts + _LEAST_VARIANCE

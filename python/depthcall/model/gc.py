@@ -45,20 +45,3 @@ class GcBasis:
     def precisions(self) -> NDArray[np.float64]:
         """One over the prior variance of each coefficient."""
         return np.asarray(np.power(_PRIOR_SPREADS, -2.0))
-
-
-def newton_step(
-    coefficients: NDArray[np.float64],
-    gradient: NDArray[np.float64],
-    information: NDArray[np.float64],
-    precisions: NDArray[np.float64],
-) -> NDArray[np.float64]:
-    """Return `coefficients` moved towards the mode of their posterior. Leading axes are separate fits.
-
-    `gradient` and `information` are the log-likelihood's, already divided by the dispersion.
-    """
-    pull = gradient - precisions * coefficients
-    step = np.linalg.solve(information + np.diag(precisions), pull[..., None])[..., 0]
-    # Far from the mode a full step overshoots, since the curve is an exponential.
-    largest = np.abs(step).max(axis=-1, keepdims=True)
-    return np.asarray(coefficients + step / np.maximum(1, largest / 0.5))

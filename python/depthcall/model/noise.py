@@ -9,6 +9,9 @@ from numpy.typing import ArrayLike
 from depthcall import _core
 from depthcall.genome.axis import Floats
 
+CHI2_MEDIAN = 0.455
+"""The median of a squared normal deviate."""
+
 # Standard deviations at which a difference counts as resolved.
 _RESOLVED = 5
 

@@ -14,6 +14,7 @@ from depthcall.bulk.signal.windows import Windows, partition
 from depthcall.errors import InputError
 from depthcall.genome.axis import Floats, Ints, contig_of, weighted_median
 from depthcall.genome.sex import sex_chromosomes
+from depthcall.model.noise import CHI2_MEDIAN
 from depthcall.model.scale import votes
 
 # Cost of a breakpoint, in nats. A false one costs the scale little, and a missed one blends two levels.
@@ -27,8 +28,6 @@ _TUMOUR_FINENESS = 4
 _LONGER_WAVES = 1.5
 # Relative bias of whole chromosomes that may show in no shorter wave: with a panel of normals, and without.
 _PANEL_BIAS, _UNKNOWN_BIAS = 0.0015, 0.01
-# The median of a squared normal deviate.
-_CHI2_MEDIAN = 0.455
 # Least standard deviation of a window, as a share of the typical depth. It keeps noiseless depth finite.
 _LEAST_NOISE = 0.002
 # Depth, as a share of the typical one, below which a window may be a gap in the assembly.
@@ -239,4 +238,4 @@ def _window_variance(windows: Windows, bounds: Ints, count: int) -> float:
     step = (totals[middle + count] - totals[middle]) / right - (
         totals[middle] - totals[middle - count]
     ) / left
-    return float(np.median(step**2 * left * right / (left + right))) / _CHI2_MEDIAN
+    return float(np.median(step**2 * left * right / (left + right))) / CHI2_MEDIAN

@@ -38,9 +38,6 @@ class Path:
     bounds: Ints
     state: Ints
 
-    def segment_of(self, indices: Ints) -> Ints:
-        return np.searchsorted(self.bounds, indices, "right") - 1
-
     def paint(self, values: Floats) -> Floats:
         """Return for each block the value of its segment."""
         return np.repeat(values.astype(np.float32), np.diff(self.bounds))

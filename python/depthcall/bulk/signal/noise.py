@@ -9,7 +9,7 @@ from depthcall import _core
 from depthcall.bulk.signal.blocks import Blocks, running_total
 from depthcall.bulk.signal.first_pass import FirstPass
 from depthcall.genome.axis import Floats, Ints, expand
-from depthcall.model.noise import Noise
+from depthcall.model.noise import CHI2_MEDIAN, Noise
 
 # Misaligned reads give even a lost region some noise: that of this share of the typical depth.
 _STRAY_SHARE = 0.05
@@ -21,8 +21,6 @@ _SHORT_DOUBLINGS = 2
 _MOST_PAIRS = 100
 # The fewest that do. A shorter stretch is measured with its flanks.
 _FEWEST_PAIRS = 24
-# The median of a squared normal deviate.
-_CHI2_MEDIAN = 0.455
 
 
 def rough_noise(blocks: Blocks, first_pass: FirstPass) -> Noise:
@@ -60,7 +58,7 @@ def roughness(blocks: Blocks, noise: Noise, start: Ints, end: Ints) -> tuple[Flo
     )
     owners, medians, counts = squares.group_by("owner").agg(pl.col("square").median(), pl.len())
     ratios, pairs = np.zeros(len(start)), np.zeros(len(start), np.int64)
-    ratios[owners], pairs[owners] = medians / _CHI2_MEDIAN, counts
+    ratios[owners], pairs[owners] = medians / CHI2_MEDIAN, counts
     return ratios, pairs
 
 
