@@ -28,10 +28,14 @@ _PANEL_BIAS_PURITY = 0.1
 _BIASED_EVENTS = 3.5
 # Share of a chromosome that has to be at the main copy number for it to count as intact.
 _INTACT = 0.93
-# Share of the genome in intact chromosomes that polyploid tumours reach freely.
-_POLYPLOID_INTACT = 0.3
+# Share of the genome in intact chromosomes that triploid tumours reach freely.
+_TRIPLOID_INTACT = 0.3
 # Nats for each one beyond. Of the Sanger Institute's lines with ten or more, 96 are diploid and 1 triploid.
 _INTACT_COST = 0.6
+# Share of the genome at two or more copies under the main number that marks it as doubled.
+_DOUBLING_MARK = 0.003
+# Nats against a doubled genome with no such mark. Of 50 such lines with a main number of 4, 3 have none.
+_UNMARKED_COST = 3.0
 # Chromosomes that a genome counts as at most, however many contigs its assembly has.
 _CHROMOSOMES = 22
 # Solutions that are listed.
@@ -126,7 +130,7 @@ def compare_models(search: Search, purity: float | None) -> tuple[list[Solution]
     levels, healthy = search.levels, search.without_tumour(is_known=False)
     peaks, surface = search.tumours(purity)
     if search.expected is None:
-        peaks = [peak._replace(log_mass=peak.log_mass - _intact_cost(peak, levels)) for peak in peaks]
+        peaks = [peak._replace(log_mass=peak.log_mass - _history_cost(peak, levels)) for peak in peaks]
     peaks.sort(key=lambda peak: -peak.log_mass)
     if purity is not None:
         # The purity is as stated, whether or not a tumour shows.
@@ -176,16 +180,23 @@ def _is_same(peak: Peak, other: Peak) -> bool:
     return bool(is_near and abs(peak.purity - other.purity) < _SAME_PURITY)
 
 
-def _intact_cost(peak: Peak, levels: Levels) -> float:
-    """Nats against a polyploid genome with many whole chromosomes at its main copy number.
+def _history_cost(peak: Peak, levels: Levels) -> float:
+    """Nats against a polyploid genome that lacks the signs of how it came about.
 
-    A chromosome stays at two copies by having no event, but needs one to get to three.
+    A chromosome stays at two or four copies by having no event, but needs one to get to three, so few are
+    intact there. And what a genome lost before it doubled lies two copies down.
     """
     copies = _copies(peak, levels)
     main, contig = weighted_median(copies, levels.shares), np.unique(levels.contig, return_inverse=True)[1]
     total, at_main = np.bincount(contig, levels.shares), np.bincount(contig, levels.shares * (copies == main))
-    excess = total @ (at_main > _INTACT * total) - _POLYPLOID_INTACT
-    return _INTACT_COST * min(len(total), _CHROMOSOMES) * max(float(excess), 0) if main > 2 else 0.0
+    excess = max(float(total @ (at_main > _INTACT * total)) - _TRIPLOID_INTACT, 0)
+    is_odd, is_unmarked = (
+        main > 2 and main % 2,
+        main > 3 and levels.shares @ (copies <= main - 2) < _DOUBLING_MARK,
+    )
+    return float(
+        _INTACT_COST * min(len(total), _CHROMOSOMES) * excess * is_odd + _UNMARKED_COST * is_unmarked
+    )
 
 
 def _copies(peak: Peak, levels: Levels) -> Floats:

@@ -10,7 +10,7 @@ import polars as pl
 from depthcall.bulk.options import Options
 from depthcall.bulk.scale.choice import Choice
 from depthcall.bulk.scale.search import MIN_PURITY
-from depthcall.bulk.scale.solutions import Scale
+from depthcall.bulk.scale.solutions import Scale, Solution
 from depthcall.bulk.signal.sample import Sample
 from depthcall.genome.axis import weighted_median
 from depthcall.genome.builds import recognise_build
@@ -22,6 +22,8 @@ Note = tuple[int, str]
 
 # Probability that the best solution needs to stand alone.
 _CLEAR_PROBABILITY = 0.9
+# The same for every event to be able to reach a confidence of 20.
+_TRUSTED_PROBABILITY = 0.99
 # Distance from a whole number, in copies, within which chance puts half of the genome.
 _WHOLE = 0.25
 # Share of the genome that has to lie so near for a good fit.
@@ -103,20 +105,15 @@ def _doubts(
     choice: Choice, called: pl.DataFrame, contigs: pl.DataFrame, options: Options, *, is_flat: bool
 ) -> Iterator[Note]:
     """The other scales that fit too. A warning makes the run ambiguous."""
-    if choice.alternatives and choice.solutions[0].probability < _CLEAR_PROBABILITY:
-        mean = np.array(choice.levels.mean)
-        first, second = (
-            (
-                f"ploidy {one.scale.copies(mean):.2f} at purity {one.scale.purity:.2f}"
-                if one.is_tumour
-                else "no tumour"
-            )
-            + f" ({one.probability:.0%})"
-            for one in choice.solutions[:2]
-        )
-        evidence = "depth" if choice.levels.alleles is None else "the data"
-        text = f"{evidence} cannot choose between {first} and {second}. The first is used; "
-        yield logging.WARNING, text + "--solution 2, --purity or --ploidy picks another."
+    if choice.alternatives and choice.solutions[0].probability < _TRUSTED_PROBABILITY:
+        first, second = (_named(solution, choice.levels.mean) for solution in choice.solutions[:2])
+        if choice.solutions[0].probability < _CLEAR_PROBABILITY:
+            evidence = "depth" if choice.levels.alleles is None else "the data"
+            text = f"{evidence} cannot choose between {first} and {second}. The first is used; "
+            yield logging.WARNING, text + "--solution 2, --purity or --ploidy picks another."
+        elif choice.is_tumour:
+            text = f"{second} fits too, so an event that it would undo may score under 20. "
+            yield logging.INFO, text + "--purity, --ploidy or --solution 1 settles it."
     is_even = (
         choice.scale.purity == 1
         and choice.levels.alleles is None
@@ -127,6 +124,12 @@ def _doubts(
             "every copy number is even, so half the ploidy fits too. Give --ploidy 1 for a haploid organism."
         )
         yield logging.INFO if is_flat else logging.WARNING, text
+
+
+def _named(solution: Solution, mean_depth: float) -> str:
+    ploidy, purity = solution.scale.copies(np.array(mean_depth)), solution.scale.purity
+    name = f"ploidy {ploidy:.2f} at purity {purity:.2f}" if solution.is_tumour else "no tumour"
+    return f"{name} ({solution.probability:.0%})"
 
 
 def _is_known_diploid(contigs: pl.DataFrame) -> bool:
