@@ -404,6 +404,9 @@ class _Walk(Protocol):
     def is_scan(self) -> bool: ...
 
 def mean_depths(track: Track, starts: NDArray[np.int64], ends: NDArray[np.int64]) -> NDArray[np.float32]: ...
+def partition(windows: Sequence[_Values], runs: Sequence[int], penalty: float) -> list[int]:
+    """Take the windows' values, precisions and flat curves. Return the first window of each segment."""
+
 def depth_histogram(
     track: Track, starts: NDArray[np.int64], ends: NDArray[np.int64], shift: int, rows: int
 ) -> NDArray[np.uint64]: ...

@@ -1,5 +1,7 @@
 """The bulk kernels against their plain twins."""
 
+from itertools import combinations
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -137,3 +139,18 @@ def test_the_vector_and_portable_paths_agree(states, is_scan):
         portable = results()
     assert len(portable[0]) > 100
     assert results() == portable
+
+
+@given(data=st.data(), count=st.integers(1, 9), width=st.sampled_from([0, 2, 11]), penalty=st.floats(0.1, 6))
+def test_the_partition_is_the_best_of_all(data, count, width, penalty):
+    rng = np.random.default_rng(data.draw(st.integers(0, 1000)))
+    values, precisions = rng.normal(5, 2, count), rng.uniform(0.2, 3, count)
+    curves, runs = rng.normal(0, 2, (count, width)), sorted({0, data.draw(st.integers(0, count - 1))})
+
+    def score(starts):
+        return reference.partition_score(sorted(starts), values, precisions, curves.tolist(), penalty)
+
+    found = _core.partition([values, precisions, curves.ravel()], [*runs, count], penalty)
+    choices = (cuts for size in range(count) for cuts in combinations(range(1, count), size))
+    assert found == sorted({*runs, *found})
+    assert score(found) == pytest.approx(max(score({*runs, *cuts}) for cuts in choices))

@@ -74,3 +74,14 @@ def steps(depth, width, threshold):
             at = 1 + gains.index(max(gains))
             found.append((first + at if size > 0 else last - at, size))
     return sorted(found, key=lambda step: step[0])
+
+
+def partition_score(starts, values, precisions, curves, penalty):
+    """The log-likelihood of segments that each have their own mean and their own column, less their cost."""
+    score = 0.0
+    for first, last in zip(starts, [*starts[1:], len(values)], strict=True):
+        own = range(first, last)
+        mean = sum(values[at] * precisions[at] for at in own) / sum(precisions[at] for at in own)
+        score -= sum(precisions[at] * (values[at] - mean) ** 2 for at in own) / 2 + penalty
+        score += max(map(sum, zip(*curves[first:last], strict=True)), default=0)
+    return score

@@ -24,6 +24,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(depth_histogram, module)?)?;
     module.add_function(wrap_pyfunction!(find_steps, module)?)?;
     module.add_function(wrap_pyfunction!(likelihood_table, module)?)?;
+    module.add_function(wrap_pyfunction!(partition, module)?)?;
     module.add_function(wrap_pyfunction!(walk_bases, module)?)?;
     module.add_function(wrap_pyfunction!(walk_bins, module)?)?;
     module.add_function(wrap_pyfunction!(walk_levels, module)?)
@@ -42,6 +43,18 @@ fn mean_depths<'py>(
 ) -> Result<Bound<'py, PyArray1<f32>>> {
     let (starts, ends) = (starts.as_slice()?, ends.as_slice()?);
     Ok(PyArray1::from_vec(py, py.detach(|| bulk::mean_depths(&track.0, starts, ends))?))
+}
+
+#[pyfunction]
+fn partition(
+    py: Python<'_>,
+    windows: [PyReadonlyArray1<'_, f64>; 3],
+    runs: Vec<usize>,
+    penalty: f64,
+) -> Result<Vec<usize>> {
+    let [values, precisions, curves] = windows.each_ref().map(|array| array.as_slice());
+    let windows = bulk::Windows { values: values?, precisions: precisions?, curves: curves? };
+    Ok(py.detach(|| bulk::partition(windows, &runs, penalty))?)
 }
 
 #[pyfunction]

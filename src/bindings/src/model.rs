@@ -125,6 +125,14 @@ impl Hints for Tables<'_> {
         let at = (self.first + piece) * self.changes + self.columns[from * self.states.len() + to];
         self.jump_odds.get(at).map_or(0.0, |odds| odds * self.states[from].change_odds(&self.states[to]))
     }
+
+    fn has_jump_odds(&self, piece: usize) -> bool {
+        self.jump_odds
+            .iter()
+            .skip((self.first + piece) * self.changes)
+            .take(self.changes)
+            .any(|&odds| odds > 0.0)
+    }
 }
 
 #[pyfunction]
@@ -144,6 +152,8 @@ fn rescore<'py>(
     let (count, changes) = (states.len(), jumps.0.shape()[1]);
     let is_shaped = columns.len() == count * count && [0, pieces.len() * count].contains(&evidence.len());
     require(count > 0 && is_shaped, "the hints must fit the pieces and the states")?;
+    let is_last = states[..count - 1].iter().all(|state| state.kind != Kind::Artefact);
+    require(is_last, "only the last state may be an artefact")?;
     let is_path = path.len() == pieces.len() && path.iter().all(|&state| state < count);
     require(path.is_empty() || is_path, "the path needs a state for each piece")?;
     let alternatives: Vec<_> = alternatives

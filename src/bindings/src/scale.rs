@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use crate::error::Result;
 
 /// Points that one thread scores at a time.
-const POINTS_PER_TASK: usize = 512;
+const POINTS_PER_TASK: usize = 96;
 
 type Scores<'py> = Bound<'py, PyArray2<f64>>;
 

@@ -5,7 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from depthcall.bulk.signal.blocks import Blocks, running_total
+from depthcall import _core
+from depthcall.bulk.signal.blocks import Blocks
 from depthcall.genome.axis import Flags, Floats, Ints
 
 # Windows in a genome: about 1 Mb each in a human.
@@ -62,23 +63,6 @@ def partition(runs: Ints, penalty: float, values: Floats, precision: Floats, cur
 
     Each segment has its own mean of the normal `values`, and its own column of the log-likelihood `curves`.
     """
-    totals, weights = running_total(values * precision), running_total(precision)
-    sums = None if curves is None else np.cumsum(np.pad(curves, ((1, 0), (0, 0))), axis=0, dtype=np.float64)
-    best, bounds = np.zeros(len(totals)), [runs]
-    source = np.zeros(len(totals), np.int64)
-    is_long = np.diff(runs) > 1
-    for first, last in zip(runs[:-1][is_long].tolist(), runs[1:][is_long].tolist(), strict=True):
-        best[first], starts = 0, np.array([first])
-        for end in range(first + 1, last + 1):
-            scores = best[starts] + (totals[end] - totals[starts]) ** 2 / (
-                2 * (weights[end] - weights[starts]) + 1e-30
-            )
-            if sums is not None:
-                scores += (sums[end] - sums[starts]).max(axis=1)
-            winner = scores.argmax()
-            best[end], source[end] = scores[winner] - penalty, starts[winner]
-            # A start that is over a penalty behind can never win again.
-            starts = np.append(starts[scores >= best[end]], end)
-        while (last := source[last]) > first:
-            bounds.append(np.array([last]))
-    return np.sort(np.concatenate(bounds))
+    columns = values, precision, np.empty(0) if curves is None else curves
+    windows = [np.ascontiguousarray(column, np.float64).ravel() for column in columns]
+    return np.array([*_core.partition(windows, runs.tolist(), penalty), len(values)])

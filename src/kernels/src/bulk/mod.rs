@@ -4,6 +4,7 @@
 
 mod cursor;
 mod levels;
+mod partition;
 mod scan;
 mod steps;
 mod sums;
@@ -14,6 +15,7 @@ use std::ops::Range;
 
 use depthcall_track::{PackedDepth, Track};
 pub use levels::{LevelScores, StepJumps};
+pub use partition::{Windows, partition};
 pub use scan::scan;
 pub use steps::{Step, find_steps};
 pub use sums::{depth_histogram, mean_depths};

@@ -16,6 +16,8 @@ pub const MOST_READS: u32 = 1000;
 const OUTLIER_SHARE: f64 = 1e-3;
 /// Sites that are summed in single precision before their sum is carried over.
 const SITES_PER_CARRY: usize = 256;
+/// Reads of either allele below which sites often have the same counts.
+const COMMON_READS: usize = 100;
 
 /// How reads stray from the true allele fraction.
 #[derive(Clone, Copy, Debug)]
@@ -133,24 +135,88 @@ pub fn log_likelihoods(
     let width = fractions.len();
     let mirrored = fractions.iter().map(|fraction| 1.0 - fraction);
     let all: Vec<f64> = fractions.iter().copied().chain(mirrored).chain([0.0, 1.0]).collect();
-    let most = sites.iter().map(|site| site.reference.saturating_add(site.alternative)).max().unwrap_or(0);
+    let scored = || ranges.iter().flat_map(|&[first, last]| &sites[first..last]);
+    let most = scored().map(|site| site.reference.saturating_add(site.alternative)).max().unwrap_or(0);
     let emissions = Emissions::new(model, &all, most.min(MOST_READS) as usize);
+    let common = CommonCounts::among(scored(), model, &emissions, width);
     let mut sums = vec![0.0; ranges.len() * width];
     sums.par_chunks_mut(width).zip(ranges).for_each_init(
         || vec![0.0; 4 * width + 2],
         |scratch, (sums, &[first, last])| {
             vectorised(
                 #[inline(always)]
-                || forward(model, &emissions, &sites[first..last], scratch, sums),
+                || forward(model, &emissions, &common, &sites[first..last], scratch, sums),
             );
         },
     );
     Ok(sums)
 }
 
+/// The log-likelihoods of the pairs of counts that several unphased sites have, so that each is scored once.
+#[derive(Default)]
+struct CommonCounts {
+    /// For each pair, at `reference * COMMON_READS + alternative`, its row or else nothing.
+    rows: Vec<Vec<f32>>,
+}
+
+impl CommonCounts {
+    fn among<'a>(
+        sites: impl Iterator<Item = &'a Site>,
+        model: &Model,
+        emissions: &Emissions,
+        width: usize,
+    ) -> Self {
+        let mut tallies = vec![0_u8; COMMON_READS * COMMON_READS];
+        for at in sites.filter_map(Self::place) {
+            tallies[at] = tallies[at].saturating_add(1);
+        }
+        let rows = tallies.par_iter().enumerate().with_min_len(COMMON_READS).map(|(at, &tally)| {
+            if tally < 2 {
+                return Vec::new();
+            }
+            let (reference, alternative) = ((at / COMMON_READS) as u32, (at % COMMON_READS) as u32);
+            let (site, mut sums) = (Site { reference, alternative, phase: -1 }, vec![0.0; width]);
+            vectorised(
+                #[inline(always)]
+                || {
+                    forward(
+                        model,
+                        emissions,
+                        &Self::default(),
+                        &[site],
+                        &mut vec![0.0; 4 * width + 2],
+                        &mut sums,
+                    )
+                },
+            );
+            sums.into_iter().map(|sum| sum as f32).collect()
+        });
+        Self { rows: rows.collect() }
+    }
+
+    #[inline(always)]
+    fn place(site: &Site) -> Option<usize> {
+        let (reference, alternative) = (site.reference as usize, site.alternative as usize);
+        (site.phase < 0 && reference.max(alternative) < COMMON_READS)
+            .then(|| reference * COMMON_READS + alternative)
+    }
+
+    #[inline(always)]
+    fn row(&self, site: &Site) -> Option<&Vec<f32>> {
+        self.rows.get(Self::place(site)?).filter(|row| !row.is_empty())
+    }
+}
+
 /// The forward algorithm over the phase, at every fraction at once.
 #[inline(always)]
-fn forward(model: &Model, emissions: &Emissions, sites: &[Site], scratch: &mut [f32], sums: &mut [f64]) {
+fn forward(
+    model: &Model,
+    emissions: &Emissions,
+    common: &CommonCounts,
+    sites: &[Site],
+    scratch: &mut [f32],
+    sums: &mut [f64],
+) {
     let width = sums.len();
     let (chances, rest) = scratch.split_at_mut(2 * width + 2);
     // `is_first` is the chance that the fraction is that of haplotype 0.
@@ -162,6 +228,10 @@ fn forward(model: &Model, emissions: &Emissions, sites: &[Site], scratch: &mut [
     for sites in sites.chunks(SITES_PER_CARRY) {
         partial.fill(0.0);
         for site in sites {
+            if let Some(row) = common.row(site) {
+                partial.iter_mut().zip(row).for_each(|(sum, own)| *sum += own);
+                continue;
+            }
             let counts = site.counts();
             emissions.fill(counts, chances);
             let outlier = OUTLIER_SHARE as f32 / (counts.0 + counts.1 + 1) as f32;

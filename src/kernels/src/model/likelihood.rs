@@ -2,6 +2,8 @@
 //!
 //! Densities are relative to the peak of the piece's own noise, which all its states share.
 
+use std::array::from_fn;
+
 use super::{CopyScale, Kind, Piece, State};
 
 /// The least factor that a piece contributes, so that some path always survives.
@@ -16,6 +18,8 @@ const MOST_CARRIED: f64 = 3.0;
 const ARTEFACT_LEVEL: f64 = 3.0;
 /// The mean length, in bases, of an inherited variant or of one level of an artefact.
 const SHORT_LENGTH: f64 = 1e6;
+/// States whose likelihoods are worked out together.
+const LANES: usize = 8;
 
 /// How a piece fits a state.
 pub struct Fit {
@@ -24,7 +28,7 @@ pub struct Fit {
     /// All of the likelihood but the residual's.
     pub factor: f64,
     /// The share of the residual's variance that is the state's spread.
-    spread_share: f64,
+    pub spread_share: f64,
 }
 
 impl Fit {
@@ -87,9 +91,39 @@ impl Prediction {
     /// The likelihood of a `fit`, after a residual of `before`.
     #[inline(always)]
     pub fn likelihood(self, before: f64, fit: &Fit) -> f64 {
-        let residual = fit.residual - self.correlation * before.clamp(-MOST_CARRIED, MOST_CARRIED);
-        fit.factor
-            * self.peak
-            * (1.0 / (1.0 + residual * residual * self.precision)).powi(self.power).max(FLOOR)
+        fit.factor * self.densities(before, [fit.residual])[0]
+    }
+
+    /// The same for many fits, as their `residuals` and `factors`.
+    #[inline(always)]
+    pub fn likelihoods(self, before: f64, residuals: &[f64], factors: &[f64], likelihoods: &mut [f64]) {
+        let ((whole, rest), (chunks, tail)) = (residuals.as_chunks::<LANES>(), likelihoods.as_chunks_mut());
+        for (chunk, residuals) in chunks.iter_mut().zip(whole) {
+            *chunk = self.densities(before, *residuals);
+        }
+        if !rest.is_empty() {
+            let padded = from_fn::<_, LANES, _>(|at| rest.get(at).copied().unwrap_or(0.0));
+            tail.iter_mut().zip(self.densities(before, padded)).for_each(|(own, density)| *own = density);
+        }
+        likelihoods.iter_mut().zip(factors).for_each(|(likelihood, factor)| *likelihood *= factor);
+    }
+
+    #[inline(always)]
+    fn densities<const N: usize>(self, before: f64, mut residuals: [f64; N]) -> [f64; N] {
+        let expected = self.correlation * before.clamp(-MOST_CARRIED, MOST_CARRIED);
+        for residual in &mut residuals {
+            *residual = 1.0 + (*residual - expected) * (*residual - expected) * self.precision;
+        }
+        // `powi` does not vectorise. A power that overflows is infinite, which leaves the floor.
+        let (mut squares, mut powers, mut exponent) = (residuals, [1.0; N], self.power);
+        while exponent > 0 {
+            if exponent % 2 == 1 {
+                powers.iter_mut().zip(squares).for_each(|(power, square)| *power *= square);
+            }
+            squares.iter_mut().for_each(|square| *square *= *square);
+            exponent /= 2;
+        }
+        powers.iter_mut().for_each(|power| *power = self.peak * (1.0 / power.min(1.0 / FLOOR)));
+        powers
     }
 }

@@ -9,6 +9,7 @@
 //! A level is observed reads or depth over their expected value, in any one unit.
 
 pub mod alleles;
+mod chain;
 mod likelihood;
 mod noise;
 mod rescoring;
@@ -16,8 +17,9 @@ pub mod scale;
 mod segments;
 mod states;
 
+pub use chain::Hints;
 pub use noise::Noise;
-pub use rescoring::{Hints, Rescored, rescore};
+pub use rescoring::{Rescored, rescore};
 pub use segments::{Alternative, Segment, segments};
 pub use states::{Choices, CopyScale, Kind, ONE_COPY_SHARE, State, state_table};
 

@@ -3,33 +3,20 @@
 //! A piece's standardised residual follows a Student t about what the residual of the piece before predicts.
 //! So a slow wave counts once, however many candidates cut it. It takes O(pieces × states²) time.
 
-use super::likelihood::{FLOOR, Fit, Prediction};
-use super::states::ONE_COPY_SHARE;
-use super::{CopyScale, Kind, Piece, State};
+use std::array::from_fn;
+use std::ops::Range;
 
-/// States that are less likely than the best by this factor are dropped: far past the highest Phred score.
-const NEGLIGIBLE: f64 = 1e-45;
+use super::chain::{Chain, NEGLIGIBLE};
+use super::{CopyScale, Hints, Piece, State};
+use crate::simd::vectorised;
 
-/// The ways into a piece's state. A change is likelier straight after the opposite one.
+/// The ways into a piece's state: it stayed level, rose or fell. A change is likelier straight after the
+/// opposite one.
 const WAYS: usize = 3;
 const STAYED: usize = 0;
-const ROSE: usize = 1;
-const FELL: usize = 2;
 
-/// What a front end knows beyond the depth of the pieces.
-pub trait Hints {
-    /// Adds each state's log-likelihood or log-prior at a piece to `scores`: that of alleles, or of a clone.
-    fn add_evidence(&self, _piece: usize, _scores: &mut [f64]) {}
-
-    /// Odds, added to the usual ones, that the piece starts with this change of state: at a step in the depth,
-    /// or at a clone's breakpoint. The states are indices.
-    fn jump_odds(&self, _piece: usize, _from: usize, _to: usize) -> f64 {
-        0.0
-    }
-}
-
-/// No hints.
-impl Hints for () {}
+/// A value for each way into each option. A node is one of these, at `option * WAYS + way`.
+type Nodes<T> = [Vec<T>; WAYS];
 
 /// The best path through some pieces, and its alternatives.
 #[derive(Debug, Default)]
@@ -44,180 +31,151 @@ pub struct Rescored {
 
 /// Rescores whole contigs: a piece that `is_first` does not depend on the one before.
 pub fn rescore(pieces: &[Piece], states: &[State], scale: CopyScale, hints: &impl Hints) -> Rescored {
+    if pieces.is_empty() {
+        return Rescored::default();
+    }
     let chain = Chain::new(pieces, states, scale, hints);
-    let (count, width) = (pieces.len(), states.len());
-    let mut result =
-        Rescored { path: vec![0; count], posterior: vec![0.0; count * width], log_evidence: 0.0 };
-    if count == 0 {
-        return result;
-    }
-    // A node is an option with the way that it was entered, at `option * WAYS + way`.
-    let nodes = WAYS * chain.options.len();
-    let nodes_of = |piece: usize| WAYS * chain.starts[piece]..WAYS * chain.starts[piece + 1];
-    let (mut forward, mut best, mut source) = (vec![0.0; nodes], vec![0.0; nodes], vec![0; nodes]);
-    let is_live =
-        |forward: &[f64], option: usize| forward[WAYS * option..][..WAYS].iter().sum::<f64>() > NEGLIGIBLE;
-    for piece in 0..count {
-        if piece == 0 {
-            for to in chain.range(0) {
-                forward[WAYS * to] = chain.step(0, None, to).1[0];
-                best[WAYS * to] = forward[WAYS * to];
+    vectorised(
+        #[inline(always)]
+        || {
+            let forward = Forward::through(&chain, pieces.len(), states.len());
+            Rescored {
+                path: forward.path(&chain, pieces.len()),
+                posterior: forward.posterior(&chain, pieces.len(), states.len()),
+                log_evidence: forward.log_evidence,
             }
-        }
-        for from in piece.checked_sub(1).map_or(0..0, |before| chain.range(before)) {
-            if !is_live(&forward, from) {
-                continue;
-            }
-            for to in chain.range(piece) {
-                let (node, weights) = chain.step(piece, Some(from), to);
-                for (origin, weight) in (WAYS * from..).zip(weights) {
-                    forward[node] += forward[origin] * weight;
-                    if best[origin] * weight > best[node] {
-                        (best[node], source[node]) = (best[origin] * weight, origin);
-                    }
-                }
-            }
-        }
-        result.log_evidence += normalise(&mut forward[nodes_of(piece)]).ln() + chain.log_scales[piece];
-        normalise(&mut best[nodes_of(piece)]);
-    }
-
-    let mut at = nodes_of(count - 1).max_by(|&a, &b| best[a].total_cmp(&best[b])).unwrap_or(0);
-    let mut backward = vec![0.0; nodes];
-    backward[nodes_of(count - 1)].fill(1.0);
-    for piece in (0..count).rev() {
-        result.path[piece] = chain.options[at / WAYS].state;
-        at = source[at];
-        if piece + 1 < count {
-            for from in chain.range(piece).filter(|&from| is_live(&forward, from)) {
-                for to in chain.range(piece + 1) {
-                    let (node, weights) = chain.step(piece + 1, Some(from), to);
-                    for (origin, weight) in (WAYS * from..).zip(weights) {
-                        backward[origin] += weight * backward[node];
-                    }
-                }
-            }
-            normalise(&mut backward[nodes_of(piece)]);
-        }
-        let posterior = &mut result.posterior[piece * width..][..width];
-        for node in nodes_of(piece) {
-            posterior[chain.options[node / WAYS].state] += forward[node] * backward[node];
-        }
-        normalise(posterior);
-    }
-    result
+        },
+    )
 }
 
-/// A state that a piece may have.
-struct Choice {
-    state: usize,
-    fit: Fit,
+/// The sum of the paths up to each node, and the best of them with its node before.
+struct Forward {
+    sums: Nodes<f64>,
+    best: Nodes<f64>,
+    sources: Nodes<usize>,
+    log_evidence: f64,
 }
 
-/// What the model needs of each piece, worked out once.
-struct Link {
-    alone: Prediction,
-    following: Prediction,
-    jump: f64,
-    reversal: f64,
-}
-
-struct Chain<'a, H> {
-    pieces: &'a [Piece],
-    states: &'a [State],
-    hints: &'a H,
-    links: Vec<Link>,
-    options: Vec<Choice>,
-    /// Where each piece's `options` start, and then their number.
-    starts: Vec<usize>,
-    /// The log of what each piece's factors were divided by.
-    log_scales: Vec<f64>,
-    /// [`State::change_odds`], as states × states.
-    changes: Vec<f64>,
-}
-
-impl<'a, H: Hints> Chain<'a, H> {
-    fn new(pieces: &'a [Piece], states: &'a [State], scale: CopyScale, hints: &'a H) -> Self {
-        let changes = states.iter().flat_map(|from| states.iter().map(|to| from.change_odds(to))).collect();
-        let (links, options, log_scales) = (Vec::new(), Vec::new(), Vec::new());
-        let mut chain = Self { pieces, states, hints, links, options, starts: vec![0], log_scales, changes };
-        let (mut scores, mut all) = (vec![0.0; states.len()], Vec::new());
-        for (index, piece) in pieces.iter().enumerate() {
-            let link = Link {
-                alone: Prediction::new(None, piece),
-                following: Prediction::new(pieces[..index].last(), piece),
-                jump: piece.jump.exp().max(NEGLIGIBLE),
-                reversal: piece.reversal.exp(),
-            };
-            scores.fill(0.0);
-            hints.add_evidence(index, &mut scores);
-            let log_scale = scores.iter().copied().fold(f64::NEG_INFINITY, f64::max);
-            all.clear();
-            all.extend(states.iter().enumerate().map(|(state, row)| {
-                let mut fit = Fit::new(piece, row, scale);
-                if scores[state] != log_scale {
-                    fit.factor *= (scores[state] - log_scale).exp().max(FLOOR);
-                }
-                let likelihood = link.alone.likelihood(0.0, &fit);
-                (Choice { state, fit }, likelihood)
-            }));
-            let least = NEGLIGIBLE * all.iter().map(|pair| pair.1).fold(0.0, f64::max);
-            chain.options.extend(all.drain(..).filter(|pair| pair.1 >= least).map(|pair| pair.0));
-            chain.starts.push(chain.options.len());
-            chain.links.push(link);
-            chain.log_scales.push(log_scale);
-        }
-        chain
-    }
-
-    fn range(&self, piece: usize) -> std::ops::Range<usize> {
-        self.starts[piece]..self.starts[piece + 1]
-    }
-
-    /// The node that `to` is after `from`, and its prior odds times its likelihood for each way into `from`.
+impl Forward {
     #[inline(always)]
-    fn step(&self, piece: usize, from: Option<usize>, to: usize) -> (usize, [f64; WAYS]) {
-        let (link, choice) = (&self.links[piece], &self.options[to]);
-        let (next, usual) = (&self.states[choice.state], self.pieces[piece].usual);
-        let afresh = || next.odds / (next.copies - usual).abs().max(1.0).powi(2);
-        let alone = || link.alone.likelihood(0.0, &choice.fit);
-        let mut way = STAYED;
-        let weight = match from.filter(|_| !self.pieces[piece].is_first).map(|from| &self.options[from]) {
-            None if next.kind == Kind::Clonal && next.copies == usual => alone(),
-            None => link.jump * afresh() * alone(),
-            Some(from) if self.states[from.state].kind == Kind::Artefact => {
-                // Each level of an artefact is a breakpoint too, or it would swallow true rearrangements.
-                let odds = if next.kind == Kind::Artefact { 1.0 / ONE_COPY_SHARE } else { afresh() };
-                link.jump * link.reversal * odds * alone()
+    fn through(chain: &Chain<impl Hints>, count: usize, width: usize) -> Self {
+        let options = chain.options.state.len();
+        let (mut sums, mut best) = (nodes(options), nodes(options));
+        let (mut sources, mut log_evidence, mut row) = (nodes(options), 0.0, vec![0.0; width]);
+        chain.first_steps(0, &mut sums[STAYED]);
+        chain.first_steps(0, &mut best[STAYED]);
+        for piece in 0..count {
+            let range = chain.range(piece);
+            let (weights, levels) = (&mut row[..range.len()], &chain.options.level[range.clone()]);
+            for from in piece.checked_sub(1).map_or(0..0, |before| chain.range(before)) {
+                if !is_live(&sums, from) {
+                    continue;
+                }
+                let level = chain.steps(piece, from, weights);
+                for (way, odds) in turning_odds(chain.reversal(piece)).into_iter().enumerate() {
+                    let (mut sum, mut top, mut source) = (0.0, 0.0, 0);
+                    for (origin, odds) in odds.into_iter().enumerate() {
+                        sum += sums[origin][from] * odds;
+                        if best[origin][from] * odds > top {
+                            (top, source) = (best[origin][from] * odds, WAYS * from + origin);
+                        }
+                    }
+                    let own = sums[way][range.clone()].iter_mut().zip(&mut best[way][range.clone()]);
+                    let steps = weights.iter().zip(levels).zip(&mut sources[way][range.clone()]);
+                    for ((own_sum, own_best), ((&weight, &next), own_source)) in own.zip(steps) {
+                        let weight = if goes(way, level, next) { weight } else { 0.0 };
+                        *own_sum += sum * weight;
+                        let is_better = top * weight > *own_best;
+                        *own_best = if is_better { top * weight } else { *own_best };
+                        *own_source = if is_better { source } else { *own_source };
+                    }
+                }
             }
-            Some(_) if next.kind == Kind::Artefact => link.jump * next.odds * alone(),
-            Some(from) if from.state == choice.state => {
-                let is_exact = matches!(next.kind, Kind::Clonal | Kind::Inherited);
-                let prediction = if is_exact {
-                    link.following
-                } else {
-                    link.following.within_state(&from.fit, &choice.fit)
-                };
-                prediction.likelihood(from.fit.residual, &choice.fit)
+            log_evidence += normalise(&mut sums, &range).ln() + chain.log_scale(piece);
+            normalise(&mut best, &range);
+        }
+        Self { sums, best, sources, log_evidence }
+    }
+
+    fn path(&self, chain: &Chain<impl Hints>, count: usize) -> Vec<usize> {
+        let (last, best) = (chain.range(count - 1), |node: usize| self.best[node % WAYS][node / WAYS]);
+        let ends = WAYS * last.start..WAYS * last.end;
+        let (mut at, mut path) =
+            (ends.max_by(|&a, &b| best(a).total_cmp(&best(b))).unwrap_or(0), vec![0; count]);
+        for state in path.iter_mut().rev() {
+            *state = chain.options.state[at / WAYS];
+            at = self.sources[at % WAYS][at / WAYS];
+        }
+        path
+    }
+
+    /// The backward pass.
+    #[inline(always)]
+    fn posterior(&self, chain: &Chain<impl Hints>, count: usize, width: usize) -> Vec<f64> {
+        let (mut backward, mut row) = (nodes::<f64>(chain.options.state.len()), vec![0.0; width]);
+        backward.iter_mut().for_each(|way| way[chain.range(count - 1)].fill(1.0));
+        let mut posterior = vec![0.0; count * width];
+        for (piece, chances) in posterior.chunks_mut(width).enumerate().rev() {
+            if piece + 1 < count {
+                let range = chain.range(piece + 1);
+                let (weights, levels) = (&mut row[..range.len()], &chain.options.level[range.clone()]);
+                for from in chain.range(piece).filter(|&from| is_live(&self.sums, from)) {
+                    let level = chain.steps(piece + 1, from, weights);
+                    let [stayed, rose, fell] = from_fn(|way| &backward[way][range.clone()]);
+                    let mut onward = [0.0; WAYS];
+                    for (at, (&weight, &next)) in weights.iter().zip(levels).enumerate() {
+                        for (way, after) in [stayed, rose, fell].into_iter().enumerate() {
+                            onward[way] += if goes(way, level, next) { weight * after[at] } else { 0.0 };
+                        }
+                    }
+                    for (onward, odds) in onward.into_iter().zip(turning_odds(chain.reversal(piece + 1))) {
+                        backward
+                            .iter_mut()
+                            .zip(odds)
+                            .for_each(|(origin, odds)| origin[from] += onward * odds);
+                    }
+                }
+                normalise(&mut backward, &chain.range(piece));
             }
-            Some(from) => {
-                let rise = next.level - self.states[from.state].level;
-                way = ROSE * usize::from(rise > 0.0) + FELL * usize::from(rise < 0.0);
-                // However far a segment lies from the usual level, it may end by returning there.
-                let odds = link.jump
-                    * self.changes[from.state * self.states.len() + choice.state].max(afresh())
-                    + self.hints.jump_odds(piece, from.state, choice.state);
-                odds * link.following.likelihood(from.fit.residual, &choice.fit)
+            for option in chain.range(piece) {
+                chances[chain.options.state[option]] =
+                    (0..WAYS).map(|way| self.sums[way][option] * backward[way][option]).sum();
             }
-        };
-        let after = |opposite| if way == opposite { weight * link.reversal } else { weight };
-        (WAYS * to + way, [weight, after(FELL), after(ROSE)])
+            let total: f64 = chances.iter().sum();
+            chances.iter_mut().for_each(|chance| *chance /= total);
+        }
+        posterior
     }
 }
 
-/// Scales the values to sum to 1, and returns their sum.
-fn normalise(values: &mut [f64]) -> f64 {
-    let total: f64 = values.iter().sum();
-    values.iter_mut().for_each(|value| *value /= total);
+fn nodes<T: Clone + Default>(options: usize) -> Nodes<T> {
+    from_fn(|_| vec![T::default(); options])
+}
+
+/// Whether a step from one `level` to the `next` goes that `way`. With a NaN it stays.
+#[inline(always)]
+fn goes(way: usize, level: f64, next: f64) -> bool {
+    let (rose, fell) = (next > level, next < level);
+    [!(rose | fell), rose, fell][way]
+}
+
+/// The odds of each way, in rows, after each way into the piece before.
+#[inline(always)]
+fn turning_odds(reversal: f64) -> [[f64; WAYS]; WAYS] {
+    [[1.0; WAYS], [1.0, 1.0, reversal], [1.0, reversal, 1.0]]
+}
+
+#[inline(always)]
+fn is_live(sums: &Nodes<f64>, option: usize) -> bool {
+    sums.iter().map(|way| way[option]).sum::<f64>() > NEGLIGIBLE
+}
+
+/// Scales the values of some options to sum to 1, and returns their sum.
+#[inline(always)]
+fn normalise(values: &mut Nodes<f64>, options: &Range<usize>) -> f64 {
+    let total: f64 = values.iter().flat_map(|way| &way[options.clone()]).sum();
+    for way in values {
+        way[options.clone()].iter_mut().for_each(|value| *value /= total);
+    }
     total
 }

@@ -213,25 +213,39 @@ impl Neighbours {
     fn weigh_alleles(&mut self, points: &Points, curve: &[f32; FRACTIONS]) {
         let step = rarity(1.0);
         for (offset, priors) in [0.0, 1.0].into_iter().zip(&mut self.priors) {
+            let (mut most, mut per_copy) = ([0.0; CHUNK], [0.0; CHUNK]);
             for at in 0..CHUNK {
                 let (copies, dilution) = (self.lower[at] + offset, points.dilution[at]);
-                if copies > MOST_PHASED_COPIES || copies + dilution == 0.0 {
-                    continue;
+                let is_phased = copies <= MOST_PHASED_COPIES && copies + dilution > 0.0;
+                most[at] = if is_phased { copies / 2.0 } else { -1.0 };
+                per_copy[at] = (2 * (FRACTIONS - 1)) as f32 / (copies + 2.0 * dilution).max(1e-6);
+            }
+            let (mut likelihoods, mut totals) = ([[0.0; CHUNK]; CLASSES], [[0.0; CHUNK]; CLASSES]);
+            for minor in (0..=most.into_iter().fold(0.0, f32::max) as usize).map(|minor| minor as f32) {
+                let (mut lefts, mut rests, mut values) = ([0.0; CHUNK], [0.0; CHUNK], [0.0; CHUNK]);
+                for at in 0..CHUNK {
+                    let place = (minor + points.dilution[at]) * per_copy[at];
+                    lefts[at] = floor(place.min((FRACTIONS - 2) as f32));
+                    rests[at] = (place - lefts[at]).min(1.0);
                 }
-                let per_copy = (2 * (FRACTIONS - 1)) as f32 / (copies + 2.0 * dilution);
-                let (mut likelihood, mut total) = ([0.0; CLASSES], [0.0; CLASSES]);
-                for minor in 0..=copies as usize / 2 {
-                    let place = (minor as f32 + dilution) * per_copy;
-                    let left = (place as usize).min(FRACTIONS - 2);
-                    let value =
-                        curve[left] + (curve[left + 1] - curve[left]) * (place - left as f32).min(1.0);
-                    for class in 0..CLASSES {
-                        likelihood[class] = likelihood[class] * step[class] + value;
-                        total[class] = total[class] * step[class] + 1.0;
-                    }
+                for at in 0..CHUNK {
+                    let left = (lefts[at] as i32 as usize).min(FRACTIONS - 2);
+                    values[at] = curve[left] + (curve[left + 1] - curve[left]) * rests[at];
                 }
                 for class in 0..CLASSES {
-                    priors[class][at] *= likelihood[class] / total[class];
+                    let (likelihood, total) = (&mut likelihoods[class], &mut totals[class]);
+                    for at in 0..CHUNK {
+                        let (factor, weight) =
+                            if minor <= most[at] { (step[class], 1.0) } else { (1.0, 0.0) };
+                        likelihood[at] = likelihood[at] * factor + weight * values[at];
+                        total[at] = total[at] * factor + weight;
+                    }
+                }
+            }
+            for class in 0..CLASSES {
+                for at in 0..CHUNK {
+                    let total = totals[class][at];
+                    priors[class][at] *= if total > 0.0 { likelihoods[class][at] / total } else { 1.0 };
                 }
             }
         }
