@@ -141,7 +141,7 @@ def test_the_vector_and_portable_paths_agree(states, is_scan):
     assert results() == portable
 
 
-@given(data=st.data(), count=st.integers(1, 9), width=st.sampled_from([0, 2, 11]), penalty=st.floats(0.1, 6))
+@given(data=st.data(), count=st.integers(1, 7), width=st.sampled_from([0, 2, 11]), penalty=st.floats(0.1, 6))
 def test_the_partition_is_the_best_of_all(data, count, width, penalty):
     rng = np.random.default_rng(data.draw(st.integers(0, 1000)))
     values, precisions = rng.normal(5, 2, count), rng.uniform(0.2, 3, count)

@@ -8,6 +8,7 @@ size counts by its own scatter, so neither waves nor a tumour's many events pass
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from operator import mul
 
 import numpy as np
 
@@ -116,10 +117,13 @@ def variance_shares(squares: Floats, parts: Floats) -> Floats:
         variance = shares @ parts + _LEAST_VARIANCE
         scaled = parts / variance
         target = scaled @ (np.minimum(squares / variance, CHI2_CAP) / CHI2_CAPPED_MEAN)
-        information = scaled @ scaled.T
-        for index in np.tile(np.flatnonzero(information.diagonal() > 0), 20):
-            step = (target[index] - information[index] @ shares) / information[index, index]
-            shares[index] = max(shares[index] + step, 1e-3 * shares[index])
+        rows = list(enumerate(zip(target.tolist(), (scaled @ scaled.T).tolist(), strict=True)))
+        factors = shares.tolist()
+        for index, (wanted, information) in 20 * rows:
+            if information[index] > 0:
+                step = (wanted - sum(map(mul, information, factors))) / information[index]
+                factors[index] = max(factors[index] + step, 1e-3 * factors[index])
+        shares = np.array(factors)
     return np.asarray(shares)
 
 

@@ -1,6 +1,7 @@
 """The result of calling a bulk sample."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import polars as pl
@@ -55,7 +56,7 @@ class BulkRun(Run):
     surface: pl.DataFrame | None = None
     targets: pl.DataFrame | None = None
 
-    @property
+    @cached_property
     def events(self) -> pl.DataFrame:
         """Each stretch that differs from its baseline, with its ``cytobands`` and ``genes``."""
         return self._labelled(bulk_events(self.segments))
@@ -99,11 +100,13 @@ class BulkRun(Run):
             flags.append("the fit is poor")
         if len(subclonal := called.filter("is_subclonal")):
             flags.append(f"{counted(len(subclonal), 'subclonal segment')} over {_total(subclonal)}")
-        contigs, depth = called["chrom"].n_unique(), float(f"{fitted['median_depth']:.3g}")
+        depth = fitted["median_depth"] if self.targets is None else self.targets["reads"].median() or 0
+        contigs, depth = called["chrom"].n_unique(), float(f"{depth:.3g}")
         shortest = bases(fitted["min_length"]) if self.targets is None else "one target"
         return {
             "Read": f"{counted(contigs, 'contig')}{source([self.info['inputs']['depth']])}, "
-            f"with {_total(called)} called at a median depth of {depth:,g}",
+            f"with {_total(called)} called at a median depth of {depth:,g}"
+            + ("" if self.targets is None else " on a target"),
             "Ploidy": f"{fitted['ploidy']:.2f}, purity {purity}"
             + (f", {fitted['sex']}" if fitted["sex"] else ""),
             **_tumour(fitted),

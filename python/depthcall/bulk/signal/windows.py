@@ -53,7 +53,7 @@ def _without_spikes(depth: Floats) -> Floats:
     if len(depth) <= 2 * _PARTS:
         return depth
     padded = np.pad(depth, _PARTS, "reflect")
-    middle = np.median(np.lib.stride_tricks.sliding_window_view(padded, 2 * _PARTS + 1), axis=1)
+    middle = np.sort(np.lib.stride_tricks.sliding_window_view(padded, 2 * _PARTS + 1))[:, _PARTS]
     reach = _FURTHEST_PART * np.median(np.abs(depth - middle) / np.sqrt(middle + 1e-9)) * np.sqrt(middle)
     return np.asarray(np.clip(depth, middle - reach, middle + reach)) if reach.any() else depth
 

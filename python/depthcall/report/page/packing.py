@@ -2,6 +2,7 @@
 
 import base64
 import json
+import math
 import zlib
 from collections.abc import Sequence
 from typing import Any
@@ -43,10 +44,8 @@ def pack(value: Any) -> Packed:
     def listed(array: np.ndarray | np.generic) -> Any:
         if array.dtype.kind != "f":
             return array.tolist()
-        if array.ndim > 1:
-            return list(np.asarray(array))
-        rounded = pl.Series(np.atleast_1d(array), dtype=pl.Float64).round_sig_figs(5).fill_nan(None)
-        return rounded.to_list() if array.ndim else rounded[0]
+        rounded = [None if math.isnan(value) else float(f"{value:.5g}") for value in array.ravel().tolist()]
+        return np.array(rounded, object).reshape(array.shape).tolist()
 
     return {
         "packed": _deflated(

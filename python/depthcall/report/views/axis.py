@@ -101,7 +101,7 @@ class GenomeAxis:
         edges, width = self.edges, self.length / count
         while len(bounds := divided(lumped(edges, width), width)) > count + 1:
             width *= 1.05
-        slots = np.searchsorted(np.union1d(bounds, cuts), centres, "right")
+        slots = np.searchsorted(np.sort(np.append(bounds, cuts)), centres, "right")
         return np.asarray((np.cumsum(np.bincount(slots) > 0) - 1)[slots])
 
     def _by_target(self, bins: pl.DataFrame) -> Self:
