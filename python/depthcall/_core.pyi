@@ -319,6 +319,24 @@ def segment_blocks(
 def cell_unevenness(counts: _Matrix, expected: _Matrix, contigs: _Edges, window: int) -> list[float]:
     """Return each cell's relative noise between windows, beyond Poisson."""
 
+def window_levels(
+    counts: _Matrix, expected: _Matrix, places: Sequence[int], windows: int
+) -> NDArray[np.float64]:
+    """Return, flat, each cell's reads over those expected in each window. `places` has each block's."""
+
+def clone_worths(gains: _Matrix, fewest: int) -> list[list[float]]:
+    """Return the log-likelihood that each clone adds, given each cell's gain, and its best share."""
+
+def bias_priors(
+    first: NDArray[np.float64], second: NDArray[np.float64], widths: Sequence[int]
+) -> list[list[float]]:
+    """Return each band's variance of bias and dispersion of noise, from the tallies of two sets of cells."""
+
+def shrunk_bias(
+    rows: NDArray[np.float64], widths: Sequence[int], priors: Sequence[Sequence[float]]
+) -> NDArray[np.float64]:
+    """Return each bin's bias, from `rows` of the reads and those expected."""
+
 def cell_mapds(
     counts: _Matrix, expected: _Matrix, windows: _Edges, bases: NDArray[np.int64]
 ) -> list[list[float]]:

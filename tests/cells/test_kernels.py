@@ -126,6 +126,37 @@ def test_unevenness_is_the_noise_beyond_poisson(waves):
     assert got == pytest.approx(waves, rel=0.12, abs=0.01)
 
 
+@settings(max_examples=20)
+@given(seeds, st.integers(1, 300), st.integers(1, 9))
+def test_window_levels_leave_out_blocks_of_no_window(seed, blocks, windows):
+    (counts, expected), rng = draw_cell(seed, blocks), np.random.default_rng(seed)
+    places = rng.integers(0, windows + 1, blocks)
+    got = _core.window_levels(counts[None], expected[None], places.tolist(), windows)
+    wanted = [counts[places == at].sum() / (expected[places == at].sum() or 1) for at in range(windows)]
+    assert got == pytest.approx(wanted, rel=1e-5)
+
+
+@settings(max_examples=20)
+@given(seeds, st.integers(1, 1500), st.integers(1, 4), st.floats(0, 1))
+def test_worth_is_that_of_the_best_share(seed, cells, fewest, share):
+    rng = np.random.default_rng(seed)
+    gains = rng.normal(np.where(rng.random(cells) < share**4, 30, -30), 20).astype(np.float32)
+    [[got, _]] = _core.clone_worths(gains[None], fewest)
+    assert got == pytest.approx(twin.clone_worth(gains.tolist(), fewest), rel=1e-5, abs=0.02)
+
+
+@pytest.mark.parametrize("bins", [1, 2, 40, 2500])
+def test_bias_is_shrunk_in_each_band(bins):
+    rng, widths = np.random.default_rng(bins), [1, 7, 49, 343]
+    expected, bias = rng.uniform(0, 80, (2, bins)), rng.lognormal(0, 0.2, bins)
+    first, second = np.stack([rng.poisson(expected * bias), expected], axis=1)
+    priors = _core.bias_priors(first, second, widths)
+    np.testing.assert_allclose(priors, twin.bias_priors(first, second, widths), 1e-6, 1e-12)
+    np.testing.assert_allclose(
+        _core.shrunk_bias(first, widths, priors), twin.shrunk_bias(first, widths, priors)
+    )
+
+
 def draw_blocks(seed, blocks):
     rng, contigs = np.random.default_rng(seed), draw_edges(seed, blocks, most=2)
     chunks = sorted({*contigs, *range(0, blocks, 90)})

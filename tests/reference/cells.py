@@ -133,3 +133,39 @@ def best_score(allowed, precisions, weighted, prior, anchor=2.8):
             for state in states
         }
     return max(scores.values())
+
+
+def clone_worth(gains, fewest):
+    most = sorted(gains, reverse=True)[:fewest][-1]
+    return max(
+        sum(np.logaddexp(math.log(1 - share), math.log(share) + min(gain, most)) for gain in gains)
+        for share in (2 ** -(0.5 + step) for step in range(16))
+    )
+
+
+def bias_bands(tally, widths):
+    """Bands × values and their Poisson variances × bins."""
+    smooth = []
+    for width in widths:
+        around = [slice(max(0, at - width // 2), at + width // 2 + 1) for at in range(tally.shape[1])]
+        observed, expected = np.array([tally[:, bins].sum(axis=1) + 1 for bins in around]).T
+        smooth.append([observed / expected, 1 / expected])
+    return [(fine[0] - wide[0], np.maximum(fine[1] - wide[1], 1e-12)) for fine, wide in pairwise(smooth)]
+
+
+def bias_priors(first, second, widths):
+    def variance(values):
+        return np.mean(sorted(values**2)[: max(1, int(0.98 * len(values)))]) / 0.874
+
+    return [
+        [max(0, (variance(a + b) - variance(a - b)) / 4), max(1, variance((a - b) / np.sqrt(one + other)))]
+        for (a, one), (b, other) in zip(bias_bands(first, widths), bias_bands(second, widths), strict=True)
+    ]
+
+
+def shrunk_bias(tally, widths, priors):
+    bias = 1
+    for (values, poisson), (variance, dispersion) in zip(bias_bands(tally, widths), priors, strict=True):
+        own = np.maximum(values**2 - 3.5**2 * dispersion * poisson, variance)
+        bias += values * own / (own + dispersion * poisson)
+    return bias

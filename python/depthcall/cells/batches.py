@@ -1,8 +1,6 @@
 """Works through the cells in batches, so that memory does not grow with their number."""
 
-from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
 import numpy as np
@@ -12,6 +10,7 @@ from depthcall import progress
 from depthcall.cells.arrays import Ints, Matrix
 from depthcall.inputs.counts.matrix import Counts
 from depthcall.inputs.counts.spool import Values
+from depthcall.inputs.threads import in_threads
 
 T = TypeVar("T")
 
@@ -19,8 +18,6 @@ T = TypeVar("T")
 _BATCH_VALUES = 1 << 22
 # Cells in a batch, so that progress shows.
 _MOST_CELLS = 64
-# Batches of NumPy's work under way at once. More would take memory, and wait for the interpreter.
-_MOST_IN_FLIGHT = 4
 
 
 def count_batches(counts: Counts, cells: Ints, description: str) -> Iterator[tuple[slice, list[Values]]]:
@@ -39,16 +36,11 @@ def map_batches(work: Callable[[Ints], T], items: Ints, *, bins: int, descriptio
     if 0 < len(items) <= size:
         yield work(items)
         return
-    workers = min(pl.thread_pool_size(), _MOST_IN_FLIGHT)
-    pending: deque[tuple[Future[T], int]] = deque()
-    with progress.task(description, len(items)) as advance, ThreadPoolExecutor(workers) as pool:
-        for first in range(0, len(items), size):
-            batch = items[first : first + size]
-            pending.append((pool.submit(work, batch), len(batch)))
-            while len(pending) > (workers if first + size < len(items) else 0):
-                future, done = pending.popleft()
-                yield future.result()
-                advance(done)
+    batches = np.split(items, range(size, len(items), size)) if len(items) else []
+    with progress.task(description, len(items)) as advance:
+        for result, batch in zip(in_threads(work, batches), batches, strict=True):
+            yield result
+            advance(len(batch))
 
 
 def gather(counts: Counts, cells: Ints, bins: Ints) -> Matrix:

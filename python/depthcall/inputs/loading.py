@@ -18,11 +18,12 @@ from depthcall.inputs.counts.checks import checked_counts
 from depthcall.inputs.counts.long import fragments_error, require_one_barcode
 from depthcall.inputs.counts.matrix import Counts, make_counts
 from depthcall.inputs.counts.merging import merge_counts, select_cells
+from depthcall.inputs.counts.parquet import ParquetFile
 from depthcall.inputs.counts.tables import COUNTS, table_counts
 from depthcall.inputs.counts.transformed import refuse_logarithms
 from depthcall.inputs.depth.reading import counts_depth, read_depth, read_track
 from depthcall.inputs.depth.values import BaseDepth, BinnedDepth, Depth, data_contigs
-from depthcall.inputs.formats import detect_format, is_stream, open_inflated, peeking, reading
+from depthcall.inputs.formats import detect_format, is_parquet, is_stream, open_inflated, peeking, reading
 from depthcall.inputs.naming import file_cell_names, file_name
 from depthcall.inputs.reference.annotation import annotated, annotated_depth
 from depthcall.inputs.reference.bins import as_fasta
@@ -194,8 +195,11 @@ def load_depth(
 def _with_alleles(counts: Counts, snps: TableSource | None, reference: TableSource | None) -> Counts:
     if snps is None:
         return counts
+    file = None
+    if isinstance(snps, str | os.PathLike) and Path(snps).is_file() and is_parquet(snps):
+        file = ParquetFile(snps)
     alleles = read_alleles(snps, counts.contigs, cells=counts.cells, genome=_genome(reference))
-    return replace(counts, alleles=alleles)
+    return counts.with_alleles(alleles, file)
 
 
 def _alignments_in(source: Depth | CountsSource, input_format: str | None) -> str | None:

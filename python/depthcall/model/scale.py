@@ -80,9 +80,10 @@ def log_prior(ploidies: Floats, expected: float | None = None) -> Floats:
 
 def log_posterior(likelihoods: Floats, prior: Floats) -> Floats:
     """Return the log of the joint density, summed over the classes."""
-    joint = likelihoods + prior
-    top = joint.max(axis=-1)
-    return np.asarray(top + np.log(np.exp(joint - top[..., None]).sum(axis=-1)))
+    # NumPy reduces a short last axis slowly, so the classes go first.
+    joint = np.moveaxis(likelihoods + prior, -1, 0).copy()
+    top = joint.max(axis=0)
+    return np.asarray(top + np.log(np.exp(joint - top).sum(axis=0)))
 
 
 def _single(values: Floats) -> np.typing.NDArray[np.float32]:

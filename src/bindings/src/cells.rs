@@ -1,10 +1,11 @@
 //! The single-cell kernels, over a batch of cells. Each call is brief, so none needs a job.
 
+use depthcall_kernels::cells::bias::Tally;
 use depthcall_kernels::cells::call::{self, Prior, Setting};
 use depthcall_kernels::cells::candidates::Profile;
 use depthcall_kernels::cells::curve::{Coefficients, Terms};
 use depthcall_kernels::cells::first_pass::{self, Search};
-use depthcall_kernels::cells::genome::{Genome, Reads};
+use depthcall_kernels::cells::genome::{Genome, Reads, Rows};
 use depthcall_kernels::cells::guide::Template;
 use depthcall_kernels::cells::pseudobulk::{self, Member};
 use depthcall_kernels::cells::{Batch, Cell, Grouped, breakpoints, clones, entropy, quality, tree};
@@ -29,6 +30,10 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(add_cell_reads, module)?)?;
     module.add_function(wrap_pyfunction!(segment_blocks, module)?)?;
     module.add_function(wrap_pyfunction!(cell_unevenness, module)?)?;
+    module.add_function(wrap_pyfunction!(window_levels, module)?)?;
+    module.add_function(wrap_pyfunction!(clone_worths, module)?)?;
+    module.add_function(wrap_pyfunction!(bias_priors, module)?)?;
+    module.add_function(wrap_pyfunction!(shrunk_bias, module)?)?;
     module.add_function(wrap_pyfunction!(cell_mapds, module)?)?;
     module.add_function(wrap_pyfunction!(gc_entropies, module)?)?;
     module.add_function(wrap_pyfunction!(windowed_ratios, module)?)?;
@@ -76,7 +81,7 @@ fn add_cell_reads(
 /// The usable bins.
 #[pyclass(frozen)]
 struct CellGenome {
-    rows: Vec<u32>,
+    rows: Rows,
     exposure: Vec<f32>,
     terms: Vec<f32>,
     bases: Vec<i64>,
@@ -86,7 +91,7 @@ struct CellGenome {
 impl CellGenome {
     fn genome(&self) -> Result<Genome<'_>> {
         let Self { rows, exposure, terms, bases, contigs } = self;
-        Ok(Genome { rows, exposure, terms: Terms::new(terms, rows.len())?, bases, contigs }.checked()?)
+        Ok(Genome { rows, exposure, terms: Terms::new(terms, rows.bins())?, bases, contigs }.checked()?)
     }
 }
 
@@ -100,7 +105,7 @@ impl CellGenome {
         bases: PyReadonlyArray1<'_, i64>,
         contigs: Vec<usize>,
     ) -> Result<Self> {
-        let (rows, exposure) = (rows.as_slice()?.to_vec(), exposure.as_slice()?.to_vec());
+        let (rows, exposure) = (Rows::new(rows.as_slice()?), exposure.as_slice()?.to_vec());
         Ok(Self {
             rows,
             exposure,
@@ -194,6 +199,52 @@ fn cell_mapds(
 ) -> Result<Vec<[f64; 4]>> {
     let (batch, cells, bases) = (batch(&counts, &expected)?, vec![(); counts.shape()[0]], bases.as_slice()?);
     Ok(py.detach(|| batch.map(&cells, |cell, ()| quality::mapds(cell, &windows, bases)))?)
+}
+
+#[pyfunction]
+fn window_levels<'py>(
+    py: Python<'py>,
+    counts: Matrix<'_>,
+    expected: Matrix<'_>,
+    places: Vec<usize>,
+    windows: usize,
+) -> Result<Array<'py, f64>> {
+    let (batch, cells) = (batch(&counts, &expected)?, vec![(); counts.shape()[0]]);
+    let levels = py.detach(|| batch.map(&cells, |cell, ()| cell.levels(&places, windows)))?;
+    Ok(PyArray1::from_vec(py, levels.concat()))
+}
+
+#[pyfunction]
+fn clone_worths(py: Python<'_>, gains: Matrix<'_>, fewest: usize) -> Result<Vec<[f64; 2]>> {
+    let rows = gains.as_slice()?.par_chunks(gains.shape()[1].max(1));
+    Ok(py.detach(|| rows.map(|row| clones::worth(row, fewest)).collect::<std::result::Result<_, _>>())?)
+}
+
+fn tally<'a>(rows: &[f64], widths: &'a [usize]) -> std::result::Result<Tally<'a>, Error> {
+    let (observed, expected) = rows.split_at(rows.len() / 2);
+    Tally::new(observed, expected, widths)
+}
+
+#[pyfunction]
+fn bias_priors(
+    py: Python<'_>,
+    first: PyReadonlyArray2<'_, f64>,
+    second: PyReadonlyArray2<'_, f64>,
+    widths: Vec<usize>,
+) -> Result<Vec<[f64; 2]>> {
+    let (first, second) = (first.as_slice()?, second.as_slice()?);
+    Ok(py.detach(|| tally(first, &widths)?.compared(&tally(second, &widths)?))?)
+}
+
+#[pyfunction]
+fn shrunk_bias<'py>(
+    py: Python<'py>,
+    rows: PyReadonlyArray2<'_, f64>,
+    widths: Vec<usize>,
+    priors: Vec<[f64; 2]>,
+) -> Result<Array<'py, f64>> {
+    let rows = rows.as_slice()?;
+    Ok(PyArray1::from_vec(py, py.detach(|| tally(rows, &widths)?.shrunk(&priors))?))
 }
 
 /// All cells in blocks.

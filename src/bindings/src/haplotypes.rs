@@ -16,7 +16,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<AlleleReads>()
 }
 
-#[pyclass]
+#[pyclass(frozen)]
 struct AlleleCollector(Collector);
 
 #[pymethods]
@@ -27,7 +27,7 @@ impl AlleleCollector {
     }
 
     fn add(
-        &mut self,
+        &self,
         py: Python<'_>,
         owners: PyReadonlyArray1<'_, u32>,
         places: PyReadonlyArray1<'_, i64>,
@@ -40,11 +40,11 @@ impl AlleleCollector {
         require(lengths == [owners.len(); 4], "the columns must have one length")?;
         let site =
             |at: usize| Site { reference: reference[at], alternative: alternative[at], phase: phase[at] };
-        Ok(py.detach(|| (0..owners.len()).try_for_each(|at| self.0.add(owners[at], places[at], site(at))))?)
+        Ok(py.detach(|| self.0.add(owners, places, site))?)
     }
 
     fn finish<'py>(
-        &mut self,
+        &self,
         py: Python<'py>,
         spans: PyReadonlyArray2<'_, i64>,
     ) -> Result<(AlleleReads, Flat<'py, i64>)> {

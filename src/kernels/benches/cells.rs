@@ -6,7 +6,7 @@ use depthcall_kernels::cells::call::{Prior, Setting, call};
 use depthcall_kernels::cells::candidates::Profile;
 use depthcall_kernels::cells::curve::{TERMS, Terms};
 use depthcall_kernels::cells::first_pass::{Search, fit};
-use depthcall_kernels::cells::genome::{Genome, Reads};
+use depthcall_kernels::cells::genome::{Genome, Reads, Rows};
 use depthcall_kernels::cells::{Cell, Grouped, breakpoints};
 
 const BINS: usize = 136_000;
@@ -24,7 +24,7 @@ fn one_cell(criterion: &mut Criterion) {
         })
         .collect();
     let values: Vec<f32> = (0..TERMS * BINS).map(|_| uniform() - 0.5).collect();
-    let (expected, rows): (Vec<f32>, Vec<u32>) = (vec![4.0; BINS], (0..BINS as u32).collect());
+    let (expected, rows) = (vec![4.0; BINS], Rows::all(BINS));
     let (cell, terms) = (Cell::new(&counts, &expected).unwrap(), Terms::new(&values, BINS).unwrap());
     let edges = |end: usize, step: usize| (0..=end).step_by(step).collect::<Vec<_>>();
     let (contigs, blocks, block_contigs) =

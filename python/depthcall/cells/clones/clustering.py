@@ -31,8 +31,6 @@ _SEEDS = 48
 _ROUNDS = 16
 # Cells that are compared pair by pair for seeds: those that their clone fits worst.
 _MOST_PAIRED = 1000
-# The shares of the cells at which a new clone is tried.
-_SHARES = 2.0 ** -np.arange(0.5, 16, dtype=np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -174,23 +172,20 @@ class _Search:
     def _sharing_events(self, cells: Ints, parents: Profiles) -> Ints:
         """Return some good `cells` that share the most departures from their clone with several others."""
         blocks = evenly(np.arange(self.chunk_edges[-1]), 400)
-        signs = np.sign(self.own[:, blocks][self.good[cells]].astype(np.float32) - parents[:, blocks][cells])
+        own, theirs = self.own[self.good[cells]].take(blocks, axis=1), parents[cells].take(blocks, axis=1)
+        signs = np.sign(np.subtract(own, theirs, dtype=np.float32))
         edges = np.unique(blocks.searchsorted(self.chunk_edges))
         # Each chunk is scaled to length 1, so that the product of two cells counts their common events.
         lengths = np.repeat(np.sqrt(np.maximum(sums(np.abs(signs), edges), 1)), np.diff(edges), axis=1)
         sketch = exact(signs / lengths, 2**-6).astype(np.float32)
-        shared = np.sort(sketch @ sketch.T, axis=1)[:, -min(self.fewest, len(cells))]
+        rank = max(len(cells) - self.fewest, 0)
+        shared = np.partition(sketch @ sketch.T, rank, axis=1)[:, rank]
         return evenly(cells[np.argsort(-shared, kind="stable")[:_SEEDS]], _SEEDS // 2)
 
     def _worth(self, gains: Matrix) -> tuple[Floats, Matrix]:
         """Return the log-likelihood that each clone adds, given each cell's gain, and its best share."""
-        # Its best cells would gain from their own private events, so they count as the next best do.
-        gains = np.minimum(gains, np.sort(gains, axis=1)[:, -min(self.fewest, gains.shape[1]), None])
-        # Unlike `logaddexp`, this takes its exponentials once for all the shares.
-        larger = np.maximum(gains, 0)
-        outside, inside = np.exp(-np.minimum(larger, 60)), np.exp(np.maximum(gains - larger, -60))
-        totals = np.array([np.log((1 - share) * outside + share * inside).sum(axis=1) for share in _SHARES])
-        return totals.max(axis=0) + larger.sum(axis=1, dtype=np.float64), _SHARES[totals.argmax(axis=0)]
+        worths, shares = np.array(_core.clone_worths(np.ascontiguousarray(gains, np.float32), self.fewest)).T
+        return worths, shares.astype(np.float32)
 
 
 def _blend(pooled: Matrix, first: Profiles, second: Profiles) -> Matrix:

@@ -13,6 +13,7 @@ from depthcall.cells.haplotypes.states import BREAKPOINT_COST, TRIED, divide, im
 from depthcall.cells.haplotypes.study import AlleleStudy
 from depthcall.cells.haplotypes.sweep import possible
 from depthcall.cells.layout import Layout
+from depthcall.inputs.threads import in_threads
 
 # Blocks in the genome: 2 Mb each in a human, where a cell has some 40 allele reads.
 _BLOCKS = 1400
@@ -45,9 +46,13 @@ def call_haplotypes(
         clones = _call_clones(alleles, by_depth, np.where(is_good, labels, -1), blocks)
     cells, found = _Cells(alleles, Rows(calls, layout), by_depth, Rows(clones, layout), labels), []
     with progress.task("Calling haplotypes", len(layout)) as advance:
-        for first, end in pairwise(lumped(layout.contig_edges, len(layout) / 200).tolist()):
-            found.append(cells.call(blocks[(first <= blocks) & (blocks <= end)]))
-            advance(end - first)
+        parts = [
+            blocks[(first <= blocks) & (blocks <= end)]
+            for first, end in pairwise(lumped(layout.contig_edges, len(layout) / 200).tolist())
+        ]
+        for own, part in zip(in_threads(cells.call, parts), parts, strict=True):
+            found.append(own)
+            advance(int(part[-1] - part[0]))
     rows, reads = zip(*found, strict=True)
     has_sites = np.diff(alleles.reads.ranges(layout, layout.contig_edges))[:, 0] > 0
     calls, clones = (

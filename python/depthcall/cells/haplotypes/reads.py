@@ -11,6 +11,7 @@ from depthcall import _core
 from depthcall.cells.arrays import Floats, Ints, Matrix
 from depthcall.cells.layout import Layout
 from depthcall.errors import InputError
+from depthcall.inputs.threads import in_threads
 from depthcall.model.alleles import AlleleCounts, AlleleModel, fit_allele_model
 
 # Rows that are converted at once, so that tens of millions never stand in wide types.
@@ -49,26 +50,26 @@ class SiteReads:
         lengths = np.maximum.reduceat(layout.column("end"), layout.contig_edges[:-1]).astype(np.int64)
         offsets = dict(zip(layout.contig_names, (np.cumsum(lengths) - lengths).tolist(), strict=True))
         spans = _spans(layout, offsets)
-        owners, contigs = (
-            alleles[column].dtype.categories.replace_strict(names, range(len(names)), default=-1).to_numpy()  # type: ignore[attr-defined]
-            for column, names in (("cell", cells), ("chrom", list(offsets)))
-        )
+        owners, contigs = _indices(alleles["cell"], cells), _indices(alleles["chrom"], list(offsets))
         starts, limits = np.r_[list(offsets.values()), 0][contigs], np.r_[lengths, 0][contigs]
         collector = _core.AlleleCollector(len(cells))
-        for rows in alleles.iter_slices(_ROWS_AT_ONCE):
+
+        def add(rows: pl.DataFrame) -> None:
             rows = _heterozygous(rows)
-            owner, contig = (rows[name].to_physical().to_numpy() for name in ("cell", "chrom"))
-            owner, start = owners.take(owner), starts.take(contig)
+            contig = rows["chrom"].to_physical().to_numpy().astype(np.intp)
+            owner, place = owners.take(rows["cell"].to_physical().to_numpy()), starts.take(contig)
             if "pos" in rows:
                 position = rows["pos"].to_numpy() - 1
-                place = start + position
+                place += position
             else:
                 position = rows["start"].to_numpy()
-                place = _usable_middles(start + position, start + rows["end"].to_numpy(), spans)
-            columns: list[NDArray[Any]] = [owner.astype(np.uint32), place, *_counts(rows)]
+                place = _usable_middles(place + position, place + rows["end"].to_numpy(), spans)
+            columns: list[NDArray[Any]] = [owner.view(np.uint32), place, *_counts(rows)]
             if not (is_kept := (owner >= 0) & (position < limits.take(contig))).all():
                 columns = [column[is_kept] for column in columns]
             collector.add(columns[0], columns[1], (columns[2], columns[3], columns[4]))
+
+        list(in_threads(add, alleles.iter_slices(_ROWS_AT_ONCE)))
         kernel, places = collector.finish(spans)
         if not len(places):
             raise InputError(
@@ -109,6 +110,12 @@ class SiteReads:
         )
         both = flat.reshape(*imbalances.shape, len(tried) + 2)
         return both[..., : len(tried)], both[..., len(tried) :]
+
+
+def _indices(column: pl.Series, names: pl.Series | list[str]) -> NDArray[np.int32]:
+    """Return the place among `names`, or -1, of each category of an Enum."""
+    categories: pl.Series = column.dtype.categories  # type: ignore[attr-defined]
+    return categories.replace_strict(names, range(len(names)), default=-1, return_dtype=pl.Int32).to_numpy()
 
 
 def _spans(layout: Layout, offsets: dict[str, int]) -> Ints:

@@ -33,6 +33,8 @@ _REGAINED = 0.02
 _STRAY_COST = 4.0
 # The least standard deviation of a segment's mean, as a share of it.
 _LEAST_STRAYING = 0.02
+# Nats against a piece's departure towards B. Where no other owner phases it, rounding would else choose.
+_TIE_COST = 0.005
 # The log-likelihood of a state with negative copies, which the core drops.
 _IMPOSSIBLE = -1e4
 
@@ -140,7 +142,7 @@ def _options(
     most = np.where(totals.is_haploid[pieces], 0, 2 * copies)[:, None]
     row, state = np.nonzero((twice_b & 1 == 0) & (twice_b >= 0) & (twice_b <= most))
     piece, b = pieces[row], twice_b[row, state] // 2
-    scores = _at(curves, piece, copies[row], b) - costs[piece]
+    scores = _at(curves, piece, copies[row], b) - costs[piece] - _TIE_COST * (_DEPARTURES[state] < 0)
 
     # Where the total changes, so must the state, and each haplotype is hit in proportion to its copies.
     free = np.flatnonzero(is_free[piece])

@@ -35,9 +35,8 @@ class Similar:
         """Compare every cell with some of those that may be donors."""
         blocks = np.flatnonzero(is_autosomal)
         edges = divided(np.array([0, len(blocks)]), min(_WINDOW_BASES / layout.block_size, len(blocks) / 50))
-        observed, expected = (sums(values[:, blocks], edges) for values in (cells.observed, cells.expected))
         # Amplifications would decide a correlation alone.
-        levels = np.minimum(observed / np.maximum(expected, 1e-30), 2.5)
+        levels = np.minimum(cells.levels(blocks, edges), 2.5)
         levels = exact(levels - levels.mean(axis=1, keepdims=True), 2**-16)
         donors, squares = evenly(np.flatnonzero(is_donor), _MOST_DONORS), np.square(levels).sum(axis=1)
         is_similar = levels @ levels[donors].T > _SIMILAR * np.sqrt(squares[:, None] * squares[donors])

@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 import polars as pl
 
-from depthcall.cells.arrays import Flags, Floats, Ints, divided, sums
+from depthcall.cells.arrays import Flags, Floats, Ints, divided
 from depthcall.cells.layout import Layout, Region
 from depthcall.cells.signal.first_pass import FirstPass
 from depthcall.genome.builds import recognise_build
@@ -96,8 +96,8 @@ class Sexes:
         is_special = baselines[0] != baselines[1]
         is_autosomal = ~is_special | is_special.all()
         x, y = (is_special & layout.within(own)[middles] for own in karyotype.sex_contigs)
-        reads, expected = (own.sum(axis=1, where=is_autosomal) for own in (cells.observed, cells.expected))
-        autosomal = np.maximum(reads / np.maximum(expected, 1e-30), 1e-3).astype(np.float64)
+        blocks = np.flatnonzero(is_autosomal)
+        autosomal = np.maximum(cells.levels(blocks, np.array([0, len(blocks)]))[:, 0], 1e-3)
         is_male, is_doubtful = infer_sex(
             *(_median_level(cells, np.flatnonzero(on)) / autosomal for on in (x, y))
         )
@@ -116,5 +116,4 @@ def _median_level(cells: FirstPass, blocks: Ints) -> Floats:
     if not len(blocks):
         return np.full(len(cells.observed), np.nan)
     edges = divided(np.array([0, len(blocks)]), len(blocks) / 9)
-    reads, expected = (sums(own[:, blocks], edges) for own in (cells.observed, cells.expected))
-    return np.asarray(np.median(reads / np.maximum(expected, 1e-30), axis=1))
+    return np.asarray(np.median(cells.levels(blocks, edges), axis=1))

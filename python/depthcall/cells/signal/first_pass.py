@@ -42,6 +42,15 @@ class FirstPass:
         """Return the rows of those cells."""
         return FirstPass(*(getattr(self, field.name)[cells] for field in fields(self)))
 
+    def levels(self, blocks: Ints, edges: Ints) -> Floats:
+        """Return cells × windows of reads over those expected. The windows' `edges` lie among `blocks`."""
+        windows = len(edges) - 1
+        places = np.full(self.observed.shape[1], windows)
+        places[blocks] = np.repeat(np.arange(windows), np.diff(edges))
+        return _core.window_levels(self.observed, self.expected, places.tolist(), windows).reshape(
+            -1, windows
+        )
+
     def with_bias(self, bias: Floats) -> "FirstPass":
         """Return these cells with each block's expected reads multiplied by its `bias`."""
         expected = self.expected * bias.astype(np.float32)

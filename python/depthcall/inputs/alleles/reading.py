@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from depthcall.errors import InputError
+from depthcall.genome.axis import Ints
 from depthcall.genome.contigs import list_names, match_names
 from depthcall.genome.sequence import Genome
 from depthcall.inputs.alleles.cellsnp import cellsnp_batches
@@ -66,12 +67,9 @@ def read_alleles(
         batches = cellsnp_batches(Path(source))
     else:
         batches = table_batches(source, genome)
-    alleles = _collected(name, batches, contigs["chrom"].cast(pl.String).to_list(), cells, samples, genome)
-    start = pl.col("pos").cast(pl.Int64) - 1 if "pos" in alleles else pl.col("start").cast(pl.Int64)
-    last = alleles.lazy().group_by("chrom").agg(pl.col("pos" if "pos" in alleles else "start").max())
-    check_build(
-        name, last.select("chrom", start=start).collect(engine="streaming"), contigs, has_true_lengths=False
-    )
+    chroms = contigs["chrom"].cast(pl.String).to_list()
+    alleles, last = _collected(name, batches, chroms, cells, samples, genome)
+    check_build(name, last, contigs, has_true_lengths=False)
     return _for_bulk(name, alleles) if cells is None else alleles
 
 
@@ -81,31 +79,38 @@ class _Names:
     def __init__(self, column: str) -> None:
         self.column = column
         self.seen = pl.Series(dtype=pl.String)
+        self.names: list[str] = []
 
-    def numbers(self, batch: Table) -> np.ndarray:
-        """Return each row's index into `seen`."""
+    def runs(self, batch: Table) -> tuple[Ints, Ints]:
+        """Return the index into `names`, which have no padding, and the length of each run of one value."""
         values = batch.frame[self.column]
         if values.dtype not in (pl.String, pl.Enum, pl.Categorical) or values.has_nulls():
             values = batch.text(self.column)
         if values.dtype == pl.String:
             runs = values.rle().struct
-            values, lengths = runs["value"], runs["len"].to_numpy()
-            codes = values.cast(pl.Enum(self.seen), strict=False)
-            if codes.has_nulls():
-                self.seen = pl.concat([self.seen, values.filter(codes.is_null()).unique(maintain_order=True)])
-                codes = values.cast(pl.Enum(self.seen))
-            return np.repeat(codes.to_physical().to_numpy(), lengths)
-        distinct = values.unique(maintain_order=True)
-        self.seen = pl.concat([self.seen, distinct.cast(pl.String)]).unique(maintain_order=True)
-        physical = distinct.to_physical().to_numpy()
-        table = np.zeros(int(physical.max(initial=0)) + 1, np.uint32)
-        table[physical] = distinct.cast(pl.String).cast(pl.Enum(self.seen)).to_physical().to_numpy()
-        return np.asarray(table[values.to_physical().to_numpy()])
+            return self._indices(runs["value"]), runs["len"].to_numpy().astype(np.int64)
+        physical = values.to_physical().to_numpy()
+        firsts = np.flatnonzero(np.r_[len(physical) > 0, physical[1:] != physical[:-1]])
+        distinct = values.gather(firsts).unique(maintain_order=True)
+        table = np.zeros(int(physical[firsts].max(initial=0)) + 1, np.int64)
+        table[distinct.to_physical().to_numpy()] = self._indices(distinct.cast(pl.String))
+        return table[physical[firsts]], np.diff(firsts, append=len(physical))
 
-    @property
-    def names(self) -> list[str]:
-        """The spellings so far, with no padding."""
-        return self.seen.str.strip_chars().to_list()
+    def _indices(self, values: pl.Series) -> Ints:
+        codes = values.cast(pl.Enum(self.seen), strict=False)
+        if codes.has_nulls():
+            new = values.filter(codes.is_null()).unique(maintain_order=True)
+            self.seen, self.names = pl.concat([self.seen, new]), self.names + new.str.strip_chars().to_list()
+            codes = values.cast(pl.Enum(self.seen))
+        return codes.to_physical().to_numpy().astype(np.int64)
+
+
+def _spread(known: pl.Series, indices: Ints, lengths: Ints) -> pl.Series:
+    """Return the rows of runs, each of which has one of the `known` values."""
+    codes = known.to_physical()
+    # An Enum leaves the highest code of its type unused, and that comes back as null.
+    rows = np.repeat(codes.fill_null(codes.upper_bound()[0]).to_numpy()[indices], lengths)
+    return pl.Series(known.name, rows).cat.to(known.dtype, strict=False)
 
 
 def _collected(
@@ -115,16 +120,23 @@ def _collected(
     cells: Sequence[str] | None,
     samples: Sequence[str],
     genome: Genome | None,
-) -> pl.DataFrame:
-    """Check and narrow each batch as it comes, so that the whole never stands in wide types."""
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Return the rows, and ``chrom start`` of the last on each contig.
+
+    Each batch is checked and narrowed as it comes, so that the whole never stands in wide types.
+    """
     contig_names, cell_names = _Names("chrom"), _Names("cell")
-    parts, refs = [], []
+    parts, refs, last = [], [], np.zeros(0, np.int64)
+    contig_type, cell_type = pl.Enum(chroms), None if cells is None else pl.Enum(cells)
     for batch in batches:
-        contig = contig_names.numbers(batch)
+        contig, lengths = contig_names.runs(batch)
         matched = match_names(contig_names.names, chroms)
         columns = [_narrow(batch, name) for name in _numbers_in(batch)]
-        known = pl.Series([matched.get(name) for name in contig_names.names], dtype=pl.Enum(chroms))
-        part = pl.DataFrame([known.gather(contig).alias("chrom"), *columns])
+        contigs = pl.Series("chrom", [matched.get(name) for name in contig_names.names], contig_type)
+        part = pl.DataFrame([_spread(contigs, contig, lengths), *columns])
+        last = np.pad(last, (0, len(contigs) - len(last)))
+        places = np.maximum.reduceat(columns[0].to_numpy(), np.cumsum(lengths) - lengths)
+        np.maximum.at(last, contig, places.astype(np.int64) - ("pos" in part))
         if "phase" in batch.frame:
             part = part.with_columns(_phase(batch))
         if "end" in part:
@@ -138,21 +150,22 @@ def _collected(
                 part.select("chrom", pl.col("pos").cast(pl.Int64)).gather_every(step).with_columns(ref)
             )
         if "cell" in batch.frame:
-            cell = cell_names.numbers(batch)
-            wanted = cells if cells is not None else _bulk_cell(source, cell_names.names, samples)
-            known = pl.Series(cell_names.names, dtype=pl.String).cast(pl.Enum(wanted), strict=False)
-            part = part.insert_column(0, known.gather(cell).alias("cell"))
+            runs = cell_names.runs(batch)
+            wanted = cell_type or pl.Enum(_bulk_cell(source, cell_names.names, samples))
+            known = pl.Series("cell", cell_names.names, pl.String).cast(wanted, strict=False)
+            part = part.insert_column(0, _spread(known, *runs))
         elif cells is not None:
             if len(cells) > 1:
                 raise InputError(
                     f"{source} does not say which cell each count is of.", 'add a column "cell".'
                 )
             part = part.select(pl.lit(cells[0], pl.Enum(cells)).alias("cell"), pl.all())
-        is_kept = pl.all_horizontal(pl.col("^(cell|chrom)$").is_not_null())
+        part = part.drop_nulls(["chrom", "cell"] if "cell" in part else "chrom")
         if cells is None:
-            parts.append(part.filter(is_kept).drop("cell", strict=False))
+            parts.append(part.drop("cell", strict=False))
         else:
-            parts.append(part.filter(is_kept, pl.any_horizontal(pl.col("^(ref|alt|a|b)_count$") > 0)))
+            first, second = [column.to_numpy() for column in part if column.name in _COUNTS[:4]]
+            parts.append(part if (has_reads := (first | second) > 0).all() else part.filter(has_reads))
     if not contig_names.names:
         raise InputError(f"{source} has no allele counts.", "check that the command that made it ran well.")
     own_names(source, contig_names.names, chroms)
@@ -160,7 +173,8 @@ def _collected(
         _check_cells(source, cell_names.names, cells)
     if refs and genome is not None:
         _check_refs(source, pl.concat(refs).drop_nulls(), genome)
-    return pl.concat(parts, how="vertical_relaxed", rechunk=False)
+    ends = pl.DataFrame({"chrom": contigs, "start": last}).drop_nulls()
+    return pl.concat(parts, how="vertical_relaxed", rechunk=False), ends
 
 
 def _numbers_in(batch: Table) -> list[str]:
@@ -174,10 +188,12 @@ def _numbers_in(batch: Table) -> list[str]:
 
 
 def _narrow(batch: Table, column: str) -> pl.Series:
-    values = batch.integers(column).to_numpy()
+    given = batch.frame[column]
+    is_sound = given.dtype in (pl.UInt8, pl.UInt16, pl.UInt32) and not given.has_nulls()
+    values = (given if is_sound else batch.integers(column)).to_numpy()
     highest = int(values.max(initial=0))
     if column not in _COUNTS:
-        return pl.Series(column, values.astype(np.uint32) if highest < 2**31 else values)
+        return pl.Series(column, values.astype(np.uint32 if highest < 2**31 else np.int64, copy=False))
     if highest >= _MOST_READS:
         batch.require(pl.Series(values < _MOST_READS), column, "is too large", "give counts of reads.")
     return pl.Series(column, values.astype(np.min_scalar_type(2 * highest)))

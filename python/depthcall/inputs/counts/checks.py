@@ -104,7 +104,9 @@ def checked_counts(
     values: Values, cell: str, is_unusable: NDArray[np.bool_] | np.bool_, place: Callable[[int], str]
 ) -> Values:
     """Return one cell's counts, or raise at a bad one. A missing count (NaN) is 0 in an unusable bin."""
-    if not len(values) or (values.min() >= 0 and float(values.max()) <= MAX_COUNT):
+    if np.can_cast(values.dtype, np.uint32) or not len(values):
+        return values
+    if values.min() >= 0 and float(values.max()) <= MAX_COUNT:
         return values
     values = np.where(np.isnan(values) & is_unusable, 0, values.astype(np.float64))
     for row in np.flatnonzero(~((values >= 0) & (values <= MAX_COUNT)))[:1]:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -16,6 +17,7 @@ from depthcall.genome.builds import with_true_lengths
 from depthcall.inputs.counts.parquet import ParquetFile, write_counts
 from depthcall.inputs.counts.spool import Spool, Values, narrowed
 from depthcall.inputs.format_names import ALLELES_SUFFIX
+from depthcall.inputs.threads import in_threads
 from depthcall.staging import PathLike, Sourced, guards_inputs, staged_file
 
 BIN_COLUMNS = ("chrom", "start", "end", "gc", "mappability", "n_fraction")
@@ -27,7 +29,7 @@ Fetch = Callable[[Sequence[int]], Iterable[Values]]
 """Given the indices of a batch of cells, gives each one's counts as an array with a number for each bin."""
 
 # Large enough to spread the cost of opening a wide file, and small beside the memory of a run.
-_BATCH_VALUES = 1 << 25
+_BATCH_VALUES = 1 << 24
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -63,6 +65,7 @@ class Counts(Sourced):
     sample: str | None = None
     cell_samples: list[str | None] | None = None
     alleles: pl.DataFrame | None = None
+    _alleles_origin: tuple[ParquetFile, pl.DataFrame] | None = None
 
     def __repr__(self) -> str:
         return f"<Counts: {len(self.cells):,} cells, {len(self.bins):,} bins; .table .bins .contigs .tallies>"
@@ -80,9 +83,12 @@ class Counts(Sourced):
 
     def arrays(self, cells: Sequence[int]) -> Iterator[Values]:
         """Yield the counts of each cell at those indices, in whichever numeric type holds them."""
+        for batch in self._batches(cells):
+            yield from self._fetch(batch)
+
+    def _batches(self, cells: Sequence[int]) -> Iterator[list[int]]:
         step = max(1, _BATCH_VALUES // max(1, len(self.bins)))
-        for first in range(0, len(cells), step):
-            yield from self._fetch([int(cell) for cell in cells[first : first + step]])
+        return (list(map(int, cells[first : first + step])) for first in range(0, len(cells), step))
 
     def matrix(self, cells: Sequence[int]) -> NDArray[np.float32]:
         """Return the counts of the cells at those indices, as a C-ordered array of cells × bins."""
@@ -96,15 +102,26 @@ class Counts(Sourced):
         if isinstance(self._fetch, Spool):
             return self
         spool = Spool()
-        with progress.task("Reading counts", len(self.cells)) as advance:
-            for cell, values in enumerate(self.arrays(range(len(self.cells)))):
+
+        def keep(cells: Sequence[int]) -> int:
+            for cell, values in zip(cells, self._fetch(cells), strict=True):
                 spool.append(cell, values[np.newaxis])
-                advance(1)
+            return len(cells)
+
+        with progress.task("Reading counts", len(self.cells)) as advance:
+            for done in in_threads(keep, self._batches(range(len(self.cells)))):
+                advance(done)
         return replace(self, _fetch=spool)
 
     def stored_in(self, file: ParquetFile) -> Self:
         """Return these counts, marked as the content of `file` so that `write` may copy it."""
         return replace(self, _origin=(file, self))
+
+    def with_alleles(self, alleles: pl.DataFrame, file: ParquetFile | None) -> Self:
+        """Return these counts with `alleles`. If their `file` holds nothing else, `write` may copy it."""
+        if file is None or (file.rows, file.schema.keys()) != (len(alleles), alleles.schema.keys()):
+            return replace(self, alleles=alleles, _alleles_origin=None)
+        return replace(self, alleles=alleles, _alleles_origin=(file, alleles))
 
     @guards_inputs(output="path")
     def write(self, path: PathLike, *, force: bool = False) -> None:
@@ -113,17 +130,23 @@ class Counts(Sourced):
         Any `alleles` go beside them, with ``.alleles.parquet`` after `path`.
         """
         with staged_file(path, force=force, companions=[ALLELES_SUFFIX]) as scratch:
-            if self.alleles is not None:
-                # With tens of millions of rows, a stronger codec takes as long as a call.
-                self.alleles.write_parquet(f"{scratch}{ALLELES_SUFFIX}", compression="lz4", statistics=False)
-            if not (
-                self._origin and self._has_layout_of(self._origin[1]) and self._origin[0].copy_to(scratch)
-            ):
-                loaded = self.loaded()
-                cells = range(len(self.cells))
-                write_counts(
-                    scratch, self.bins, self.cells, lambda: loaded.arrays(cells), self.contigs, self.tallies
-                )
+            self._write_alleles(Path(f"{scratch}{ALLELES_SUFFIX}"))
+            self._write_counts(scratch)
+
+    def _write_counts(self, path: Path) -> None:
+        if not (self._origin and self._has_layout_of(self._origin[1]) and self._origin[0].copy_to(path)):
+            loaded, cells = self.loaded(), range(len(self.cells))
+            write_counts(
+                path, self.bins, self.cells, lambda: loaded.arrays(cells), self.contigs, self.tallies
+            )
+
+    def _write_alleles(self, path: Path) -> None:
+        origin = self._alleles_origin
+        if self.alleles is not None and not (
+            origin and origin[1] is self.alleles and origin[0].copy_to(path)
+        ):
+            # With tens of millions of rows, a stronger codec takes as long as a call.
+            self.alleles.write_parquet(path, compression="lz4", statistics=False)
 
     def _has_layout_of(self, other: "Counts") -> bool:
         return (

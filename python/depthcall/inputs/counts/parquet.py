@@ -44,7 +44,8 @@ class ParquetFile:
             self.schema = pl.read_parquet_schema(self._rewound())
             self.metadata = pl.read_parquet_metadata(self._rewound())
             self._metadata = self.metadata.get(_METADATA_KEY)
-            check_rows(self.name, pl.scan_parquet(self._rewound()).select(pl.len()).collect().item())
+            self.rows: int = pl.scan_parquet(self._rewound()).select(pl.len()).collect().item()
+            check_rows(self.name, self.rows)
 
     def read(self, columns: Sequence[str]) -> pl.DataFrame:
         """Return those columns, whatever characters their names hold."""

@@ -25,7 +25,8 @@ def refuse_logarithms(counts: Counts, source: str, cells: list[int] | None = Non
     """Raise if most of `cells`, or of a few of all the cells, hold logarithms or roots."""
     cells = cells or np.unique(np.linspace(0, len(counts.cells) - 1, _CHECKED_CELLS, dtype=int)).tolist()
     columns = zip(cells, counts.arrays(cells), strict=True)
-    found = [cell for cell, values in columns if _is_logarithm(values) or _is_root(values)]
+    fractional = ((cell, values) for cell, values in columns if values.dtype.kind == "f")
+    found = [cell for cell, values in fractional if _is_logarithm(values) or _is_root(values)]
     if 2 * len(found) > len(cells):
         raise InputError(
             f'{source}: the values of "{counts.cells[found[0]]}" are not counts of reads, but logarithms or '

@@ -133,8 +133,13 @@ def _numbers(column: pl.Series) -> Numbers:
         return np.zeros(len(column))
     column = unnamed(column)
     column = column.str.strip_chars().str.replace(",", ".") if column.dtype == pl.String else column
-    values = np.nan_to_num(column.cast(pl.Float64, strict=False).to_numpy())
-    return np.asarray(values.clip(-1e18, 1e18))
+    values = column.cast(pl.Float64, strict=False).to_numpy()
+    is_sound = column.dtype.is_integer() and not column.has_nulls()
+    return np.asarray(values if is_sound else np.nan_to_num(values).clip(-1e18, 1e18))
+
+
+def _is_whole(values: Numbers) -> bool:
+    return bool((values == np.rint(values)).all())
 
 
 def _describing_bins(table: Table, columns: dict[str, Numbers]) -> set[str]:
@@ -144,21 +149,23 @@ def _describing_bins(table: Table, columns: dict[str, Numbers]) -> set[str]:
     is_inner = np.diff(contig) == 0
     start = _numbers(frame["start" if "start" in frame else "pos"])
     width = _numbers(frame["end"]) - start if "end" in frame else None
-    has_counts = any(values.max() > 1 and (values % 1 == 0).all() for values in columns.values())
+    has_counts = any(values.max() > 1 and _is_whole(values) for values in columns.values())
     has_noise = any(
-        np.diff(values)[is_inner].astype(bool).sum() > len(values) / 2 for values in columns.values()
+        np.count_nonzero((values[1:] != values[:-1]) & is_inner) > len(values) / 2
+        for values in columns.values()
     )
-    has_reads = "reads" in columns and (columns["reads"] % 1 == 0).all()
+    has_reads = "reads" in columns and _is_whole(columns["reads"])
+    has_inner = np.count_nonzero(is_inner) >= _FEWEST_ROWS - 1
 
     def describes(values: Numbers) -> bool:
-        steps = np.diff(values)
+        rises = values[1:] > values[:-1]
         return bool(
-            (is_inner.sum() >= _FEWEST_ROWS - 1 and (steps[is_inner] > 0).all())
-            or (steps > 0).all()
-            or (has_noise and values.any() and not steps[is_inner].any())
+            (has_inner and (rises | ~is_inner).all())
+            or rises.all()
+            or (has_noise and not ((values[1:] != values[:-1]) & is_inner).any() and values.any())
             or (width is not None and width.max() > 1 and (np.abs(values - width) <= 1).all())
             # Beside counts, fractions under 1 are shares. Beside the reads, any fractions are made from them.
-            or ((2 * values % 1 != 0).any() and (has_reads or (has_counts and values.max() <= 1)))
+            or ((has_reads or (has_counts and values.max() <= 1)) and not _is_whole(2 * values))
         )
 
     return {name for name, values in columns.items() if describes(values)}
@@ -166,7 +173,7 @@ def _describing_bins(table: Table, columns: dict[str, Numbers]) -> set[str]:
 
 def _is_total(total: Numbers, edges: list[Numbers], others: Callable[[], list[Numbers]]) -> bool:
     """Whether a column is the sum of the others. It is at least that of the others at the `edges`."""
-    if not total.any() or (2.001 * total < np.sum(edges, axis=0)).any():
+    if not total.any() or (2.001 * total < sum(edges)).any():
         return False
     rest = others()
     first = total[: len(rest[0])]

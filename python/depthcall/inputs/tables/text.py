@@ -12,6 +12,7 @@ from depthcall.inputs.formats import is_parquet, reading
 from depthcall.inputs.tables.head import HEAD_ROWS, Head, match_headings, match_row_names, read_head
 from depthcall.inputs.tables.layouts import Holds, Layout, layouts_of
 from depthcall.inputs.tables.table import Aliases, Table, check_rows, joined, missing_columns, unnamed
+from depthcall.inputs.threads import in_threads
 from depthcall.staging import PathLike
 
 TableSource = pl.DataFrame | pl.LazyFrame | PathLike
@@ -116,8 +117,9 @@ class FrameTable:
 
     def batches(self, numbers: Collection[str] = ()) -> Iterator[Table]:
         """Yield the rows in one batch or more."""
-        for first in range(0, max(self._rows, 1), _BATCH_ROWS):
-            yield self._read(first, _BATCH_ROWS)
+        return in_threads(
+            lambda first: self._read(first, _BATCH_ROWS), range(0, max(self._rows, 1), _BATCH_ROWS)
+        )
 
     def read(self) -> Table:
         """Return all the rows."""

@@ -2,6 +2,8 @@
 
 use std::array;
 
+use rayon::prelude::*;
+
 use super::{Cell, STRAY, math, require_tiling};
 use crate::network::{Jumps, Reader, Scores, best_path, computed};
 use crate::{Error, require};
@@ -12,6 +14,8 @@ pub const FOLLOW: f64 = 3.5;
 pub const ANCHOR: f64 = 2.8;
 /// The level above which noise is mostly bias, whose variance grows with the square of the level.
 pub const HIGH_LEVEL: f64 = 2.0;
+/// Bins from which a path takes about a millisecond, as that of a pseudobulk does.
+const SHARED_BINS: usize = 50_000;
 
 /// Copy numbers along the bins: `copies[i]` holds from `edges[i]` to `edges[i + 1]`.
 #[derive(Clone, Debug, Default)]
@@ -85,16 +89,20 @@ impl Network {
     /// If there are too many states, or the contigs or the `prior` do not tile the bins.
     pub fn best_profile(&self, cell: Cell<'_>, contigs: &[usize], prior: &Profile) -> Result<Profile, Error> {
         prior.check(cell.counts.len())?;
-        let mut profile = Profile::default();
-        for (start, bins) in cell.split(contigs)? {
+        let contigs: Vec<_> = cell.split(contigs)?.collect();
+        // Threads share the contigs, if there are bins enough to repay waking them.
+        let least = if cell.counts.len() < SHARED_BINS { contigs.len() } else { 1 };
+        let paths = contigs.par_iter().with_min_len(least).map(|&(start, bins)| {
             let (first, last) = (prior.segment_at(start), prior.segment_at(start + bins.counts.len() - 1));
             let sites = prior.edges[first + 1..=last].iter().map(|edge| edge - start).collect();
             let prior = prior.copies[first..=last].iter().map(|&copies| self.nearest(copies)).collect();
             let contig = Contig { bins, network: self, prior, sites };
-            for segment in best_path(&contig, &contig, 1)? {
-                profile.edges.push(start + segment.start);
-                profile.copies.push(self.copies[segment.state]);
-            }
+            Ok((start, best_path(&contig, &contig, 1)?))
+        });
+        let mut profile = Profile::default();
+        for (start, path) in paths.collect::<Result<Vec<_>, Error>>()? {
+            profile.edges.extend(path.iter().map(|segment| start + segment.start));
+            profile.copies.extend(path.iter().map(|segment| self.copies[segment.state]));
         }
         profile.edges.push(cell.counts.len());
         Ok(profile)
@@ -141,6 +149,8 @@ impl Scores for Contig<'_> {
                 let (gains, costs) = (gains, costs);
                 let bins = self.bins.counts[first..].iter().zip(&self.bins.expected[first..]);
                 for (row, (&count, &expected)) in rows.iter_mut().zip(bins) {
+                    // Otherwise the compiler takes its vectors across the rows, and then has to transpose them.
+                    let row = std::hint::black_box(row);
                     for lane in 0..LANES {
                         row[lane] = f64::from(count * gains[lane] - expected * costs[lane]);
                     }

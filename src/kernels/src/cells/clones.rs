@@ -4,6 +4,7 @@ use rayon::prelude::*;
 
 use super::candidates::{Network, Profile};
 use super::{Cell, Sums, math, require_tiling, stretches};
+use crate::simd::vectorised;
 use crate::{Error, require};
 
 /// Cost of a breakpoint between blocks, in nats: the log of the blocks for each of a tumour's breakpoints.
@@ -12,6 +13,8 @@ const PENALTY: f64 = 4.8;
 const LEVEL_ERROR: f64 = 0.04;
 /// The share of a genome at which waves are taken: a small arm, such as tells two clones apart.
 const ARM_SHARE: f64 = 1.0 / 80.0;
+/// The shares of the cells at which a new clone is tried, each half the last: down to one cell in 46,000.
+const SHARES: usize = 16;
 
 /// A cell's copy number in each block.
 struct Member {
@@ -141,8 +144,7 @@ impl Blocks {
         self.check(cells)?;
         let mut totals = vec![0.0; 2 * self.width()];
         for &cell in cells {
-            let own = self.members[cell].totals.as_flattened();
-            totals.iter_mut().zip(own).for_each(|(total, &own)| *total += f64::from(own));
+            math::add_to(&mut totals, self.members[cell].totals.as_flattened());
         }
         Ok([0, 1].map(|side| {
             let before =
@@ -177,6 +179,46 @@ impl Blocks {
     fn check(&self, cells: &[usize]) -> Result<(), Error> {
         require(cells.iter().all(|&cell| cell < self.members.len()), "there is no such cell")
     }
+}
+
+/// What a new clone adds to the log-likelihood at its best share of the cells, and that share.
+///
+/// `gains` has the nats by which each cell prefers it. Its best cells would gain from their own private
+/// events, so none counts for more than the one of rank `fewest`. The shares tried are 2^-0.5, 2^-1.5 and so on.
+///
+/// # Errors
+/// If there is no cell, or `fewest` is 0.
+pub fn worth(gains: &[f32], fewest: usize) -> Result<[f64; 2], Error> {
+    require(fewest > 0 && !gains.is_empty(), "a clone needs cells")?;
+    let mut terms = gains.to_vec();
+    let most = *terms.select_nth_unstable_by(gains.len().saturating_sub(fewest), f32::total_cmp).1;
+    let (mut outside, mut inside) = (terms.clone(), terms.clone());
+    vectorised(
+        #[inline(always)]
+        || {
+            // Each cell's two likelihoods are relative to the larger, so that neither overflows.
+            for (((larger, outside), inside), gain) in
+                terms.iter_mut().zip(&mut outside).zip(&mut inside).zip(gains)
+            {
+                *larger = gain.min(most).max(0.0);
+                (*outside, *inside) = (math::exp(-*larger), math::exp(gain.min(most) - *larger));
+            }
+            let (larger, mut best) = (math::sum(&terms), [f64::NEG_INFINITY, 0.0]);
+            let mut share = std::f32::consts::FRAC_1_SQRT_2;
+            for _ in 0..SHARES {
+                for ((term, outside), inside) in terms.iter_mut().zip(&outside).zip(&inside) {
+                    *term = math::ln_single((1.0 - share) * outside + share * inside);
+                }
+                // The log-likelihood is concave in the share, so it falls for good once it falls.
+                let total = larger + math::sum(&terms);
+                if total <= best[0] {
+                    break;
+                }
+                (best, share) = ([total, share.into()], share / 2.0);
+            }
+            Ok(best)
+        },
+    )
 }
 
 /// Minus the log-likelihood of a chunk's levels, up to a constant.

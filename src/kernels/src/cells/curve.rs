@@ -51,11 +51,11 @@ pub fn expect(
         || {
             let bins = row.len();
             let terms: [&[f32]; TERMS] = array::from_fn(|term| &terms.0[term][first..][..bins]);
+            let exposure = &exposure[first..][..bins];
             for bin in 0..bins {
-                row[bin] = (0..TERMS).fold(0.0, |sum, term| sum + slopes[term] * terms[term][bin]);
-            }
-            for (value, exposure) in row.iter_mut().zip(&exposure[first..]) {
-                *value = exposure * exp(*value);
+                // In pairs, so that no addition waits long for another.
+                let pair = |at: usize| slopes[at] * terms[at][bin] + slopes[at + 1] * terms[at + 1][bin];
+                row[bin] = exposure[bin] * exp((pair(0) + pair(2)) + (pair(4) + pair(6)));
             }
         },
     );

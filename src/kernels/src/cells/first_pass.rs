@@ -70,7 +70,7 @@ pub fn fit(
     search: &Search<'_>,
     cell: &mut Grouped,
 ) -> Result<Fit, Error> {
-    let bins = genome.rows.len();
+    let bins = genome.rows.bins();
     require_tiling(blocks, bins)?;
     genome.gather(reads, cell)?;
     let block_sums = |values: &[f32]| -> Vec<f32> {
@@ -84,9 +84,16 @@ pub fn fit(
     let ceiling = (HIGHEST_LEVEL * (total / bins as f64 + 2.0)) as f32;
     let fullest = vectorised(
         #[inline(always)]
-        || cell.counts.iter().map(|count| count.to_bits()).max().map_or(0.0, f32::from_bits),
+        || {
+            // The bits of floats that are not negative sort as the floats do.
+            let mut fullest = 0;
+            for count in &mut cell.counts {
+                fullest = count.to_bits().max(fullest);
+                *count = count.min(ceiling);
+            }
+            f32::from_bits(fullest)
+        },
     );
-    cell.counts.iter_mut().for_each(|count| *count = count.min(ceiling));
 
     let size = ((STRETCH_BASES / genome.bin_size()) as usize).max(STRETCH_BINS);
     let sampled: Vec<Range<usize>> = stretches(genome.contigs)

@@ -1,7 +1,6 @@
 //! What all cells share: the usable bins, and where their counts lie among all bins.
 
 use super::curve::{self, Coefficients, Terms};
-use super::math::LANES;
 use super::{Grouped, math, require_tiling};
 use crate::simd::vectorised;
 use crate::{Error, require};
@@ -18,50 +17,84 @@ pub enum Reads<'a> {
 }
 
 impl Reads<'_> {
-    /// Writes the reads in these `rows` into `counts`.
-    ///
-    /// # Errors
-    /// If the cell lacks one of the rows.
-    pub fn gather(self, rows: &[u32], counts: &mut [f32]) -> Result<(), Error> {
-        let is_whole = match self {
-            Self::U8(all) => gather(all, rows, counts, f32::from),
-            Self::U16(all) => gather(all, rows, counts, f32::from),
-            Self::U32(all) => gather(all, rows, counts, |value| value as f32),
-            Self::F32(all) => gather(all, rows, counts, |value| value),
-            Self::F64(all) => gather(all, rows, counts, |value| value as f32),
-        };
-        require(is_whole, "a cell needs a count for each bin")
+    /// Writes the reads in the bins from `row` on into `counts`, and returns whether the cell has them all.
+    #[inline(always)]
+    fn convert(self, row: usize, counts: &mut [f32]) -> bool {
+        match self {
+            Self::U8(all) => convert(all, row, counts, f32::from),
+            Self::U16(all) => convert(all, row, counts, f32::from),
+            Self::U32(all) => convert(all, row, counts, |value| value as f32),
+            Self::F32(all) => convert(all, row, counts, |value| value),
+            Self::F64(all) => convert(all, row, counts, |value| value as f32),
+        }
     }
 }
 
-/// Returns whether `all` has every one of the `rows`.
-fn gather<T: Copy>(all: &[T], rows: &[u32], counts: &mut [f32], convert: impl Fn(T) -> f32) -> bool {
-    vectorised(
-        #[inline(always)]
-        || {
-            rows.chunks(LANES).zip(counts.chunks_mut(LANES)).all(|(rows, counts)| {
-                // Most usable bins follow the one before, and such a run converts as a vector.
-                let run = all.get(rows[0] as usize..).and_then(<[T]>::first_chunk::<LANES>);
-                if let (Some(run), Ok(rows)) = (run, <&[u32; LANES]>::try_from(rows))
-                    && *rows == std::array::from_fn(|at| rows[0].wrapping_add(at as u32))
-                    && let Ok(counts) = <&mut [f32; LANES]>::try_from(&mut *counts)
-                {
-                    *counts = run.map(&convert);
-                    return true;
+#[inline(always)]
+fn convert<T: Copy>(all: &[T], row: usize, counts: &mut [f32], single: impl Fn(T) -> f32) -> bool {
+    let Some(values) = all.get(row..row + counts.len()) else { return false };
+    for (count, &value) in counts.iter_mut().zip(values) {
+        *count = single(value);
+    }
+    true
+}
+
+/// Where some bins lie among all bins. Most follow the one before, so they are kept as runs.
+pub struct Rows {
+    /// The edges of the runs, among these bins.
+    edges: Vec<usize>,
+    /// Each run's first row.
+    firsts: Vec<usize>,
+}
+
+impl Rows {
+    /// Takes each bin's row.
+    pub fn new(rows: &[u32]) -> Self {
+        let mut runs = Self { edges: vec![0], firsts: Vec::new() };
+        for run in rows.chunk_by(|&row, &next| row.checked_add(1) == Some(next)) {
+            runs.edges.push(runs.bins() + run.len());
+            runs.firsts.push(run[0] as usize);
+        }
+        runs
+    }
+
+    /// All of so many `bins`.
+    pub fn all(bins: usize) -> Self {
+        Self { edges: vec![0, bins], firsts: vec![0] }
+    }
+
+    /// The number of these bins.
+    pub fn bins(&self) -> usize {
+        self.edges[self.firsts.len()]
+    }
+
+    /// Fills `counts` with the `reads` in these bins, from the `first` on.
+    ///
+    /// # Errors
+    /// If the cell lacks one of the rows.
+    pub fn gather(&self, reads: Reads<'_>, first: usize, counts: &mut [f32]) -> Result<(), Error> {
+        let end = first + counts.len();
+        let runs = self.edges.partition_point(|&edge| edge <= first) - 1
+            ..self.edges.partition_point(|&edge| edge < end);
+        let mut is_whole = true;
+        vectorised(
+            #[inline(always)]
+            || {
+                for run in runs {
+                    let (start, stop) = (self.edges[run].max(first), self.edges[run + 1].min(end));
+                    let row = self.firsts[run] + start - self.edges[run];
+                    is_whole &= reads.convert(row, &mut counts[start - first..stop - first]);
                 }
-                let mut pairs = counts.iter_mut().zip(rows);
-                pairs.all(|(count, &row)| {
-                    all.get(row as usize).map(|&value| *count = convert(value)).is_some()
-                })
-            })
-        },
-    )
+            },
+        );
+        require(is_whole, "a cell needs a count for each bin")
+    }
 }
 
 /// The usable bins.
 pub struct Genome<'a> {
     /// Each one's row among all bins.
-    pub rows: &'a [u32],
+    pub rows: &'a Rows,
     /// The reads that it gets for each copy, up to a cell's own curve and depth.
     pub exposure: &'a [f32],
     /// What a cell's curve responds to.
@@ -76,7 +109,7 @@ impl Genome<'_> {
     /// # Errors
     /// If the fields are of different bins.
     pub fn checked(self) -> Result<Self, Error> {
-        let bins = self.rows.len();
+        let bins = self.rows.bins();
         require(self.exposure.len() == bins && self.bases.len() == bins + 1, "each bin needs every field")?;
         require_tiling(self.contigs, bins)?;
         Ok(self)
@@ -84,7 +117,7 @@ impl Genome<'_> {
 
     /// The mean bases in a bin.
     pub(super) fn bin_size(&self) -> f64 {
-        self.bases[self.rows.len()] as f64 / self.rows.len() as f64
+        self.bases[self.rows.bins()] as f64 / self.rows.bins() as f64
     }
 
     /// Fills `cell` with the usable `reads`. Its expected counts are yet to be written.
@@ -92,9 +125,9 @@ impl Genome<'_> {
     /// # Errors
     /// If the cell lacks a bin.
     pub fn gather(&self, reads: Reads<'_>, cell: &mut Grouped) -> Result<(), Error> {
-        cell.counts.resize(self.rows.len(), 0.0);
-        cell.expected.resize(self.rows.len(), 0.0);
-        reads.gather(self.rows, &mut cell.counts)
+        cell.counts.resize(self.rows.bins(), 0.0);
+        cell.expected.resize(self.rows.bins(), 0.0);
+        self.rows.gather(reads, 0, &mut cell.counts)
     }
 
     /// Spreads the reads of `cell` by this curve, and returns the factor that the curve needs for that.

@@ -2,6 +2,8 @@
 
 use std::f64::consts::{FRAC_1_SQRT_2, LN_2};
 
+use crate::simd::vectorised;
+
 /// The values that the widest vector holds. Narrower ones take several turns, in the same order.
 pub const LANES: usize = 16;
 pub type Lanes = [f32; LANES];
@@ -29,10 +31,10 @@ pub fn exp(value: f32) -> f32 {
     let value = value.clamp(-60.0, 60.0);
     let shifted = value * std::f32::consts::LOG2_E + ROUNDER;
     let rest = value - (shifted - ROUNDER) * std::f32::consts::LN_2;
-    let mut series = 1.0 / 720.0;
-    for factorial in [120.0, 24.0, 6.0, 2.0, 1.0, 1.0] {
-        series = series * rest + 1.0 / factorial;
-    }
+    // Taylor's series by Estrin's scheme, whose products need not wait for each other.
+    let square = rest * rest;
+    let high = (1.0 / 24.0 + rest * (1.0 / 120.0)) + square * (1.0 / 720.0);
+    let series = ((1.0 + rest) + square * (0.5 + rest * (1.0 / 6.0))) + (square * square) * high;
     series * f32::from_bits(shifted.to_bits().wrapping_add(127) << 23)
 }
 
@@ -67,6 +69,18 @@ pub fn sum(values: &[f32]) -> f64 {
         sum += total(sums) + f64::from(rest.iter().sum::<f32>());
     }
     sum
+}
+
+/// Adds each of the `values` to its one of the `totals`.
+pub fn add_to(totals: &mut [f64], values: &[f32]) {
+    vectorised(
+        #[inline(always)]
+        || {
+            for (total, &value) in totals.iter_mut().zip(values) {
+                *total += f64::from(value);
+            }
+        },
+    );
 }
 
 /// The natural logarithm of a positive normal number, to about 10⁻⁵, with no division.

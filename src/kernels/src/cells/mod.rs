@@ -7,6 +7,7 @@
 //! A cell is its read `counts` and the `expected` counts at a constant copy number. `edges` cut its bins into
 //! stretches: they start at 0, rise strictly, and end at the number of bins.
 
+pub mod bias;
 pub mod breakpoints;
 pub mod call;
 pub mod candidates;
@@ -80,6 +81,21 @@ impl<'a> Cell<'a> {
     #[inline(always)]
     fn totals(self) -> [f64; 2] {
         [math::sum(self.counts), math::sum(self.expected)]
+    }
+
+    /// Reads over those expected in each of so many `windows`. A bin is in its one of `places`, if any.
+    ///
+    /// # Errors
+    /// If a bin has no place.
+    pub fn levels(self, places: &[usize], windows: usize) -> Result<Vec<f64>, Error> {
+        require(places.len() == self.counts.len(), "each bin needs its window")?;
+        let mut sums = vec![[0.0; 2]; windows];
+        for ((&count, &expected), &place) in self.counts.iter().zip(self.expected).zip(places) {
+            if let Some(sum) = sums.get_mut(place) {
+                *sum = [sum[0] + f64::from(count), sum[1] + f64::from(expected)];
+            }
+        }
+        Ok(sums.iter().map(|[reads, expected]| reads / expected.max(1e-30)).collect())
     }
 
     /// The cell in larger bins, which lie between `edges`.

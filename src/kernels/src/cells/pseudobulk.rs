@@ -3,8 +3,9 @@
 use rayon::prelude::*;
 
 use super::curve::{self, Coefficients};
-use super::genome::{Genome, Reads};
-use super::require_tiling;
+use super::genome::{Genome, Reads, Rows};
+use super::{math, require_tiling};
+use crate::simd::vectorised;
 use crate::{Error, require};
 
 /// Bins that a thread takes at once, so that their terms stay in its cache for all the cells.
@@ -15,12 +16,12 @@ const TILE: usize = 4096;
 /// # Errors
 /// If a cell has fewer bins.
 pub fn add_reads(cells: &[Reads<'_>], totals: &mut [f64]) -> Result<(), Error> {
+    let rows = Rows::all(totals.len());
     totals.par_chunks_mut(TILE).enumerate().try_for_each(|(tile, totals)| {
-        let rows: Vec<u32> = (tile * TILE..).take(totals.len()).map(|row| row as u32).collect();
-        let mut counts = vec![0.0; rows.len()];
-        for cell in cells {
-            cell.gather(&rows, &mut counts)?;
-            totals.iter_mut().zip(&counts).for_each(|(total, &count)| *total += f64::from(count));
+        let mut counts = vec![0.0; totals.len()];
+        for &cell in cells {
+            rows.gather(cell, tile * TILE, &mut counts)?;
+            math::add_to(totals, &counts);
         }
         Ok(())
     })
@@ -48,7 +49,7 @@ pub fn add_members(
     blocks: &[usize],
     sums: &mut [f32],
 ) -> Result<(), Error> {
-    let bins = genome.rows.len();
+    let bins = genome.rows.bins();
     require_tiling(blocks, bins)?;
     let fits =
         |cell: &Member<'_>| cell.factors.len() + 1 == blocks.len() && cell.group < sums.len() / (2 * bins);
@@ -63,16 +64,23 @@ pub fn add_members(
             blocks.partition_point(|&edge| edge <= first) - 1..blocks.partition_point(|&edge| edge < end);
         let mut values = [vec![0.0; end - first], vec![0.0; end - first]];
         for cell in members {
-            cell.reads.gather(&genome.rows[first..end], &mut values[0])?;
+            genome.rows.gather(cell.reads, first, &mut values[0])?;
             curve::expect(genome.exposure, &genome.terms, cell.coefficients, first, &mut values[1]);
-            for (side, values) in values.iter().enumerate() {
-                for block in inside.clone() {
-                    let bins = blocks[block].max(first) - first..blocks[block + 1].min(end) - first;
-                    let (sums, factor) =
-                        (&mut sums[2 * cell.group + side][bins.clone()], cell.factors[block][side]);
-                    sums.iter_mut().zip(&values[bins]).for_each(|(sum, value)| *sum += factor * value);
-                }
-            }
+            vectorised(
+                #[inline(always)]
+                || {
+                    for (side, values) in values.iter().enumerate() {
+                        let sums = &mut *sums[2 * cell.group + side];
+                        for block in inside.clone() {
+                            let bins = blocks[block].max(first) - first..blocks[block + 1].min(end) - first;
+                            let factor = cell.factors[block][side];
+                            for (sum, value) in sums[bins.clone()].iter_mut().zip(&values[bins]) {
+                                *sum += factor * value;
+                            }
+                        }
+                    }
+                },
+            );
         }
         Ok(())
     })

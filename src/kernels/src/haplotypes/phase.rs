@@ -5,6 +5,8 @@
 
 use std::ops::Range;
 
+use rayon::prelude::*;
+
 use super::Reads;
 use crate::cells::math::{exp, ln_single};
 use crate::model::alleles::{Emissions, Model};
@@ -103,7 +105,8 @@ impl<'a> Phaser<'a> {
     pub fn new(reads: &'a Reads, model: &'a Model) -> Self {
         let chances = Chances::new(model, std::array::from_fn(|at| at as f64 / (2 * STEPS) as f64), reads);
         let votes =
-            chances.listed.iter().flat_map(|row| (0..=2 * STEPS).map(|step| Vote::new(row, step))).collect();
+            chances.listed.par_iter().flat_map_iter(|row| (0..=2 * STEPS).map(|step| Vote::new(row, step)));
+        let votes = votes.collect();
         Self { reads, model, chances, votes }
     }
 
@@ -145,7 +148,10 @@ impl<'a> Phaser<'a> {
         // A genotype that the model rules out must not set the scale of the others.
         let top =
             logs[0].max(logs[1]).max(if neither + both > 0.0 { logs[2].max(logs[3]) } else { f32::MIN });
-        let chances = logs.map(|log| exp((log - top).min(0.0)));
+        let mut chances = logs;
+        for chance in &mut chances {
+            *chance = exp((*chance - top).min(0.0));
+        }
         let on_a = [0.5, 1.0 - FLIPPED_SHARE, FLIPPED_SHARE][(self.reads.phases[site] + 1) as usize];
         let [right, switched] = [on_a, 1.0 - on_a].map(|on_a| {
             let priors =

@@ -1,6 +1,7 @@
 //! The reads at each site, packed into four bytes for each owner that has any.
 
 use std::ops::Range;
+use std::sync::{Mutex, PoisonError};
 
 use rayon::prelude::*;
 
@@ -9,6 +10,8 @@ use crate::{Error, require};
 
 /// Places are sorted in buckets of 2 to this power, about a megabase, which fit the cache.
 const BUCKET_BITS: u32 = 20;
+/// Sites that a thread pools at once: about a millisecond's work.
+const POOLED_AT_ONCE: usize = 1 << 13;
 /// The most owners. It leaves five bits for each of a row's counts.
 const MOST_OWNERS: usize = 1 << 22;
 /// The end of the axis of places: a thousand human genomes.
@@ -49,66 +52,93 @@ impl Packing {
     }
 }
 
-/// Gathers rows that come in any order.
+/// Some rows, grouped by bucket.
+struct Part {
+    /// From the highest bits: a row's place in its bucket, two for its phase plus one, and the row.
+    rows: Vec<u64>,
+    /// Where each bucket starts, and where the last ends.
+    starts: Vec<usize>,
+}
+
+impl Part {
+    fn bucket(&self, index: usize) -> &[u64] {
+        self.starts.get(index..index + 2).map_or(&[], |edges| &self.rows[edges[0]..edges[1]])
+    }
+}
+
+/// Gathers rows that come in any order, from any thread.
 pub struct Collector {
     owners: usize,
     packing: Packing,
-    /// From the highest bits: a row's place in its bucket, two for its phase plus one, and the row.
-    buckets: Vec<Vec<u64>>,
+    parts: Mutex<Vec<Part>>,
 }
 
 impl Collector {
     /// # Errors
     /// If there are no `owners`, or millions.
     pub fn new(owners: usize) -> Result<Self, Error> {
-        Ok(Self { owners, packing: Packing::new(owners)?, buckets: Vec::new() })
+        Ok(Self { owners, packing: Packing::new(owners)?, parts: Mutex::default() })
     }
 
-    /// Adds an owner's reads at a `place` on an axis that has all contigs end to end.
+    /// Adds the `owners`' reads at their `places`, on an axis that has all contigs end to end.
     ///
     /// # Errors
-    /// If the owner or the place is out of range.
-    #[inline]
-    pub fn add(&mut self, owner: u32, place: i64, site: Site) -> Result<(), Error> {
+    /// If an owner or a place is out of range.
+    pub fn add(&self, owners: &[u32], places: &[i64], site: impl Fn(usize) -> Site) -> Result<(), Error> {
+        let highest_owner = owners.iter().fold(0, |most, &owner| owner.max(most));
         require(
-            (owner as usize) < self.owners && (0..MOST_PLACES).contains(&place),
-            "a row is out of range",
+            owners.len() == places.len() && (highest_owner as usize) < self.owners,
+            "an owner is out of range",
         )?;
-        let (bucket, offset) = ((place >> BUCKET_BITS) as usize, place as u64 % (1 << BUCKET_BITS));
-        if bucket >= self.buckets.len() {
-            self.buckets.resize(bucket + 1, Vec::new());
+        let mut starts = vec![0; 2];
+        for run in places.chunk_by(|a, b| a >> BUCKET_BITS == b >> BUCKET_BITS) {
+            require((0..MOST_PLACES).contains(&run[0]), "a place is out of range")?;
+            let slot = (run[0] >> BUCKET_BITS) as usize + 2;
+            starts.resize(starts.len().max(slot + 1), 0);
+            starts[slot] += run.len();
         }
-        let key = offset << 2 | (site.phase.clamp(-1, 1) + 1) as u64;
-        if site.reference > 0 || site.alternative > 0 {
-            let row = self.packing.pack(owner, site.reference, site.alternative);
-            let bucket = &mut self.buckets[bucket];
-            if bucket.len() == bucket.capacity() {
-                // Doubling would leave hundreds of megabytes unused.
-                bucket.reserve_exact(bucket.len() / 4 + 64);
-            }
-            bucket.push(key << 32 | u64::from(row));
+        for slot in 1..starts.len() {
+            starts[slot] += starts[slot - 1];
         }
+        // The slot after a bucket's own moves from the bucket's start to its end.
+        let mut rows = vec![0; places.len()];
+        for (at, (&owner, &place)) in owners.iter().zip(places).enumerate() {
+            let (site, next) = (site(at), &mut starts[(place >> BUCKET_BITS) as usize + 1]);
+            let key = (place as u64 % (1 << BUCKET_BITS)) << 2 | (site.phase.clamp(-1, 1) + 1) as u64;
+            rows[*next] = key << 32 | u64::from(self.packing.pack(owner, site.reference, site.alternative));
+            *next += 1;
+        }
+        self.parts.lock().unwrap_or_else(PoisonError::into_inner).push(Part { rows, starts });
         Ok(())
     }
 
     /// The reads of the sites that lie in one of the sorted, half-open `spans`, and those sites' places.
-    pub fn finish(&mut self, spans: &[[i64; 2]]) -> (Reads, Vec<i64>) {
-        let mut buckets = std::mem::take(&mut self.buckets);
-        buckets.par_iter_mut().for_each(|bucket| bucket.sort_unstable());
-        let (mut reads, mut places, mut span) = (Reads::empty(self.owners, self.packing), Vec::new(), 0);
-        reads.rows.reserve(buckets.iter().map(Vec::len).sum());
-        for (index, bucket) in buckets.into_iter().enumerate() {
+    pub fn finish(&self, spans: &[[i64; 2]]) -> (Reads, Vec<i64>) {
+        let parts = std::mem::take(&mut *self.parts.lock().unwrap_or_else(PoisonError::into_inner));
+        let buckets = parts.iter().map(|part| part.starts.len()).max().unwrap_or(0);
+        let sorted = (0..buckets).into_par_iter().map_init(Vec::new, |bucket: &mut Vec<u64>, index| {
+            bucket.clear();
+            parts.iter().for_each(|part| bucket.extend_from_slice(part.bucket(index)));
+            bucket.retain(|&row| self.packing.unpack(row as u32).1 != (0, 0));
+            bucket.sort_unstable();
+            let (mut reads, mut places) = (Reads::empty(self.owners, self.packing), Vec::new());
+            reads.rows.reserve_exact(bucket.len());
             for site in bucket.chunk_by(|a, b| a >> 34 == b >> 34) {
                 let place = (index << BUCKET_BITS) as i64 + (site[0] >> 34) as i64;
-                span += spans[span..].iter().take_while(|span| span[1] <= place).count();
-                if spans.get(span).is_some_and(|span| span[0] <= place) {
+                if spans
+                    .get(spans.partition_point(|span| span[1] <= place))
+                    .is_some_and(|span| span[0] <= place)
+                {
                     places.push(place);
                     reads.rows.extend(site.iter().map(|&row| row as u32));
                     reads.close_site((site[site.len() - 1] >> 32 & 3) as i8 - 1);
                 }
             }
-        }
-        (reads, places)
+            (reads, places)
+        });
+        let (reads, places): (Vec<_>, Vec<_>) = sorted.unzip();
+        drop(parts);
+        (Reads::empty(self.owners, self.packing).followed_by(&reads), places.concat())
     }
 }
 
@@ -130,6 +160,16 @@ impl Reads {
     fn close_site(&mut self, phase: i8) {
         self.phases.push(phase);
         self.starts.push(self.rows.len());
+    }
+
+    fn followed_by(mut self, later: &[Self]) -> Self {
+        self.rows.reserve_exact(later.iter().map(|reads| reads.rows.len()).sum());
+        for reads in later {
+            self.starts.extend(reads.starts[1..].iter().map(|start| start + self.rows.len()));
+            self.phases.extend(&reads.phases);
+            self.rows.extend(&reads.rows);
+        }
+        self
     }
 
     #[inline(always)]
@@ -159,25 +199,28 @@ impl Reads {
     pub fn pooled(&self, labels: &[i64], pools: usize, overdispersion: f32) -> Result<Self, Error> {
         let is_labelled = labels.len() == self.owners && labels.iter().all(|&label| label < pools as i64);
         require(is_labelled, "each cell needs its pool")?;
-        let mut pooled = Self::empty(pools, Packing::new(pools)?);
+        let packing = Packing::new(pools)?;
         let worth: Vec<f32> = (0..=MOST_READS).map(|reads| worth(reads as f32, overdispersion)).collect();
-        let mut sums = vec![[0.0f32; 2]; pools + 1];
-        for (site, &phase) in self.phases.iter().enumerate() {
-            for &row in self.rows(site) {
-                let (owner, (reference, alternative)) = self.packing.unpack(row);
-                let (sum, worth) =
-                    (&mut sums[(labels[owner].max(-1) + 1) as usize], worth[reference + alternative]);
-                *sum = [sum[0] + worth * reference as f32, sum[1] + worth * alternative as f32];
-            }
-            for (pool, sum) in (0..).zip(&mut sums[1..]) {
-                let [reference, alternative] = std::mem::take(sum).map(|reads| (reads + 0.5) as u32);
-                if reference + alternative > 0 {
-                    pooled.rows.push(pooled.packing.pack(pool, reference, alternative));
+        let parts = self.phases.par_chunks(POOLED_AT_ONCE).enumerate().map(|(part, phases)| {
+            let (mut pooled, mut sums) = (Self::empty(pools, packing), vec![[0.0f32; 2]; pools + 1]);
+            for (site, &phase) in (part * POOLED_AT_ONCE..).zip(phases) {
+                for &row in self.rows(site) {
+                    let (owner, (reference, alternative)) = self.packing.unpack(row);
+                    let (sum, worth) =
+                        (&mut sums[(labels[owner].max(-1) + 1) as usize], worth[reference + alternative]);
+                    *sum = [sum[0] + worth * reference as f32, sum[1] + worth * alternative as f32];
                 }
+                for (pool, sum) in (0..).zip(&mut sums[1..]) {
+                    let [reference, alternative] = std::mem::take(sum).map(|reads| (reads + 0.5) as u32);
+                    if reference + alternative > 0 {
+                        pooled.rows.push(packing.pack(pool, reference, alternative));
+                    }
+                }
+                pooled.close_site(phase);
             }
-            pooled.close_site(phase);
-        }
-        Ok(pooled)
+            pooled
+        });
+        Ok(Self::empty(pools, packing).followed_by(&parts.collect::<Vec<_>>()))
     }
 
     pub(super) fn has(&self, sites: &Range<usize>) -> bool {

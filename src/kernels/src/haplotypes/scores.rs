@@ -6,7 +6,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::Reads;
-use super::phase::{Chances, Phaser, Posterior, normalised};
+use super::phase::{Chances, Genotypes, Phaser, Posterior, normalised};
 use super::reads::worth;
 use crate::cells::math::{exp, ln_single};
 use crate::model::alleles::Model;
@@ -161,15 +161,18 @@ fn add_row(
     (moved, log_carried): &mut ([f32; TRIED], f64),
     logs: &mut [f32],
 ) {
-    let [right, switched] =
-        site.given.map(|own| [own[0] * inverses[0], own[1] * inverses[1], own[2] + own[3]]);
+    let weighted = |own: &Genotypes| [own[0] * inverses[0], own[1] * inverses[1], own[2] + own[3]];
     let ratio = |own: [f32; 3], at: usize| own[0] * chances[at] + own[1] * chances[TRIED + at] + own[2];
-    let logs = &mut logs[..TRIED];
+    let (right, logs) = (weighted(&site.given[0]), &mut logs[..TRIED]);
     if site.log_carried.is_nan() {
-        let totals: [f32; TRIED] = array::from_fn(|at| ln_single(ratio(right, at)));
+        let mut totals = [0.0; TRIED];
+        for (at, total) in totals.iter_mut().enumerate() {
+            *total = ln_single(ratio(right, at));
+        }
         logs.iter_mut().zip(totals).for_each(|(log, total)| *log += total);
         return;
     }
+    let switched = weighted(&site.given[1]);
     let (carried, mut totals) = (exp((site.log_carried - *log_carried) as f32), [0.0; TRIED]);
     for at in 0..TRIED {
         let is_right = (site.is_right + carried * moved[at]).clamp(0.0, 1.0);

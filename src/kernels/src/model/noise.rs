@@ -152,12 +152,13 @@ fn pair_squares(
             let ([left, right], observed) = (sides(signal.weights), sides(signal.observed));
             let expected = fitted.map_or([0.0; 2], sides);
             let own = if fitted.is_some() { expected } else { observed };
-            let level = (own[0] + own[1]) / (left + right);
+            let (own, weight) = (own[0] + own[1], left + right);
             // Lost regions hold only stray reads.
-            if left > 0.0 && right > 0.0 && level > 2.0 * stray {
-                let difference = (observed[0] - expected[0]) / left - (observed[1] - expected[1]) / right;
-                squares.push(difference * difference * left * right / (left + right) / (level + stray));
-                (weights, reads) = (weights + left + right, reads + (left + right) * level);
+            if left > 0.0 && right > 0.0 && own > 2.0 * stray * weight {
+                // The levels' squared difference over its variance, brought to one division.
+                let difference = (observed[0] - expected[0]) * right - (observed[1] - expected[1]) * left;
+                squares.push(difference * difference / (left * right * (own + stray * weight)));
+                (weights, reads) = (weights + weight, reads + own);
             }
         }
     }
@@ -188,9 +189,18 @@ fn contig_wave(signal: Signal<'_>, fitted: &[f64], dispersion: f64, stray: f64, 
 fn robust_mean(squares: &[f64]) -> f64 {
     let mut estimate = quantile(&mut squares.to_vec(), 0.5) / CHI2_MEDIAN;
     for _ in 0..3 {
-        let kept = squares.iter().filter(|&&square| square <= CHI2_CUT * estimate);
-        let (total, count) = kept.fold((0.0, 0.0), |(total, count), square| (total + square, count + 1.0));
-        estimate = total / count / CHI2_CUT_MEAN;
+        // Sums that grow side by side, so that no addition waits for the one before.
+        let (mut totals, mut counts, cut) = ([0.0; 8], [0.0; 8], CHI2_CUT * estimate);
+        let mut add = |squares: &[f64]| {
+            for ((total, count), &square) in totals.iter_mut().zip(&mut counts).zip(squares) {
+                *total += if square <= cut { square } else { 0.0 };
+                *count += if square <= cut { 1.0 } else { 0.0 };
+            }
+        };
+        let (whole, rest) = squares.as_chunks::<8>();
+        whole.iter().for_each(|squares| add(squares));
+        add(rest);
+        estimate = totals.iter().sum::<f64>() / counts.iter().sum::<f64>() / CHI2_CUT_MEAN;
     }
     estimate
 }
@@ -204,7 +214,8 @@ fn tail(squares: &mut [f64]) -> f64 {
     (1.1 / excess.max(1e-9)).clamp(TAIL_RANGE.0, TAIL_RANGE.1)
 }
 
-fn quantile(values: &mut [f64], share: f64) -> f64 {
-    let rank = (values.len() as f64 * share) as usize;
-    *values.select_nth_unstable_by(rank, f64::total_cmp).1
+fn quantile(squares: &mut [f64], share: f64) -> f64 {
+    let rank = (squares.len() as f64 * share) as usize;
+    // The bits of floats that are not negative sort as the floats do.
+    *squares.select_nth_unstable_by_key(rank, |square| square.to_bits()).1
 }
