@@ -43,6 +43,12 @@ def noise_variances(noise: object, levels: _Values, weights: _Values) -> _Values
 def noise_terms(noise: object, weights: _Values) -> _Values:
     """Return each stretch's sampling variance, wave variance, and covariance with the one before."""
 
+def term_contrasts(
+    terms: NDArray[np.floating],
+    sizes: Sequence[tuple[NDArray[np.float32], NDArray[np.uintp], NDArray[np.float32]]],
+) -> NDArray[np.float32]:
+    """Take each size's shares, used windows and factors. Return terms × used windows, flat."""
+
 def state_table(
     pieces: _Values, scale: Sequence[float], highest_clonal: int, highest_subclonal: int, has_alleles: bool
 ) -> _Values: ...

@@ -51,6 +51,25 @@ def test_doubt_about_the_scale_lowers_the_confidence_until_a_solution_is_picked(
     assert call_at(second, "chr2", columns=["confidence"]) > 20
 
 
+def test_a_lesser_solution_that_lowers_the_scores_is_named():
+    changes = [(name, 1, 2 * (at % 2)) for at, name in enumerate(AUTOSOMES[3:13])]
+    run = call_bulk(depth_of(changes, purity=0.55, inherited=FEMALE))
+    assert 0.9 < run.solutions["probability"][0] < 0.99
+    assert call_at(run, "chr4", columns=["event_confidence"]) < 20
+    assert any("ploidy 3.0" in note or "ploidy 2.9" in note for note in run.info["notes"])
+
+
+def test_a_doubled_genome_with_many_intact_chromosomes_is_found():
+    lost, changed = (
+        [("chr3", 2, 0), ("chr17", 2, 0)],
+        [("chr1", 2, 1), ("chr9", 2, 1), ("chr7", 3, 2), ("chr5", 2, 1)],
+    )
+    altered = {name for name, *_ in lost + changed}
+    doubled = [(name, 2, 2) for name in AUTOSOMES if name not in altered]
+    run = call_bulk(depth_of([*doubled, *lost, *changed], purity=0.9, inherited=FEMALE))
+    assert (call_at(run, "chr2"), call_at(run, "chr1"), *fitted(run, "is_ambiguous")) == (4, 3, False)
+
+
 def test_no_chromosome_is_left_without_copies():
     triploid = [(name, 2, 1) for name in AUTOSOMES[6:]]
     run = call_bulk(depth_of([*triploid, ("chr1", 1, 0), ("chr9", 2, 2), ("chr10", 3, 2)], inherited=FEMALE))

@@ -52,6 +52,15 @@ def test_a_stretch_is_the_sum_of_its_sites_however_they_are_grouped(ends):
     assert found == pytest.approx(each[first[0] : last[0]].sum(axis=0), abs=0.02)
 
 
+def test_sites_with_the_same_counts_score_as_each_does_alone():
+    counts = drawn(3000, 0.3, np.random.default_rng(1))
+    starts = np.arange(0, 3000, 500)
+    apart = [AlleleModel().log_likelihoods(counts, [first], [first + 500])[0] for first in starts]
+    assert AlleleModel().log_likelihoods(counts, starts, starts + 500) == pytest.approx(
+        np.array(apart), abs=0.01
+    )
+
+
 def test_the_bias_and_the_overdispersion_are_measured():
     fractions = np.repeat([0.5, 0.3, 0.5, 0.15], 2500)
     counts = drawn(len(fractions), fractions, np.random.default_rng(1), concentration=80, bias=0.92)

@@ -104,3 +104,11 @@ def window_variance(values, runs, count):
     """The variance of the mean of `count` values, within runs, about the mean of all."""
     runs = [values[first : last - (last - first) % count] for first, last in pairwise(runs)]
     return np.concatenate(runs).reshape(-1, count).mean(axis=1).var()
+
+
+def window_value(term, shares, size, window):
+    """A term's value in a window of 2**size bins. `shares` has each window's left half's, for each size."""
+    if size == 0:
+        return term[window]
+    left, right = (window_value(term, shares, size - 1, 2 * window + half) for half in (0, 1))
+    return shares[size - 1][window] * left + (1 - shares[size - 1][window]) * right

@@ -6,12 +6,13 @@ level free with no need to find the segments: the few windows with a breakpoint 
 size counts by its own scatter, so neither waves nor a tumour's many events pass for precise evidence.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from operator import mul
 
 import numpy as np
 
+from depthcall import _core
 from depthcall.genome.axis import Floats, Ints
 from depthcall.model.noise import CHI2_MEDIAN
 
@@ -70,13 +71,8 @@ def fit_bias(observed: Floats, expected: Floats, terms: Terms, start: Floats | N
     coefficients = np.zeros(len(terms)) if start is None else start
     precision, some_terms = np.diag(terms.spreads**-2.0), terms.values[:, :: 1 + len(observed) // 2000]
     for _ in range(_MOST_STEPS):
-        gradient, information = -precision @ coefficients, precision.copy()
-        for residual, reads, slopes in _contrasts(observed, expected * terms.factor(coefficients), terms):
-            scatter = float(np.median(residual**2 * reads)) / CHI2_MEDIAN + _LEAST_VARIANCE * reads.mean()
-            weight = (_TAIL_DOF + 1) / (_TAIL_DOF * scatter / reads + residual**2)
-            weighted = slopes * weight.astype(np.float32)
-            gradient += weighted @ residual.astype(np.float32)
-            information += weighted @ slopes.T
+        residuals, slopes = _contrasts(observed, expected * terms.factor(coefficients), terms)
+        gradient, information = slopes @ residuals - precision @ coefficients, slopes @ slopes.T + precision
         step = np.linalg.solve(information, gradient)
         change = float((step @ some_terms).std())
         # Far from the mode a full step overshoots, since the bias is an exponential.
@@ -109,7 +105,7 @@ def variance_shares(squares: Floats, parts: Floats) -> Floats:
     whose noise would pass for that of all bins.
     """
     is_kept = parts[0] >= np.quantile(parts[0], _DEEPEST_SHARE)
-    squares, parts = np.maximum(squares[is_kept], _LEAST_VARIANCE), parts[:, is_kept]
+    squares, parts = np.maximum(squares[is_kept], _LEAST_VARIANCE), parts.compress(is_kept, axis=1)
     sizes = np.maximum(parts.mean(axis=1), 1e-30)
     shares = np.median(squares) / CHI2_MEDIAN / len(parts) / sizes
     # Fisher scoring of a gamma regression, one factor at a time.
@@ -157,18 +153,26 @@ def _contrast(left: Floats, right: Floats, left_due: Floats, right_due: Floats) 
     return (left - total * share) / reads, reads
 
 
-def _contrasts(observed: Floats, expected: Floats, terms: Terms) -> Iterator[tuple[Floats, Floats, Floats]]:
-    """For each window size, yield `_contrast` of its halves, and how much each term differs between them."""
-    values = terms.values
+def _contrasts(observed: Floats, expected: Floats, terms: Terms) -> tuple[Floats, Floats]:
+    """The `_contrast` of the halves of windows of every size, and how much each term differs between them.
+
+    Both are times the root of the contrast's weight, which is low for an outlier.
+    """
+    sizes, residuals = [], [np.empty(0)]
     while len(observed) >= 2 * _FEWEST_CONTRASTS:
         left, right = slice(0, len(observed) - 1, 2), slice(1, None, 2)
         total, due = observed[left] + observed[right], expected[left] + expected[right]
-        slopes = values[:, left] - values[:, right]
-        used = np.flatnonzero(total > 0)
-        used = used[:: 1 + len(used) // _MOST_CONTRASTS]
-        if len(used) >= _FEWEST_CONTRASTS:
+        used, factors = np.flatnonzero(total > 0), np.empty(0)
+        used = used[:: 1 + len(used) // _MOST_CONTRASTS] if len(used) >= _FEWEST_CONTRASTS else used[:0]
+        if len(used):
             halves = (array[side][used] for array in (observed, expected) for side in (left, right))
-            yield *_contrast(*halves), slopes.take(used, axis=1)
-        slopes *= (expected[left] / due).astype(np.float32)
-        slopes += values[:, right]
-        observed, expected, values = total, due, slopes
+            residual, reads = _contrast(*halves)
+            scatter = float(np.median(residual**2 * reads)) / CHI2_MEDIAN + _LEAST_VARIANCE * reads.mean()
+            factors = np.sqrt((_TAIL_DOF + 1) / (_TAIL_DOF * scatter / reads + residual**2))
+            residuals.append(residual * factors)
+        shares = (expected[left] / due).astype(np.float32)
+        sizes.append((shares, used.astype(np.uintp), factors.astype(np.float32)))
+        observed, expected = total, due
+    weighted = np.concatenate(residuals, dtype=np.float32)
+    slopes = _core.term_contrasts(np.ascontiguousarray(terms.values), sizes)
+    return weighted, slopes.reshape(len(terms), len(weighted))

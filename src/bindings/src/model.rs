@@ -1,5 +1,6 @@
 //! The statistical core. Pieces and states cross as matrices, with a column for each field.
 
+use depthcall_kernels::model::contrasts::{self, Windows};
 use depthcall_kernels::model::{
     self, Alternative, Choices, CopyScale, Hints, Kind, Noise, Piece, Rescored, Signal, State,
 };
@@ -23,6 +24,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(measure_noise, module)?)?;
     module.add_function(wrap_pyfunction!(noise_variances, module)?)?;
     module.add_function(wrap_pyfunction!(noise_terms, module)?)?;
+    module.add_function(wrap_pyfunction!(term_contrasts, module)?)?;
     module.add_function(wrap_pyfunction!(state_table, module)?)?;
     module.add_function(wrap_pyfunction!(rescore, module)?)
 }
@@ -83,6 +85,27 @@ fn noise_terms<'py>(py: Python<'py>, noise: NoiseFields, weights: Values<'_>) ->
         py,
         pieces.iter().flat_map(|piece| [piece.sampling, piece.wave, piece.covariance]),
     ))
+}
+
+type Singles<'py> = PyReadonlyArray1<'py, f32>;
+
+#[pyfunction]
+fn term_contrasts<'py>(
+    py: Python<'py>,
+    terms: PyReadonlyArray2<'_, f32>,
+    sizes: Vec<(Singles<'_>, PyReadonlyArray1<'_, usize>, Singles<'_>)>,
+) -> Result<Bound<'py, PyArray1<f32>>> {
+    require(terms.is_c_contiguous(), "each term must be a row")?;
+    let mut windows = Vec::new();
+    for (shares, used, factors) in &sizes {
+        windows.push(Windows {
+            shares: shares.as_slice()?,
+            used: used.as_slice()?,
+            factors: factors.as_slice()?,
+        });
+    }
+    let (bins, terms) = (terms.shape()[1], terms.as_slice()?);
+    Ok(PyArray1::from_vec(py, py.detach(|| contrasts::term_contrasts(terms, bins, &windows))?))
 }
 
 #[pyfunction]

@@ -18,6 +18,8 @@ const OUTLIER_SHARE: f64 = 1e-3;
 const SITES_PER_CARRY: usize = 256;
 /// Reads of either allele below which sites often have the same counts.
 const COMMON_READS: usize = 100;
+/// Sites beyond which it pays to look for those.
+const MANY_SITES: usize = 2000;
 
 /// How reads stray from the true allele fraction.
 #[derive(Clone, Copy, Debug)]
@@ -138,17 +140,25 @@ pub fn log_likelihoods(
     let scored = || ranges.iter().flat_map(|&[first, last]| &sites[first..last]);
     let most = scored().map(|site| site.reference.saturating_add(site.alternative)).max().unwrap_or(0);
     let emissions = Emissions::new(model, &all, most.min(MOST_READS) as usize);
-    let common = CommonCounts::among(scored(), model, &emissions, width);
+    let is_many = scored().nth(MANY_SITES).is_some();
+    let common = if is_many {
+        CommonCounts::among(scored(), model, &emissions, width)
+    } else {
+        CommonCounts::default()
+    };
     let mut sums = vec![0.0; ranges.len() * width];
-    sums.par_chunks_mut(width).zip(ranges).for_each_init(
-        || vec![0.0; 4 * width + 2],
-        |scratch, (sums, &[first, last])| {
-            vectorised(
-                #[inline(always)]
-                || forward(model, &emissions, &common, &sites[first..last], scratch, sums),
-            );
-        },
-    );
+    sums.par_chunks_mut(width)
+        .zip(ranges)
+        .with_min_len(if is_many { 1 } else { ranges.len() })
+        .for_each_init(
+            || vec![0.0; 4 * width + 2],
+            |scratch, (sums, &[first, last])| {
+                vectorised(
+                    #[inline(always)]
+                    || forward(model, &emissions, &common, &sites[first..last], scratch, sums),
+                );
+            },
+        );
     Ok(sums)
 }
 

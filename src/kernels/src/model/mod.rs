@@ -10,6 +10,7 @@
 
 pub mod alleles;
 mod chain;
+pub mod contrasts;
 mod likelihood;
 mod noise;
 mod rescoring;
