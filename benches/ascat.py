@@ -1,24 +1,23 @@
-"""Times ASCAT on a tumour with its normal."""
+"""Runs ASCAT on a tumour with its normal."""
 
-import subprocess
-import tempfile
+import shlex
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 _SCRIPT = """
+options(warn = -1)
 suppressMessages(library(ASCAT))
-seconds <- system.time(capture.output({
-  sample <- ascat.loadData("logr.tsv", "baf.tsv", "normal-logr.tsv", "normal-baf.tsv", chrs = 1:22)
-  fit <- ascat.runAscat(ascat.aspcf(sample, penalty = 70, out.dir = NA, seed = 1), gamma = 1)
-}))[["elapsed"]]
-cat(fit$purity, fit$ploidy, seconds)
+setwd(commandArgs(TRUE))
+sample <- ascat.loadData("logr.tsv", "baf.tsv", "normal-logr.tsv", "normal-baf.tsv", chrs = 1:22)
+fit <- ascat.runAscat(ascat.aspcf(sample, penalty = 70, out.dir = NA, seed = 1), gamma = 1)
+stopifnot(length(fit$purity) == 1)
 """
 
 
-def ascat_seconds(tumour: Path, normal: Path, sites: Path) -> float:
-    """Time loading, segmenting and fitting, once R has started and the ratios are corrected for GC."""
+def ascat_command(tumour: Path, normal: Path, sites: Path, folder: Path) -> str:
+    """Write ASCAT's inputs in `folder`, with the ratios corrected for GC. Return the command that fits them."""
     bins = pl.read_parquet(tumour).with_columns(normal=pl.read_parquet(normal)["count"])
     bins = bins.filter(pl.col("count") > 0, pl.col("normal") > 0, pl.col("gc").is_between(0.2, 0.8))
     ratios = np.log2(bins["count"] / bins["normal"]).to_numpy()
@@ -38,13 +37,8 @@ def ascat_seconds(tumour: Path, normal: Path, sites: Path) -> float:
         "normal-logr": pl.lit(0),
         "normal-baf": fraction("normal_"),
     }
-    with tempfile.TemporaryDirectory() as scratch:
-        for name, values in tracks.items():
-            track = table.select(pl.col("chrom").str.strip_prefix("chr"), "pos", sample=values)
-            track.with_row_index("site").write_csv(
-                Path(scratch, f"{name}.tsv"), separator="\t", null_value="NA"
-            )
-        printed = subprocess.check_output(["Rscript", "-e", _SCRIPT], cwd=scratch, text=True)
-    # A fit that failed prints no purity, and so does not unpack.
-    _purity, _ploidy, seconds = printed.split()
-    return float(seconds)
+    for name, values in tracks.items():
+        track = table.select(pl.col("chrom").str.strip_prefix("chr"), "pos", sample=values)
+        track.with_row_index("site").write_csv(folder / f"{name}.tsv", separator="\t", null_value="NA")
+    (folder / "fit.R").write_text(_SCRIPT)
+    return shlex.join(["Rscript", str(folder / "fit.R"), str(folder)])

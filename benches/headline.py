@@ -1,7 +1,7 @@
 """Times whole commands beside their peers, on 2 threads. Name parts to run only those.
 
 In place of the part `cells`, name a Parquet table of 1,000 cells at 20 kb to time that.
-Needs samtools, mosdepth, GNU time, R with DNAcopy, 8 GB of memory and 12 GB of disk.
+Needs samtools, mosdepth, GNU time, R with DNAcopy and ASCAT, 8 GB of memory and 12 GB of disk.
 """
 
 import shlex
@@ -16,12 +16,18 @@ import allele_tables
 import inputs
 import paired_reads
 import polars as pl
+from accuracy.cases import case_folder
+from accuracy.data import NoDataError
+from ascat import ascat_command
 from timing import DEPTHCALL, Timing, depthcall, once, print_row, side_by_side
 
 from depthcall import call_cells, read_counts
 
 MEGABASES = 120
 CALL = ("-o", "run", "--no-report")
+REPORTED = "The same, with the report"
+# A sample that has a tumour, in both cases that are timed.
+SAMPLE = "s20.parquet"
 
 
 def report(
@@ -132,6 +138,27 @@ def alleles() -> None:
             )
 
 
+def tumour() -> None:
+    files = [case_folder("samples/tumours", 1) / role / SAMPLE for role in ("input", "normal", "snps")]
+    arguments = ("bulk", files[0], "--normal", files[1], "--snps", files[2], "-o", "run")
+    with tempfile.TemporaryDirectory() as scratch:
+        *ours, peer = side_by_side(
+            depthcall(*arguments, "--no-report"), depthcall(*arguments), ascat_command(*files, Path(scratch))
+        )
+    for work, own in zip(("`bulk`, a tumour with its normal and 47,000 sites", REPORTED), ours, strict=True):
+        report(work, own, f"ASCAT: {peer}", f"{peer.seconds / own.seconds:.1f}x as fast")
+
+
+def plasma() -> None:
+    folder = case_folder("samples/plasma", 1)
+    with tempfile.TemporaryDirectory() as scratch:
+        once(depthcall("pon", folder / "normals.parquet", "-o", panel := Path(scratch, "pon.parquet")))
+        arguments = ("bulk", folder / "input" / SAMPLE, "--pon", panel, "-o", "run")
+        ours = side_by_side(depthcall(*arguments, "--no-report"), depthcall(*arguments))
+    for work, own in zip(("`bulk`, a plasma with its panel", REPORTED), ours, strict=True):
+        report(work, own, "", "")
+
+
 def haplotypes() -> None:
     arguments = ("cells", inputs.counts(1000), *CALL)
     with_sites = (*arguments, "--snps", inputs.cell_snps(1000))
@@ -182,6 +209,8 @@ if __name__ == "__main__":
             reads,
             sites,
             alleles,
+            tumour,
+            plasma,
             haplotypes,
             exome,
             depth,
@@ -192,7 +221,7 @@ if __name__ == "__main__":
     print_row("Work", "depthcall", "Peer", "Ratio", "2 threads against 1")
     print_row(*["---"] * 5)
     for name in sys.argv[1:] or parts:
-        if name in parts:
-            parts[name]()
-        else:
-            cells(Path(name).resolve(strict=True))
+        try:
+            parts[name]() if name in parts else cells(Path(name).resolve(strict=True))
+        except NoDataError as error:
+            print(f"Skipped {name}: {error}", file=sys.stderr)

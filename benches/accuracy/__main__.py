@@ -1,7 +1,6 @@
 """Prints each figure beside its target, as the table of docs/accuracy.md. Exits 1 if one falls short.
 
-Cases that need real data are skipped unless DEPTHCALL_DATA names its folder. Simulations are kept in
-benches/data, about 4 GB a seed.
+Cases that need real data are skipped unless DEPTHCALL_DATA names its folder.
 """
 
 import argparse
@@ -11,26 +10,13 @@ import sys
 from pathlib import Path
 
 import polars as pl
-from inputs import DATA
 from timing import print_row
 
 from accuracy import data
+from accuracy.cases import case_folder
 
 # The targets are those of the first seed. Another may have this share more error.
 SLACK = 0.25
-
-
-def case_folder(case: str, seed: int) -> Path:
-    """Return the case's simulation, made on first use, or else its real data."""
-    kind, scenario = case.split("/")
-    simulator = importlib.import_module(f"accuracy.simulate.{kind}")
-    if scenario not in simulator.SCENARIOS:
-        return data.folder() / case
-    folder = DATA / f"{kind}-{scenario}-{seed}"
-    if not folder.exists():
-        simulator.simulate(scenario, partial := folder.with_suffix(".partial"), seed)
-        partial.rename(folder)
-    return folder
 
 
 def holds(value: float, bound: str, target: float, slack: float) -> bool:
