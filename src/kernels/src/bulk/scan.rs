@@ -1,6 +1,8 @@
 //! Deforester's greedy search.
 
-use crate::network::{Jumps, MAX_STATES, Scores, Segment, for_each_chunk, with_lanes};
+use std::array;
+
+use crate::network::{Jumps, MAX_STATES, Reader, Scores, Segment, empty_window, with_lanes};
 use crate::simd::vectorised;
 use crate::{Error, require};
 
@@ -20,11 +22,14 @@ fn scan_lanes<const LANES: usize>(scores: &impl Scores, jumps: &impl Jumps, leng
     let length = length.min(scores.positions());
     let mut path: Vec<Segment> = Vec::new();
     let (mut current, mut next_test) = (0, length.saturating_sub(1));
-    for_each_chunk::<LANES>(scores, length, |first, _, windows| {
+    let mut window = empty_window::<LANES>(scores.states());
+    scores.reader::<LANES>().read(scores.positions(), Some(length), |first, entering, leaving| {
         vectorised(
             #[inline(always)]
             || {
-                for (step, sums) in windows.iter().enumerate() {
+                let mut sums = window;
+                for (step, (new, old)) in entering.iter().zip(leaving).enumerate() {
+                    sums = array::from_fn(|lane| sums[lane] + (new[lane] - old[lane]));
                     if first + step < next_test {
                         continue;
                     }
@@ -37,6 +42,7 @@ fn scan_lanes<const LANES: usize>(scores: &impl Scores, jumps: &impl Jumps, leng
                         next_test = first + step + if start == 0 { 1 } else { length };
                     }
                 }
+                window = sums;
             },
         );
     });

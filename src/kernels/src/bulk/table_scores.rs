@@ -5,7 +5,8 @@ use std::ops::Range;
 use depthcall_track::{PAGE_BASES, PackedDepth};
 
 use super::cursor::Cursor;
-use crate::network::{Reader, Scores, computed, lanes, to_fixed_point};
+use crate::network::{CHUNK_ROWS, Reader, Rows, Scores, computed, lanes, to_fixed_point};
+use crate::simd::vectorised;
 use crate::{Error, require};
 
 const CACHE_LINE: usize = 64;
@@ -67,27 +68,45 @@ impl Scores for PackedScores<'_> {
     }
 
     fn reader<const LANES: usize>(&self) -> impl Reader<LANES> {
-        PageReader { scores: self, cursor: Cursor::default() }
+        self
     }
 }
 
-struct PageReader<'a> {
-    scores: &'a PackedScores<'a>,
-    cursor: Cursor<'a>,
-}
-
-impl<const LANES: usize> Reader<LANES> for PageReader<'_> {
-    #[inline(always)]
-    fn read<'a>(&'a mut self, first: usize, rows: &mut [&'a [f64; LANES]]) {
-        let PackedScores { table, depth, bases } = self.scores;
-        let mut done = 0;
-        while done < rows.len() {
-            let base = bases.start + first + done;
-            let page = self.cursor.page(depth, base / PAGE_BASES);
-            for (row, scores) in rows[done..].iter_mut().zip(table.rows(&page[base % PAGE_BASES..])) {
-                *row = scores;
+impl<const LANES: usize> Reader<LANES> for &PackedScores<'_> {
+    fn read(
+        self,
+        positions: usize,
+        lag: Option<usize>,
+        mut visit: impl FnMut(usize, Rows<LANES>, Rows<LANES>),
+    ) {
+        let (PackedScores { table, depth, bases }, mut cursor) = (self, Cursor::default());
+        // Rows stay in a ring until they leave the window, so that a base is unpacked once. Its first chunk is
+        // repeated at its end, so that no chunk of leaving rows wraps.
+        let lag = lag.unwrap_or(0);
+        let slots = (lag + CHUNK_ROWS).next_multiple_of(CHUNK_ROWS);
+        let mut ring = vec![&[0.0; LANES]; slots + CHUNK_ROWS];
+        for first in (0..positions).step_by(CHUNK_ROWS) {
+            let (size, slot) = (CHUNK_ROWS.min(positions - first), first % slots);
+            let (rows, cursor, mut done) = (&mut ring[slot..slot + size], &mut cursor, 0);
+            vectorised(
+                #[inline(always)]
+                move || {
+                    while done < size {
+                        let base = bases.start + first + done;
+                        let page = cursor.page(depth, base / PAGE_BASES);
+                        for (row, scores) in
+                            rows[done..].iter_mut().zip(table.rows(&page[base % PAGE_BASES..]))
+                        {
+                            *row = scores;
+                        }
+                        done += PAGE_BASES - base % PAGE_BASES;
+                    }
+                },
+            );
+            if slot == 0 {
+                ring.copy_within(..CHUNK_ROWS, slots);
             }
-            done += PAGE_BASES - base % PAGE_BASES;
+            visit(first, &ring[slot..][..size], &ring[(slot + slots - lag) % slots..][..size]);
         }
     }
 }

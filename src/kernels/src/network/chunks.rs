@@ -2,79 +2,61 @@
 
 use std::array;
 
-use super::{Reader, Scores, to_fixed_point};
+use super::{Reader, Rows, to_fixed_point};
 use crate::simd::{Aligned, vectorised};
 
-/// A chunk and its sums stay in the first-level cache.
-pub(super) const CHUNK_ROWS: usize = 128;
+/// The rows that enter and leave the window stay in the first-level cache.
+pub const CHUNK_ROWS: usize = 128;
 
-/// Calls `visit(first, rows, sums)` on consecutive chunks of positions, each starting at `first`.
-///
-/// For each position, `sums` has the sum of the last `length` rows, or of all so far. Its lanes past the
-/// states are negative infinity.
-pub fn for_each_chunk<const LANES: usize>(
-    scores: &impl Scores,
-    length: usize,
-    mut visit: impl FnMut(usize, &[&[f64; LANES]], &[[f64; LANES]]),
-) {
-    let (mut leading, mut trailing) = (scores.reader::<LANES>(), scores.reader::<LANES>());
-    let empty = array::from_fn(|lane| if lane < scores.states() { 0.0 } else { f64::NEG_INFINITY });
-    let (mut window, mut chunk) = (empty, Aligned([empty; CHUNK_ROWS]));
-    for first in (0..scores.positions()).step_by(CHUNK_ROWS) {
-        let size = CHUNK_ROWS.min(scores.positions() - first);
-        let (leading, trailing, sums) = (&mut leading, &mut trailing, &mut chunk.0[..size]);
-        let mut entering = [&[0.0; LANES]; CHUNK_ROWS];
-        let (rows, window) = (&mut entering[..size], &mut window);
-        vectorised(
-            #[inline(always)]
-            move || {
-                leading.read(first, rows);
-                if length == 1 {
-                    for (sum, row) in sums.iter_mut().zip(rows) {
-                        *sum = array::from_fn(|lane| empty[lane] + row[lane]);
-                    }
-                    return;
-                }
-                let (mut leaving, unfilled) = ([&[0.0; LANES]; CHUNK_ROWS], length.saturating_sub(first));
-                if unfilled < size {
-                    trailing.read(first + unfilled - length, &mut leaving[unfilled..size]);
-                }
-                let mut running = *window;
-                for ((sum, new), old) in sums.iter_mut().zip(rows).zip(&leaving) {
-                    for lane in 0..LANES {
-                        running[lane] += new[lane] - old[lane];
-                    }
-                    *sum = running;
-                }
-                *window = running;
-            },
-        );
-        visit(first, &entering[..size], &chunk.0[..size]);
-    }
+/// The sums of a window with no rows yet. Its lanes past the states are negative infinity.
+pub fn empty_window<const LANES: usize>(states: usize) -> [f64; LANES] {
+    array::from_fn(|lane| if lane < states { 0.0 } else { f64::NEG_INFINITY })
 }
 
 /// A reader whose rows are worked out by `write(first, rows)`, which may skip the lanes past the states.
 ///
-/// Mark the closure `#[inline(always)]`, and it is vectorised.
-pub fn computed<const LANES: usize>(write: impl FnMut(usize, &mut [[f64; LANES]])) -> impl Reader<LANES> {
-    Computed { chunk: Aligned([[0.0; LANES]; CHUNK_ROWS]), write }
+/// A row is worked out again when it leaves the window, so that none is stored. Mark the closure
+/// `#[inline(always)]`, and it is vectorised.
+pub fn computed<const LANES: usize>(write: impl Fn(usize, &mut [[f64; LANES]])) -> impl Reader<LANES> {
+    Computed(write)
 }
 
-struct Computed<Write, const LANES: usize> {
-    chunk: Aligned<[[f64; LANES]; CHUNK_ROWS]>,
-    write: Write,
-}
+struct Computed<Write>(Write);
 
-impl<Write: FnMut(usize, &mut [[f64; LANES]]), const LANES: usize> Reader<LANES> for Computed<Write, LANES> {
-    #[inline(always)]
-    fn read<'a>(&'a mut self, first: usize, rows: &mut [&'a [f64; LANES]]) {
-        let chunk = &mut self.chunk.0[..rows.len()];
-        (self.write)(first, chunk);
-        for score in chunk.as_flattened_mut() {
-            *score = to_fixed_point(*score);
+impl<Write: Fn(usize, &mut [[f64; LANES]]), const LANES: usize> Reader<LANES> for Computed<Write> {
+    fn read(
+        self,
+        positions: usize,
+        lag: Option<usize>,
+        mut visit: impl FnMut(usize, Rows<LANES>, Rows<LANES>),
+    ) {
+        let (mut new, mut old) = (Aligned([[0.0; LANES]; CHUNK_ROWS]), Aligned([[0.0; LANES]; CHUNK_ROWS]));
+        for first in (0..positions).step_by(CHUNK_ROWS) {
+            let (size, lag) = (CHUNK_ROWS.min(positions - first), lag.unwrap_or(positions));
+            let unfilled = lag.saturating_sub(first);
+            vectorised(
+                #[inline(always)]
+                || {
+                    self.fill(first, &mut new.0[..size]);
+                    if unfilled < size {
+                        self.fill(first + unfilled - lag, &mut old.0[unfilled..size]);
+                    }
+                    visit(first, &new.0.each_ref()[..size], &old.0.each_ref()[..size]);
+                },
+            );
         }
-        for (row, scores) in rows.iter_mut().zip(&*chunk) {
-            *row = scores;
+    }
+}
+
+impl<Write> Computed<Write> {
+    #[inline(always)]
+    fn fill<const LANES: usize>(&self, first: usize, rows: &mut [[f64; LANES]])
+    where
+        Write: Fn(usize, &mut [[f64; LANES]]),
+    {
+        (self.0)(first, rows);
+        for score in rows.as_flattened_mut() {
+            *score = to_fixed_point(*score);
         }
     }
 }

@@ -15,7 +15,7 @@ mod tests;
 mod walk;
 
 pub use chunks::computed;
-pub(crate) use chunks::for_each_chunk;
+pub(crate) use chunks::{CHUNK_ROWS, empty_window};
 pub use dense::{DenseJumps, DenseScores};
 use walk::walk;
 
@@ -52,16 +52,20 @@ pub trait Scores {
     /// The number of states.
     fn states(&self) -> usize;
 
-    /// The walk uses two readers, `min_length` apart, so that it stores no rows. Most are [`computed`].
+    /// What goes through the rows once. Most readers are [`computed`].
     fn reader<const LANES: usize>(&self) -> impl Reader<LANES>;
 }
 
+/// The scores of consecutive positions. Every lane is finite, and rounded by [`to_fixed_point`].
+pub type Rows<'a, const LANES: usize> = &'a [&'a [f64; LANES]];
+
 /// Lends rows of scores, so that those of a table need no copy.
 pub trait Reader<const LANES: usize> {
-    /// Points `rows` at the scores of consecutive positions from `first`, which rises from call to call.
+    /// Calls `visit(first, entering, leaving)` on the chunk that starts at each multiple of `CHUNK_ROWS`.
     ///
-    /// Every lane is finite, and rounded by [`to_fixed_point`].
-    fn read<'a>(&'a mut self, first: usize, rows: &mut [&'a [f64; LANES]]);
+    /// Each position has its own row in `entering`. In `leaving` it has the row `lag` positions before, or
+    /// zeros if there is none. With no `lag`, `leaving` has no meaning.
+    fn read(self, positions: usize, lag: Option<usize>, visit: impl FnMut(usize, Rows<LANES>, Rows<LANES>));
 }
 
 /// Rounds to a multiple of 2⁻¹⁶, which is the last bit of an `f64` as large as the shift.

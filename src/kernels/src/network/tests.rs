@@ -30,7 +30,7 @@ fn pruning_keeps_the_best_path() {
         seed = seed.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
         (seed >> 33) % bound
     };
-    for (states, min_length) in [(2, 1), (3, 4), (9, 17), (20, 60), (70, 5)] {
+    for (states, min_length) in [(2, 1), (3, 4), (9, 17), (20, 60), (70, 5), (4, 128), (3, 300)] {
         let positions = 2000;
         let values: Vec<f32> = (0..positions * states).map(|_| -(draw(64) as f32) / 8.0).collect();
         let priors: Vec<f64> = (0..positions).map(|_| -(draw(12) as f64)).collect();

@@ -4,15 +4,15 @@
 //! `min_length` positions ago from the path that led then. So a position needs only that one past score
 //! (the offer) and the sum of the last `min_length` rows (the window).
 
-use std::array;
+use std::cell::Cell;
 use std::collections::VecDeque;
 use std::hint::cold_path;
 
 use pulp::{Simd, WithSimd};
 
-use super::chunks::{CHUNK_ROWS, for_each_chunk};
+use super::chunks::{CHUNK_ROWS, empty_window};
 use super::history::{History, Tag, tag};
-use super::{Jumps, Scores, Segment, to_fixed_point};
+use super::{Jumps, Reader, Rows, Scores, Segment, to_fixed_point};
 use crate::simd::dispatch;
 
 const IMPOSSIBLE: f64 = f64::NEG_INFINITY;
@@ -27,13 +27,18 @@ pub(super) fn walk<const LANES: usize>(
     }
     let min_length = min_length.min(scores.positions());
     let mut walk = Walk::<LANES>::new(scores.states(), jumps.sites(), min_length);
-    for_each_chunk(scores, min_length, |first, rows, windows| {
-        let end = first + rows.len();
-        while walk.position < end {
-            let span = walk.position - first..walk.pass_sites(jumps).min(end) - first;
-            walk.advance(jumps, &rows[span.clone()], &windows[span]);
-        }
-    });
+    scores.reader().read(
+        scores.positions(),
+        (min_length > 1).then_some(min_length),
+        |first, entering, leaving| {
+            let end = first + entering.len();
+            while walk.position < end {
+                let span =
+                    walk.position - first..walk.pass_sites(jumps).min(end).min(walk.next_wrap()) - first;
+                walk.advance(jumps, &entering[span.clone()], &leaving[span]);
+            }
+        },
+    );
     walk.history.trace(walk.last_segment(walk.leader))
 }
 
@@ -42,13 +47,15 @@ struct Walk<'a, const LANES: usize> {
     position: usize,
     states: usize,
     best: [f64; LANES],
+    /// The sums of the last `min_length` rows. It stays empty if that is 1.
+    window: [f64; LANES],
     /// Where the last segment of each state's best path starts.
     starts: [f64; LANES],
     /// The state with the best path of all, and its score.
     leader: usize,
     top: f64,
     min_length: usize,
-    /// A ring of past positions' offers. Its size is a power of two, so that a mask finds the slot.
+    /// A ring of past positions' offers, with a chunk to spare for the priors of those to come.
     offers: Vec<f64>,
     sites_ahead: &'a [usize],
     /// The jumps from sites that are under way: where they land, and each state's offer.
@@ -65,12 +72,13 @@ impl<'a, const LANES: usize> Walk<'a, LANES> {
         Self {
             position: 0,
             states,
-            best: array::from_fn(|state| if state < states { 0.0 } else { IMPOSSIBLE }),
+            best: empty_window(states),
+            window: empty_window(states),
             starts: [0.0; LANES],
             leader: 0,
             top: IMPOSSIBLE,
             min_length,
-            offers: vec![IMPOSSIBLE; min_length.next_power_of_two()],
+            offers: vec![IMPOSSIBLE; (min_length + CHUNK_ROWS).next_multiple_of(CHUNK_ROWS)],
             sites_ahead: sites,
             site_offers: VecDeque::new(),
             landing: None,
@@ -81,6 +89,16 @@ impl<'a, const LANES: usize> Walk<'a, LANES> {
 
     fn last_segment(&self, state: usize) -> Tag {
         tag(self.starts[state] as usize, state)
+    }
+
+    /// The slot of the offer that lands at this position.
+    fn landing_slot(&self) -> usize {
+        (self.position + 1 + self.offers.len() - self.min_length) % self.offers.len()
+    }
+
+    /// The position at which that slot is the ring's first again. Those of new offers wrap between chunks.
+    fn next_wrap(&self) -> usize {
+        self.position + self.offers.len() - self.landing_slot()
     }
 
     /// Starts and lands the jumps of sites at this position. Returns the position where it is due again.
@@ -109,8 +127,8 @@ impl<'a, const LANES: usize> Walk<'a, LANES> {
         next_landing.min(self.sites_ahead.first().copied().unwrap_or(usize::MAX))
     }
 
-    fn advance(&mut self, jumps: &impl Jumps, rows: &[&[f64; LANES]], windows: &[[f64; LANES]]) {
-        let changes = dispatch(Advance { walk: self, jumps, rows, windows });
+    fn advance(&mut self, jumps: &impl Jumps, entering: Rows<LANES>, leaving: Rows<LANES>) {
+        let changes = dispatch(Advance { walk: self, jumps, entering, leaving });
         self.history.push_leaders(&self.changes[..changes]);
         let open = (0..self.states).map(|state| tag(self.starts[state] as usize, state));
         self.history.prune_if_due(open, self.position.saturating_sub(self.min_length));
@@ -121,8 +139,8 @@ impl<'a, const LANES: usize> Walk<'a, LANES> {
 struct Advance<'a, 'b, J, const LANES: usize> {
     walk: &'b mut Walk<'a, LANES>,
     jumps: &'b J,
-    rows: &'b [&'b [f64; LANES]],
-    windows: &'b [[f64; LANES]],
+    entering: Rows<'b, LANES>,
+    leaving: Rows<'b, LANES>,
 }
 
 impl<J: Jumps, const LANES: usize> WithSimd for Advance<'_, '_, J, LANES> {
@@ -130,33 +148,45 @@ impl<J: Jumps, const LANES: usize> WithSimd for Advance<'_, '_, J, LANES> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) -> usize {
-        // Two loops, so that the usual one keeps no registers for a landing.
-        match self.walk.landing {
-            Some(offers) => self.run(simd, |_| offers),
-            None => self.run(simd, |offer| [offer; LANES]),
+        // A loop for each case, so that none keeps registers for another.
+        match (self.walk.landing, self.walk.min_length > 1) {
+            (Some(offers), slides) => self.run(simd, slides, |_| offers),
+            (None, true) => self.run(simd, true, |offer| [offer; LANES]),
+            (None, false) => self.run(simd, false, |offer| [offer; LANES]),
         }
     }
 }
 
 impl<J: Jumps, const LANES: usize> Advance<'_, '_, J, LANES> {
     #[inline(always)]
-    fn run<S: Simd>(self, simd: S, for_each_state: impl Fn(f64) -> [f64; LANES]) -> usize {
-        let Self { walk, jumps, rows, windows } = self;
-        // Local copies, which stay in registers.
-        let (mut best, mut starts) = (walk.best, walk.starts);
-        let (mut leader, mut top, mut position, mut changes) = (walk.leader, walk.top, walk.position, 0);
-        let (offers, lag) = (&mut walk.offers[..], walk.min_length - 1);
-        let Some(mask) = offers.len().checked_sub(1) else { return 0 };
-        let mut start = simd.splat_f64s(position as f64 - lag as f64);
+    fn run<S: Simd>(self, simd: S, slides: bool, for_each_state: impl Fn(f64) -> [f64; LANES]) -> usize {
+        let Self { walk, jumps, entering, leaving } = self;
+        let (first, size, mut changes) = (walk.position, entering.len(), 0);
+        let slots = [first % walk.offers.len(), walk.landing_slot()];
+        let ring = Cell::from_mut(&mut walk.offers[..]).as_slice_of_cells();
+        let (made, landing, leaving) =
+            (&ring[slots[0]..][..size], &ring[slots[1]..][..size], &leaving[..size]);
+        for (step, offer) in made.iter().enumerate() {
+            offer.set(to_fixed_point(jumps.at(first + step)));
+        }
 
-        for step in 0..rows.len().min(windows.len()) {
-            offers[position & mask] = top + to_fixed_point(jumps.at(position));
-            let offer = for_each_state(offers[position.wrapping_sub(lag) & mask]);
-            let (row, window) = (rows[step], &windows[step]);
+        // Local copies, which stay in registers.
+        let (mut best, mut starts, mut window) = (walk.best, walk.starts, walk.window);
+        let (mut leader, mut top) = (walk.leader % LANES, walk.top);
+        let mut start = simd.splat_f64s((first + 1) as f64 - walk.min_length as f64);
+        for step in 0..size {
+            made[step].set(made[step].get() + top);
+            let (offer, new, old) = (for_each_state(landing[step].get()), entering[step], leaving[step]);
             let mut tops = simd.splat_f64s(IMPOSSIBLE);
             for index in 0..LANES / S::F64_LANES {
-                let stayed = simd.add_f64s(get::<S>(&best, index), get::<S>(row, index));
-                let jumped = simd.add_f64s(get::<S>(&offer, index), get::<S>(window, index));
+                let row = get::<S>(new, index);
+                let change = if slides { simd.sub_f64s(row, get::<S>(old, index)) } else { row };
+                let sums = simd.add_f64s(get::<S>(&window, index), change);
+                if slides {
+                    set::<S>(&mut window, index, sums);
+                }
+                let stayed = simd.add_f64s(get::<S>(&best, index), row);
+                let jumped = simd.add_f64s(get::<S>(&offer, index), sums);
                 let is_better = simd.greater_than_f64s(jumped, stayed);
                 let since = simd.select_f64s(is_better, start, get::<S>(&starts, index));
                 let better = simd.max_f64s(jumped, stayed);
@@ -165,23 +195,22 @@ impl<J: Jumps, const LANES: usize> Advance<'_, '_, J, LANES> {
                 set::<S>(&mut best, index, better);
             }
             start = simd.add_f64s(start, simd.splat_f64s(1.0));
-            position += 1;
 
             // Mostly the leader just stays, which one comparison shows.
-            top += row[leader % LANES];
+            top += new[leader];
             if any_above(simd, tops, top) {
                 cold_path();
                 (walk.best, walk.starts, top) = (best, starts, simd.reduce_max_f64s(tops));
-                if walk.best[leader % LANES] != top {
-                    leader = walk.best.iter().position(|&score| score == top).unwrap_or(0);
+                if walk.best[leader] != top {
+                    leader = walk.best.iter().position(|&score| score == top).unwrap_or(0) % LANES;
                 }
                 walk.changes[changes % CHUNK_ROWS] =
-                    (position, tag(walk.starts[leader % LANES] as usize, leader));
+                    (first + step + 1, tag(walk.starts[leader] as usize, leader));
                 changes += 1;
             }
         }
-        (walk.best, walk.starts) = (best, starts);
-        (walk.leader, walk.top, walk.position) = (leader, top, position);
+        (walk.best, walk.starts, walk.window) = (best, starts, window);
+        (walk.leader, walk.top, walk.position) = (leader, top, first + size);
         changes
     }
 }
