@@ -477,5 +477,7 @@ class BinRows:
     def spell(self, stretches: Sequence[tuple[int, str, str]], values: NDArray[np.float32]) -> bytes:
         """Return a cell's rows. A stretch has its end, and its text before and after the `values`."""
 
-def pack_chunks(bytes: NDArray[np.uint8], item_size: int, edges: Sequence[int]) -> list[bytes]:
-    """Return the values between each two `edges`, after HDF5's shuffle and gzip filters."""
+def pack_rows(
+    rows: Sequence[NDArray[np.uint8]], item_size: int, edges: Sequence[int], mask: int
+) -> list[list[bytes | None]]:
+    """Return each row between each two `edges`, after HDF5's shuffle and gzip. None repeats the row above."""

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
-from depthcall.cells.arrays import Ints
+from depthcall.cells.arrays import Floats, Ints, Matrix
 from depthcall.cells.batches import map_batches
 from depthcall.cells.calls.caller import NO_CALLS
 from depthcall.cells.calls.imputation import on_genome
@@ -36,19 +36,34 @@ def call_pools(
         raise UsageError(
             f"the pooled counts have shape {matrix.shape}.", "give a row of all bins for each ploidy."
         )
-    layout, settings = Layout.of(run.bins), Settings.of(run.info["options"])
-    karyotype = Karyotype.of(
-        run.contigs, run.info["options"].get("sex"), run.info["fitted"].get("baseline") or 2
-    )
-    method = method_for(settings)(settings, karyotype)
+    return PoolCaller(run).call(matrix, means)
 
-    def work(batch: Ints) -> pl.DataFrame:
-        counts = matrix[batch].astype(np.float32, copy=False)
-        reads = counts.take(layout.index, axis=1).sum(axis=1)
-        called = np.flatnonzero((means[batch] > 0) & (reads >= FEWEST_READS))
-        calls = method.call_alone(counts[called], means[batch[called]], layout) if len(called) else NO_CALLS
-        calls = calls.with_columns(owner=called[calls["owner"].to_numpy()])
-        return on_genome(calls, pl.Series("pool", batch), layout, settings.max_imputed)
 
-    parts = map_batches(work, np.arange(len(means)), bins=len(layout), description="Calling pools")
-    return pl.concat(list(parts) or [on_genome(NO_CALLS, pl.Series("pool", [], pl.Int64), layout, 0)])
+class PoolCaller:
+    """Lays out the bins of `run` once, for many batches of pools."""
+
+    def __init__(self, run: CellRun) -> None:
+        self._layout, self._settings = Layout.of(run.bins), Settings.of(run.info["options"])
+        karyotype = Karyotype.of(
+            run.contigs, run.info["options"].get("sex"), run.info["fitted"].get("baseline") or 2
+        )
+        self._method = method_for(self._settings)(self._settings, karyotype)
+
+    def call(self, rows: Sequence[Matrix] | Matrix, ploidies: Floats) -> pl.DataFrame:
+        """Return what `call_pools` does, for `rows` of the right size."""
+        layout, max_imputed = self._layout, self._settings.max_imputed
+
+        def has_reads(pool: int) -> bool:
+            return bool(rows[pool].take(layout.index).sum(dtype=np.float32) >= FEWEST_READS)
+
+        def work(batch: Ints) -> pl.DataFrame:
+            called = np.flatnonzero([ploidies[pool] > 0 and has_reads(pool) for pool in batch])
+            counts = np.array([rows[pool] for pool in batch[called]], np.float32)
+            calls = (
+                self._method.call_alone(counts, ploidies[batch[called]], layout) if len(called) else NO_CALLS
+            )
+            calls = calls.with_columns(owner=called[calls["owner"].to_numpy()])
+            return on_genome(calls, pl.Series("pool", batch), layout, max_imputed)
+
+        parts = map_batches(work, np.arange(len(rows)), bins=len(layout), description="Calling pools")
+        return pl.concat(list(parts) or [on_genome(NO_CALLS, pl.Series("pool", [], pl.Int64), layout, 0)])

@@ -1,8 +1,9 @@
 """HDF5 files, with matrices that are filled a row at a time, in any order, and compressed on all cores."""
 
 import io
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from itertools import accumulate
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,6 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from depthcall import _core
-from depthcall.export.bins import in_order
 
 FILTERS = {"compression": "gzip", "compression_opts": 1, "shuffle": True}
 
@@ -58,10 +58,14 @@ class RowWriter:
     ----------
     widths
         The name of each dataset under `group`, and its number of columns, from left to right.
+    mask
+        The bits to keep of values that have four bytes.
     """
 
-    def __init__(self, group: Any, widths: dict[str, int], rows: int, dtype: DTypeLike) -> None:
-        self._dtype = dtype
+    def __init__(
+        self, group: Any, widths: dict[str, int], rows: int, dtype: DTypeLike, mask: int = 0xFFFF_FFFF
+    ) -> None:
+        self._dtype, self._mask = np.dtype(dtype), mask
         self._edges = [0, *accumulate(widths.values())]
         self._datasets = []
         for name, width in widths.items():
@@ -70,10 +74,18 @@ class RowWriter:
 
     def write(self, rows: Sequence[int], values: Iterable[NDArray[Any]]) -> None:
         """Store each of `values` at its place among `rows`. The file's bytes do not depend on the threads."""
-        for row, chunks in zip(rows, in_order(self._pack, zip(values)), strict=True):
+        self.packed(rows, values)()
+
+    def packed(self, rows: Sequence[int], values: Iterable[NDArray[Any]]) -> Callable[[], None]:
+        """Compress `values`, which any thread may do, and return the rest of `write`."""
+        plain = [np.ascontiguousarray(own, self._dtype).view(np.uint8) for own in values]
+        return partial(
+            self._store, rows, _core.pack_rows(plain, self._dtype.itemsize, self._edges, self._mask)
+        )
+
+    def _store(self, rows: Sequence[int], packed: list[list[bytes | None]]) -> None:
+        chunks: list[bytes | None] = [None] * len(self._datasets)
+        for row, changed in zip(rows, packed, strict=True):
+            chunks = [new or above for new, above in zip(changed, chunks, strict=True)]
             for dataset, chunk in zip(self._datasets, chunks, strict=True):
                 dataset.write_direct_chunk((row, 0), chunk)
-
-    def _pack(self, values: NDArray[Any]) -> list[bytes]:
-        values = np.ascontiguousarray(values, self._dtype)
-        return _core.pack_chunks(values.view(np.uint8), values.itemsize, self._edges)

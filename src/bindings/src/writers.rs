@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 use depthcall_writers::{Row, Stretch};
 use numpy::{PyReadonlyArray1, PyReadonlyArray2};
-use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 #[pyfunction]
@@ -20,17 +19,15 @@ fn write_indexed(
 }
 
 #[pyfunction]
-fn pack_chunks(
+fn pack_rows(
     py: Python<'_>,
-    bytes: PyReadonlyArray1<'_, u8>,
+    rows: Vec<PyReadonlyArray1<'_, u8>>,
     item_size: usize,
     edges: Vec<usize>,
-) -> PyResult<Vec<Vec<u8>>> {
-    let bytes = bytes.as_slice()?;
-    let chunks: Option<Vec<_>> =
-        edges.windows(2).map(|pair| bytes.get(pair[0] * item_size..pair[1] * item_size)).collect();
-    let chunks = chunks.ok_or_else(|| PyValueError::new_err("the edges must rise within the values"))?;
-    Ok(py.detach(|| depthcall_writers::pack_chunks(chunks.into_iter(), item_size))?)
+    mask: u32,
+) -> PyResult<Vec<Vec<Option<Vec<u8>>>>> {
+    let rows = rows.iter().map(PyReadonlyArray1::as_slice).collect::<Result<Vec<_>, _>>()?;
+    Ok(py.detach(|| depthcall_writers::pack_rows(&rows, item_size, &edges, mask))?)
 }
 
 #[pyclass(frozen)]
@@ -57,5 +54,5 @@ impl BinRows {
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<BinRows>()?;
     module.add_function(wrap_pyfunction!(write_indexed, module)?)?;
-    module.add_function(wrap_pyfunction!(pack_chunks, module)?)
+    module.add_function(wrap_pyfunction!(pack_rows, module)?)
 }

@@ -6,5 +6,5 @@ mod hdf5;
 mod tabix;
 
 pub use bin_rows::{BinRows, Stretch};
-pub use hdf5::pack_chunks;
+pub use hdf5::pack_rows;
 pub use tabix::{Row, write_indexed};

@@ -1,6 +1,8 @@
 """``cnv_data.h5``."""
 
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +11,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from depthcall import _core
-from depthcall.cells.arrays import Ints, Matrix
+from depthcall.cells.arrays import Ints
 from depthcall.cells.profiles import NO_CALL, bin_spans
 from depthcall.export.hdf5 import FILTERS, RowWriter, new_hdf5
 from depthcall.export.tenx.grid import Grid
@@ -18,6 +20,9 @@ from depthcall.export.tenx.tree import Tree
 from depthcall.runs.cells import CellRun
 
 _HIGHEST, _IMPUTED_ZERO, _NO_CALL = 126, -127, -128
+# What is kept of a corrected count: 16 significant bits. The last byte is far below the noise, and would be
+# a quarter of the file.
+_SIGNIFICANT_BITS = 0xFFFF_FF00
 _TRACKS = {
     "gc_fraction": pl.col("gc").fill_null(0).fill_nan(0).clip(0),
     "mappability": pl.col("mappability").fill_null(0),
@@ -40,44 +45,41 @@ def write_cnv_data(run: CellRun, tree: Tree, grid: Grid, metrics: pl.DataFrame, 
 
 def _write_nodes(run: CellRun, tree: Tree, grid: Grid, widths: dict[str, int], file: Any) -> pl.DataFrame:
     cells, groups = len(tree.cells), len(tree.linkage)
-    cnvs, raw, normalized, heterogeneity = (
-        RowWriter(file.create_group(name), widths, rows, dtype)
-        for name, rows, dtype in (
-            ("cnvs", len(tree), "i1"),
-            ("raw_counts", len(tree), "f4"),
-            ("normalized_counts", len(tree), "f4"),
-            ("tree/heterogeneity", groups, "f4"),
-        )
-    )
+    cnvs = RowWriter(file.create_group("cnvs"), widths, len(tree), "i1")
+    raw = RowWriter(file.create_group("raw_counts"), widths, len(tree), "f4")
+    normalized = RowWriter(file.create_group("normalized_counts"), widths, len(tree), "f4", _SIGNIFICANT_BITS)
+    heterogeneity = RowWriter(file.create_group("tree/heterogeneity"), widths, groups, "f4")
     membership = RowWriter(file["tree"], {"is_cell_in_group": cells}, groups, "i4")
     imputed = np.flatnonzero(~grid.bins["is_usable"].to_numpy())
 
-    def write(batch: Batch) -> None:
+    def pack(batch: Batch) -> list[Callable[[], None]]:
         nodes = batch.cells + batch.groups
         rows, group_rows = [node.id for node in nodes], [group.id - cells for group in batch.groups]
-        cnvs.write(rows, _encoded(batch.calls, rows, grid, imputed))
-        raw.write(rows, (grid.place(node.raw) for node in nodes))
-        normalized.write(rows, (_shortened(grid.place(node.normalized)) for node in nodes))
-        heterogeneity.write(group_rows, (grid.place(own, missing=NO_CALL) for own in batch.heterogeneity))
-        membership.write(group_rows, (group.members for group in batch.groups))
+        return [
+            cnvs.packed(rows, _encoded(batch.calls, rows, grid, imputed)),
+            raw.packed(rows, (grid.place(node.raw) for node in nodes)),
+            normalized.packed(rows, (grid.place(node.normalized) for node in nodes)),
+            heterogeneity.packed(
+                group_rows, (grid.place(own, missing=NO_CALL) for own in batch.heterogeneity)
+            ),
+            membership.packed(group_rows, (group.members for group in batch.groups)),
+        ]
 
-    # One batch is written while the next is called, so that neither leaves a core idle.
-    calls = []
-    with ThreadPoolExecutor(1) as writer:
-        written = writer.submit(lambda: None)
+    def store(packing: Future[list[Callable[[], None]]]) -> None:
+        for write in packing.result():
+            write()
+
+    # One batch is called while the two before it are compressed and stored, so that no step leaves a core idle.
+    calls, stored = [], deque[Future[None]]()
+    with ThreadPoolExecutor(1) as packer, ThreadPoolExecutor(1) as writer:
         for batch in walk_nodes(run, tree):
-            written.result()
-            written = writer.submit(write, batch)
-            if pl.thread_pool_size() == 1:
-                written.result()
             calls.append(batch.calls)
-        written.result()
+            stored.append(writer.submit(store, packer.submit(pack, batch)))
+            if len(stored) > (2 if pl.thread_pool_size() > 1 else 0):
+                stored.popleft().result()
+        for rest in stored:
+            rest.result()
     return pl.concat(calls)
-
-
-def _shortened(values: Matrix) -> Matrix:
-    """Keep 16 significant bits. The last byte is far below the noise, and is a quarter of the file."""
-    return (values.view(np.uint32) & np.uint32(0xFFFF_FF00)).view(np.float32)
 
 
 def _encoded(calls: pl.DataFrame, nodes: list[int], grid: Grid, imputed: Ints) -> NDArray[np.int8]:

@@ -9,7 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from depthcall.cells.arrays import Flags, Matrix
-from depthcall.cells.pools import call_pools
+from depthcall.cells.pools import PoolCaller
 from depthcall.export.bins import batches
 from depthcall.export.tenx.heterogeneity import Tallies, Tally
 from depthcall.export.tenx.tree import Tree
@@ -61,6 +61,7 @@ def walk_nodes(run: CellRun, tree: Tree) -> Iterator[Batch]:
     )
     edges = segments["id"].to_numpy().searchsorted(np.arange(len(names) + 1))
     curves, tallies = Curves.of(run), Tallies(segments, run.bins, len(names))
+    caller = PoolCaller(run)
     # The nodes that wait for their parent.
     waiting: list[tuple[Node, Tally]] = []
     for ids in batches(tree.bottom_up(), width=len(run.bins), description="Calling the tree's nodes"):
@@ -78,7 +79,7 @@ def walk_nodes(run: CellRun, tree: Tree) -> Iterator[Batch]:
                 waiting.append((groups[-1], tally))
         calls = [segments[edges[cell.id] : edges[cell.id + 1]] for cell in cells]
         yield Batch(
-            cells, groups, heterogeneity, pl.concat([*calls, _call_groups(run, groups)], rechunk=True)
+            cells, groups, heterogeneity, pl.concat([*calls, _call_groups(caller, groups)], rechunk=True)
         )
 
 
@@ -106,10 +107,9 @@ def _group(node: int, left: Node, right: Node) -> Node:
     )
 
 
-def _call_groups(run: CellRun, groups: Sequence[Node]) -> pl.DataFrame:
-    pooled = np.array([group.raw for group in groups], np.float32).reshape(len(groups), len(run.bins))
-    ploidies = [group.reads / group.reads_per_copy if group.reads else None for group in groups]
-    calls = call_pools(run, pooled, ploidies)
+def _call_groups(caller: PoolCaller, groups: Sequence[Node]) -> pl.DataFrame:
+    ploidies = [group.reads / group.reads_per_copy if group.reads else np.nan for group in groups]
+    calls = caller.call([group.raw for group in groups], np.array(ploidies))
     ids = pl.Series([group.id for group in groups], dtype=pl.Int64)
     return _calls(calls.with_columns(id=ids.gather(calls["pool"])))
 
