@@ -64,6 +64,17 @@ WRITES = {
 }
 
 
+@pytest.mark.parametrize(
+    "index", ["reads.sam.bai", "reads.bai", "reads.sam.csi", "reads.crai", "genome.fa.fai"]
+)
+@pytest.mark.parametrize("reads", ["reads.sam", "soft"])
+def test_an_index_of_an_input_is_kept(reads, index):
+    Path(index).write_text("index")
+    with pytest.raises(InputError, match="is the index of the input"):
+        depthcall.write_depth(reads, index, reference="genome.fa", force=True)
+    assert Path(index).read_text() == "index"
+
+
 @pytest.mark.parametrize("write", WRITES.values(), ids=WRITES)
 def test_the_library_refuses(write):
     before = snapshot()

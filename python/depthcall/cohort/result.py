@@ -1,6 +1,5 @@
 """A cohort's tables, in memory and as a folder."""
 
-import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,10 +7,10 @@ from typing import Self
 
 import polars as pl
 
-from depthcall import _core
 from depthcall.export.tsv import write_plain
 from depthcall.genes.labels import chromosome_labels
 from depthcall.genome.builds import recognise_build
+from depthcall.runs.manifest import listed_files, write_manifest
 from depthcall.runs.wording import counted
 from depthcall.staging import PathLike, Sourced, check_folder, guards_inputs, staged_folder
 
@@ -96,13 +95,7 @@ class Cohort(Sourced):
             write_plain(folder / "cohort.seg", self._seg())
             if extras:
                 extras(self, folder)
-            manifest = {
-                "program": "depthcall",
-                "program_version": _core.__version__,
-                "build": self.build,
-                "files": sorted(file.name for file in folder.iterdir()),
-            }
-            (folder / _MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n", "utf-8")
+            write_manifest(folder / _MANIFEST, {"build": self.build})
 
     def _tables(self) -> dict[str, pl.DataFrame]:
         return {name: table for name in _TABLES if (table := getattr(self, name)) is not None}
@@ -135,8 +128,4 @@ def _commonest(arms: pl.DataFrame, column: str) -> str:
 
 
 def _cohort_files(folder: Path) -> Sequence[str] | None:
-    try:
-        manifest = json.loads((folder / _MANIFEST).read_bytes())
-        return [_MANIFEST, *manifest["files"]] if manifest["program"] == "depthcall" else None
-    except (OSError, ValueError, KeyError, TypeError):
-        return None
+    return listed_files(_MANIFEST, folder)

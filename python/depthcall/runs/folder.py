@@ -1,7 +1,6 @@
 """What the runs of both callers share, and how a run becomes a folder."""
 
 import html
-import json
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
@@ -9,10 +8,10 @@ from typing import Any, ClassVar, Self
 
 import polars as pl
 
-from depthcall import _core
 from depthcall.errors import UsageError
 from depthcall.genes.annotation import fit_genes, pick_genes
 from depthcall.genes.reading import GeneSource, read_genes
+from depthcall.runs.manifest import listed_files, manifest_at, write_manifest
 from depthcall.runs.schema import NULLABLE_COLUMNS, NULLABLE_FITTED, with_nulls
 from depthcall.staging import PathLike, Sourced, check_folder, guards_inputs, staged_folder
 
@@ -155,15 +154,9 @@ class Run(Sourced):
             self._write_tables(folder)
             if extras:
                 extras(self, folder)
-            manifest = {
-                "format_version": FORMAT_VERSION,
-                "program": "depthcall",
-                "program_version": _core.__version__,
-                "kind": self.kind,
-                "files": sorted(file.name for file in folder.iterdir()),
-                **self.info,
-            }
-            (folder / MANIFEST).write_text(json.dumps(manifest, indent=2, allow_nan=False) + "\n", "utf-8")
+            write_manifest(
+                folder / MANIFEST, {"format_version": FORMAT_VERSION, "kind": self.kind, **self.info}
+            )
 
     @classmethod
     def _table_fields(cls) -> list[str]:
@@ -191,13 +184,8 @@ def check_run_path(path: PathLike, *, force: bool) -> None:
 
 def read_manifest(folder: Path) -> dict[str, Any] | None:
     """Return the content of the folder's ``run.json``, or None if depthcall did not write it."""
-    try:
-        manifest = json.loads((folder / MANIFEST).read_bytes())
-    except (OSError, ValueError):
-        return None
-    return manifest if isinstance(manifest, dict) and manifest.get("program") == "depthcall" else None
+    return manifest_at(folder / MANIFEST)
 
 
 def _run_files(folder: Path) -> list[str] | None:
-    manifest = read_manifest(folder)
-    return None if manifest is None else [MANIFEST, *manifest.get("files", [])]
+    return listed_files(MANIFEST, folder)

@@ -21,6 +21,9 @@ PathLike = str | os.PathLike[str]
 P = ParamSpec("P")
 R = TypeVar("R")
 
+# What htslib and Picard add to a file's name, or put in place of its last suffix, to name its index.
+_INDEX_SUFFIXES = (".bai", ".crai", ".csi", ".tbi", ".fai", ".gzi")
+
 # The inputs of each open scope, the outermost first. Each set holds those of the scopes inside it.
 _scopes: ContextVar[tuple[set[Path], ...]] = ContextVar("scopes", default=())
 
@@ -83,7 +86,7 @@ def guards_inputs(*, output: str | None = None) -> Callable[[Callable[P, R]], Ca
 
 
 def refuse_inputs(targets: Iterable[PathLike]) -> None:
-    """Raise if one of `targets` is an input, by whatever path or link."""
+    """Raise if one of `targets` is an input or its index, by whatever path or link."""
     scopes, existing = _scopes.get(), {_identity(target): target for target in targets}
     existing.pop(None, None)
     for source in sorted(scopes[0]) if scopes and existing else ():
@@ -93,6 +96,19 @@ def refuse_inputs(targets: Iterable[PathLike]) -> None:
             raise InputError(
                 f"{target} is an input{alias}, so it is never replaced.", "give the output another name."
             )
+        for index in _indexes(source):
+            if (target := existing.get(_identity(index))) is not None:
+                raise InputError(
+                    f"{target} is the index of the input {source}, so it is never replaced.",
+                    "give the output another name.",
+                )
+
+
+def _indexes(source: Path) -> Iterator[str]:
+    """Where an index of `source` may be: beside it, or beside the file that it links to."""
+    for path in (source, source.resolve()) if _identity(source) and source.is_symlink() else (source,):
+        for stem in (path, path.parent / path.stem):
+            yield from (f"{stem}{suffix}" for suffix in _INDEX_SUFFIXES)
 
 
 def _paths(values: Iterable[object]) -> Iterator[Path]:

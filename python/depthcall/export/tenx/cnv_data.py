@@ -69,7 +69,7 @@ def _write_nodes(run: CellRun, tree: Tree, grid: Grid, widths: dict[str, int], f
         for write in packing.result():
             write()
 
-    # One batch is called while the two before it are compressed and stored, so that no step leaves a core idle.
+    # One batch is called while the two before it are compressed and stored, so that no core is idle.
     calls, stored = [], deque[Future[None]]()
     with ThreadPoolExecutor(1) as packer, ThreadPoolExecutor(1) as writer:
         for batch in walk_nodes(run, tree):
