@@ -17,7 +17,7 @@ stopifnot(length(fit$purity) == 1)
 
 
 def ascat_command(tumour: Path, normal: Path, sites: Path, folder: Path) -> str:
-    """Write ASCAT's inputs in `folder`, with the ratios corrected for GC. Return the command that fits them."""
+    """Write ASCAT's inputs in `folder`, with ratios corrected for GC. Return the command that fits them."""
     bins = pl.read_parquet(tumour).with_columns(normal=pl.read_parquet(normal)["count"])
     bins = bins.filter(pl.col("count") > 0, pl.col("normal") > 0, pl.col("gc").is_between(0.2, 0.8))
     ratios = np.log2(bins["count"] / bins["normal"]).to_numpy()
