@@ -32,11 +32,16 @@ def lumped(edges: Ints, least: float) -> Ints:
     return edges[np.r_[True, is_long[:-1] | is_long[1:], True]]
 
 
-def moving_sums(totals: Floats, width: int) -> Floats:
-    """Return the sum of the odd `width` values around each, or of fewer at the ends, from their `totals`."""
-    padded = np.pad(totals, min(width // 2, len(totals)), mode="edge")
-    count = len(totals) - 1
-    return np.maximum(padded[-count:] - padded[:count], 0)
+def moving_means(values: Floats, width: int) -> Floats:
+    """Return the mean of the odd `width` values around each, or of fewer at the ends."""
+    totals, reach, count = running(values), width // 2, len(values)
+    means = np.empty(count)
+    inner = means[reach : max(count - reach, reach)]
+    np.divide(np.subtract(totals[width:], totals[: len(inner)], out=inner), width, out=inner)
+    outer = np.r_[: min(reach, count), reach + len(inner) : count]
+    firsts, ends = np.maximum(outer - reach, 0), np.minimum(outer + reach + 1, count)
+    means[outer] = (totals[ends] - totals[firsts]) / (ends - firsts)
+    return means
 
 
 def running(values: Floats | Matrix | Flags) -> Floats:

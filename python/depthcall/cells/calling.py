@@ -14,7 +14,7 @@ from depthcall.cells import summary
 from depthcall.cells.calls.imputation import on_genome
 from depthcall.cells.clones.tree import heatmap_rows, link_cells
 from depthcall.cells.cohort import call_cohort
-from depthcall.cells.layout import Layout
+from depthcall.cells.layout import Layout, contig_runs
 from depthcall.cells.methods import method_for
 from depthcall.cells.scale.stated import given_ploidies, search_range
 from depthcall.cells.settings import Settings
@@ -139,16 +139,17 @@ def call_cells(
     given = given_ploidies(stated, names)
     has_true_lengths = counts.tallies is not None or as_fasta(reading.get("reference")) is not None
     regions = None if exclude is None else read_regions(exclude, contigs, has_true_lengths=has_true_lengths)
-    totals = bin_totals(counts)
+    totals, runs = bin_totals(counts), contig_runs(counts.bins)
     bins, warnings = mark_usable(
         counts.bins,
+        runs,
         contigs,
         totals,
         min_mappability=min_mappability,
         exclude=regions,
         source=origin,
     )
-    layout = Layout.of(bins)
+    layout = Layout.of(bins, runs)
     layout = layout if panel is None else with_panel(layout, contigs, totals, panel, origin)
     notes = _tell(warnings, contigs.filter(~pl.col("is_baseline"))["chrom"].to_list())
     notes += warn_if_unusable(contigs, sex)

@@ -8,10 +8,11 @@ import numpy as np
 import polars as pl
 
 from depthcall import _core
-from depthcall.cells.arrays import Flags, Floats, Ints, Matrix, divided, evenly, lumped, moving_sums, running
+from depthcall.cells.arrays import Flags, Floats, Ints, Matrix, divided, evenly, lumped, moving_means, running
 from depthcall.model.gc import GcBasis
 
 Region = tuple[str, int, int]
+Runs = tuple[pl.Series, Ints]
 
 # Blocks in which cells are compared: 1 Mb each in a human, near the smallest event that a cell shows.
 _BLOCKS = 3000
@@ -21,12 +22,14 @@ _CLEAN = 0.92
 _REGION = 1_000_000
 # Prior precisions of the response to regional GC, and of the departure from mappability as a plain factor.
 _EXTRA_PRECISIONS = (0.1**-2, 0.5**-2)
+# Bins whose terms are worked out at once, so that the steps between stay in the cache.
+_TILE = 1 << 14
 
 
-def contig_runs(bins: pl.DataFrame) -> tuple[pl.Series, Ints]:
+def contig_runs(bins: pl.DataFrame) -> Runs:
     """Return the contigs of `bins` in order, and the rows at which each starts and the last ends."""
-    runs = bins["chrom"].rle().struct
-    return runs.field("value"), np.r_[0, np.cumsum(runs.field("len").to_numpy(), dtype=np.int64)]
+    sizes, names = bins["chrom"].rle().struct.unnest()
+    return names, np.r_[0, np.cumsum(sizes.to_numpy(), dtype=np.int64)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,37 +55,33 @@ class Layout:
     bins: pl.DataFrame
     index: Ints
     contig_edges: Ints
-    runs: tuple[pl.Series, Ints]
+    runs: Runs
     bin_size: float
     basis: GcBasis
     terms: Matrix
     precisions: Floats
 
     @classmethod
-    def of(cls, bins: pl.DataFrame) -> "Layout":
-        """Lay out `bins`, of which at least one is usable."""
-        names, edges = contig_runs(bins)
-        rank = np.repeat(names.rank("ordinal").cast(pl.Int64).to_numpy(), np.diff(edges))
+    def of(cls, bins: pl.DataFrame, runs: Runs | None = None) -> "Layout":
+        """Lay out `bins`, of which at least one is usable. Their `runs` need not be found again."""
+        names, edges = runs or contig_runs(bins)
         usable = np.flatnonzero(bins["is_usable"].to_numpy())
-        index = usable[rank[usable].argsort(kind="stable")]
-        gc, mappability, start, end = (
-            bins[name].to_numpy()[index] for name in ("gc", "mappability", "start", "end")
-        )
-        bin_size = float(np.median(evenly(end - start, _BLOCKS)))
+        by_contig = np.split(usable, usable.searchsorted(edges[1:-1]))
+        by_name = [rows for at in names.arg_sort().to_list() if len(rows := by_contig[at])]
+        index = np.concatenate(by_name)
+        sampled = evenly(index, _BLOCKS)
+        bin_size = float(np.median(bins["end"].to_numpy()[sampled] - bins["start"].to_numpy()[sampled]))
+        gc = bins["gc"].to_numpy().take(index)
         basis = GcBasis.spanning(gc[:: 1 + len(gc) // 20_000])
-        width = int(_REGION / bin_size) | 1
-        regional = moving_sums(running(gc), width) / moving_sums(np.arange(len(gc) + 1.0), width) - gc
-        extras = [regional / basis.spread, np.log(mappability.astype(np.float32))]
-        return cls(
-            bins,
-            index,
-            np.r_[0, np.flatnonzero(np.diff(rank[index])) + 1, len(index)],
-            (names, edges),
-            bin_size,
-            basis,
-            np.stack([*basis.rows(gc), *extras], dtype=np.float32),
-            np.r_[basis.precisions, _EXTRA_PRECISIONS],
-        )
+        precisions = np.r_[basis.precisions, _EXTRA_PRECISIONS]
+        terms = np.empty((len(precisions), len(index)), np.float32)
+        for first in range(0, len(index), _TILE):
+            terms[:-2, first : first + _TILE] = basis.rows(gc[first : first + _TILE])
+        regional = moving_means(gc, int(_REGION / bin_size) | 1)
+        np.divide(np.subtract(regional, gc, out=regional), basis.spread, out=terms[-2])
+        np.log(bins["mappability"].to_numpy().take(index), out=terms[-1], dtype=np.float32)
+        contig_edges = np.cumsum([0, *map(len, by_name)])
+        return cls(bins, index, contig_edges, (names, edges), bin_size, basis, terms, precisions)
 
     def __len__(self) -> int:
         return len(self.index)
@@ -110,7 +109,9 @@ class Layout:
         if (contig := self.contig_names.get(region[0])) is None:
             return slice(0, 0)
         first, last = self.contig_edges[contig : contig + 2]
-        return slice(*(first + self.centres[first:last].searchsorted(region[1:])).tolist())
+        rows = self.index[first:last]
+        doubled = self.bins["start"].to_numpy().take(rows) + self.bins["end"].to_numpy().take(rows)
+        return slice(*(first + doubled.searchsorted([2 * region[1], 2 * region[2]])).tolist())
 
     def within(self, regions: Iterable[Region]) -> Flags:
         """Return which usable bins have their centre in one of a few regions."""
@@ -126,16 +127,13 @@ class Layout:
     @cached_property
     def bases(self) -> Ints:
         """The usable bases before each bin, and after the last."""
-        return np.cumsum(np.r_[0, self._spans[1] - self._spans[0]], dtype=np.int64)
+        bases = np.zeros(len(self) + 1, np.int64)
+        np.cumsum(self._sizes, out=bases[1:])
+        return bases
 
     @cached_property
-    def centres(self) -> Floats:
-        """The middle of each usable bin, on its contig."""
-        return (self._spans[0] + self._spans[1]) / 2
-
-    @cached_property
-    def _spans(self) -> tuple[Floats, Floats]:
-        return self.column("start"), self.column("end")
+    def _sizes(self) -> Ints:
+        return np.asarray((self.bins["end"].to_numpy() - self.bins["start"].to_numpy()).take(self.index))
 
     @cached_property
     def contig_names(self) -> dict[str, int]:
@@ -145,25 +143,36 @@ class Layout:
 
     def breaks(self, max_imputed: int) -> Ints:
         """Return the edges that no row of calls may span: long unusable stretches, and excluded ones."""
-        return np.flatnonzero(self._gaps >= max(max_imputed, 1)) + 1
+        places, gaps = self._gaps
+        return places[gaps >= max(max_imputed, 1)]
 
     @cached_property
-    def _gaps(self) -> Floats:
-        excluded_before = np.cumsum(self.bins["is_excluded"].to_numpy())[self.index]
-        return np.where(np.diff(excluded_before), np.inf, self._spans[0][1:] - self._spans[1][:-1])
+    def _gaps(self) -> tuple[Ints, Floats]:
+        """The usable bins that may not touch the one before, and the bases between."""
+        starts, ends = self.bins["start"].to_numpy(), self.bins["end"].to_numpy()
+        is_apart = np.r_[False, starts[1:] != ends[:-1]].take(self.index[1:]) | (np.diff(self.index) != 1)
+        places = np.flatnonzero(is_apart) + 1
+        before, after = self.index[places - 1], self.index[places]
+        excluded = np.flatnonzero(self.bins["is_excluded"].to_numpy())
+        has_excluded = excluded.searchsorted(before) != excluded.searchsorted(after)
+        return places, np.where(has_excluded, np.inf, starts[after] - ends[before])
 
     @cached_property
     def clean_bases(self) -> Floats:
         """`bases`, where those of a bin that is not well mappable count for a quarter."""
-        mappability = self.column("mappability")
-        is_clean = mappability >= _CLEAN * np.median(evenly(mappability, _BLOCKS))
-        return running(np.diff(self.bases) * np.where(is_clean, 1, 0.25))
+        mappability = self.bins["mappability"].to_numpy()
+        is_poor = (mappability < _CLEAN * np.median(mappability[evenly(self.index, _BLOCKS)])).take(self.index)
+        totals = np.zeros(len(self) + 1)
+        np.multiply(self._sizes, np.float32(1) - is_poor * np.float32(0.75), out=totals[1:])
+        return np.cumsum(totals, out=totals)
 
     @cached_property
     def exposure(self) -> Matrix:
         """The reads that each bin gets for each copy, up to a cell's own curve and scale."""
-        size = np.diff(self.bases) / self.bin_size
-        return (size * self.column("mappability") * self.column("bias")).astype(np.float32)
+        exposure = self._sizes / self.bin_size
+        exposure *= self.column("mappability")
+        exposure *= self.column("bias")
+        return exposure.astype(np.float32)
 
     @cached_property
     def kernel(self) -> _core.CellGenome:

@@ -43,7 +43,7 @@ def cells_table(names: pl.Series, cohort: Cohort, karyotype: Karyotype, penalty:
     is_breakpoint = np.r_[False, np.diff(copies) != 0] & ~np.isin(first, layout.contig_edges)
     log_errors = cohort.solutions.log_errors()
     called = cohort.measures.with_columns(
-        cell=names.gather(cohort.cells),
+        cell=names[cohort.cells],
         ploidy=ploidy,
         clone=(pl.col("label") + 1).cast(pl.Int32).replace(0, None),
         ploidy_confidence=pl.when(pl.Series(~np.isnan(log_errors))).then(pl.Series(phred(log_errors))),
@@ -84,7 +84,7 @@ def solutions_table(names: pl.Series, cohort: Cohort) -> pl.DataFrame:
     ploidies, probabilities = cohort.solutions.ploidies[order], cohort.solutions.probabilities[order]
     rows, ranks = np.nonzero(~np.isnan(ploidies))
     columns = {"rank": ranks + 1, "ploidy": ploidies[rows, ranks], "probability": probabilities[rows, ranks]}
-    return pl.DataFrame({"cell": names.gather(cohort.cells[order[rows]]), **columns}, nan_to_null=True)
+    return pl.DataFrame({"cell": names[cohort.cells[order[rows]]], **columns}, nan_to_null=True)
 
 
 def alleles_table(names: pl.Series, cohort: Cohort) -> pl.DataFrame | None:

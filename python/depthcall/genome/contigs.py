@@ -102,14 +102,13 @@ def mark_baseline(contigs: pl.DataFrame) -> pl.DataFrame:
     Organelles, alts, decoys and tiny contigs do not; X and Y do. Tiny is relative to the assembly, and a
     genome of nothing else is its own baseline, so some contig always qualifies.
     """
-    is_extra = is_organelle(contigs["chrom"])
-    names = contigs["chrom"].cast(pl.String)
-    is_nuclear = ~(is_extra | is_alternate(names) | names.str.contains(_UNPLACED_OR_DECOY))
+    is_other = contigs["chrom"].cast(pl.String).str.contains(f"{_ALTERNATE}|{_UNPLACED_OR_DECOY}")
+    is_nuclear = ~(is_organelle(contigs["chrom"]) | is_other)
     if not is_nuclear.any():
         is_nuclear = ~is_nuclear
     lengths = contigs["length"].cast(pl.Int64).filter(is_nuclear).sort(descending=True)
     n50 = int(lengths.filter(lengths.cum_sum() * 2 >= lengths.sum()).head(1).sum())
-    return contigs.with_columns(is_baseline=(pl.col("length") >= TINY_SHARE * n50) & is_nuclear)
+    return contigs.with_columns(is_baseline=(contigs["length"] >= TINY_SHARE * n50) & is_nuclear)
 
 
 def is_organelle(names: pl.Series) -> pl.Series:

@@ -1,6 +1,7 @@
 """Finds the sex chromosomes, and the copies that a normal cell has of each part of the genome."""
 
 import logging
+import re
 
 import numpy as np
 import polars as pl
@@ -29,8 +30,8 @@ _PARS = {
     169_476_592: [(168_752_754, 169_376_592)],  # GRCm39 X
     91_455_967: [(90_757_113, 91_355_967)],  # GRCm39 Y
 }
-_LETTER_OR_ACCESSION = r"(?i)^(chr)?[ixyzw]{1,2}$|^[a-z]{2}_?\d{6}(\.\d+)?$"
-_PREFIXED = r"(?i)(?:[^a-z0-9]|chr|chromosome)(ix|xi|[xyzw])$"
+_LETTER_OR_ACCESSION = re.compile(r"(?i)(chr)?[ixyzw]{1,2}|[a-z]{2}_?\d{6}(\.\d+)?")
+_PREFIXED = re.compile(r"(?i)(?:[^a-z0-9]|chr|chromosome)(ix|xi|[xyzw])$")
 # Contigs, the longest first, among which the sex chromosomes are sought. Matching 100,000 would take seconds.
 _MOST_NAMED = 5000
 _REGION_SCHEMA = pl.Schema({"chrom": pl.String, "start": pl.Int64, "end": pl.Int64})
@@ -77,8 +78,8 @@ def sex_chromosomes(contigs: pl.DataFrame) -> tuple[str | None, str | None]:
 def pseudoautosomal(contigs: pl.DataFrame) -> pl.DataFrame:
     """Return ``chrom start end`` of the regions that X and Y share, if ``chrom length`` is a known build."""
     names = [name for name in sex_chromosomes(contigs) if name is not None]
-    lengths = contigs.filter(pl.col("chrom").is_in(names)).select("chrom", "length")
-    regions = [(name, *region) for name, length in lengths.iter_rows() for region in _PARS.get(length, [])]
+    lengths = [row for row in contigs[["chrom", "length"]].rows() if row[0] in names] if names else []
+    regions = [(name, *region) for name, length in lengths for region in _PARS.get(length, [])]
     return pl.DataFrame(regions, schema=_REGION_SCHEMA, orient="row")
 
 
@@ -118,11 +119,11 @@ def _sex_contigs(contigs: pl.DataFrame) -> dict[str, str]:
     if len(names) > _MOST_NAMED and "length" in contigs:
         names = names.gather(contigs["length"].fill_null(0).arg_sort(descending=True).head(_MOST_NAMED))
     letters = ["X", "Y", "Z", "W", "IX", "XI"]
-    found = match_names(letters, names.filter(names.str.contains(_LETTER_OR_ACCESSION)))
+    found = match_names(letters, filter(_LETTER_OR_ACCESSION.fullmatch, names.drop_nulls().to_list()))
     if not found:
-        prefixed = names.filter(names.str.contains(_PREFIXED))
-        endings = prefixed.str.extract(_PREFIXED).str.to_uppercase()
-        found = dict(zip(endings, prefixed, strict=True)) if endings.is_unique().all() else {}
+        endings = [match for match in map(_PREFIXED.search, names.drop_nulls().to_list()) if match]
+        found = {match[1].upper(): match.string for match in endings}
+        found = found if len(found) == len(endings) else {}
     # An X beside IX or XI, as in yeast, is the tenth chromosome.
     is_numeral = "IX" in found or "XI" in found
     return {key: found[key] for key in "XYZW" if key in found and not (key == "X" and is_numeral)}

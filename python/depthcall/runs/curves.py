@@ -22,11 +22,11 @@ _FEWEST_READS = 1e-3
 
 def basis_table(bins: int, usable: Rows, exposure: Matrix, terms: Matrix) -> pl.DataFrame:
     """Return a run's `basis`, from the `exposure` and the terms × bins of the `usable` rows among `bins`."""
-    places = np.full(bins, -1, np.int32)
-    places[usable] = np.arange(len(usable))
-    rows = pl.Series(places).cast(pl.UInt32, strict=False)
+    places, is_usable = np.zeros(bins, np.uint32), np.zeros(bins, bool)
+    places[usable], is_usable[usable] = np.arange(len(usable), dtype=np.uint32), True
+    rows = pl.Series(places).zip_with(pl.Series(is_usable), pl.Series([None], dtype=pl.UInt32))
     names = ["exposure", *(f"term_{number}" for number in range(1, len(terms) + 1))]
-    return pl.DataFrame(dict(zip(names, [exposure, *terms], strict=True))).select(pl.all().gather(rows))
+    return pl.DataFrame(list(map(pl.Series, names, [exposure, *terms])))[rows]
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,8 +11,8 @@ use depthcall_kernels::cells::pseudobulk::{self, Member};
 use depthcall_kernels::cells::{Batch, Cell, Grouped, breakpoints, clones, entropy, quality, tree};
 use depthcall_kernels::{Error, require};
 use numpy::{
-    PyArray1, PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArrayDyn, PyReadwriteArray1, PyReadwriteArrayDyn,
-    PyUntypedArrayMethods, ToPyArray,
+    PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArrayDyn,
+    PyReadwriteArray1, PyReadwriteArrayDyn, PyUntypedArrayMethods, ToPyArray,
 };
 use pyo3::prelude::*;
 use rayon::prelude::*;
@@ -78,20 +78,33 @@ fn add_cell_reads(
     Ok(py.detach(|| pseudobulk::add_reads(&cells, totals))?)
 }
 
-/// The usable bins.
+/// The usable bins. Their arrays stay NumPy's, as copying them takes as long as calling a cell.
 #[pyclass(frozen)]
 struct CellGenome {
     rows: Rows,
-    exposure: Vec<f32>,
-    terms: Vec<f32>,
-    bases: Vec<i64>,
+    exposure: Py<PyArray1<f32>>,
+    terms: Py<PyArray2<f32>>,
+    bases: Py<PyArray1<i64>>,
     contigs: Vec<usize>,
 }
 
 impl CellGenome {
-    fn genome(&self) -> Result<Genome<'_>> {
-        let Self { rows, exposure, terms, bases, contigs } = self;
-        Ok(Genome { rows, exposure, terms: Terms::new(terms, rows.bins())?, bases, contigs }.checked()?)
+    /// Does `work` on the genome, without the GIL.
+    fn detached<T: Send>(
+        &self,
+        py: Python<'_>,
+        work: impl FnOnce(&Genome<'_>) -> std::result::Result<T, Error> + Send,
+    ) -> Result<T> {
+        let (exposure, terms) = (self.exposure.bind(py).readonly(), self.terms.bind(py).readonly());
+        let bases = self.bases.bind(py).readonly();
+        let genome = Genome {
+            rows: &self.rows,
+            exposure: exposure.as_slice()?,
+            terms: Terms::new(terms.as_slice()?, self.rows.bins())?,
+            bases: bases.as_slice()?,
+            contigs: &self.contigs,
+        };
+        Ok(py.detach(|| work(&genome.checked()?))?)
     }
 }
 
@@ -100,19 +113,12 @@ impl CellGenome {
     #[new]
     fn new(
         rows: PyReadonlyArray1<'_, u32>,
-        exposure: PyReadonlyArray1<'_, f32>,
-        terms: Matrix<'_>,
-        bases: PyReadonlyArray1<'_, i64>,
+        exposure: Py<PyArray1<f32>>,
+        terms: Py<PyArray2<f32>>,
+        bases: Py<PyArray1<i64>>,
         contigs: Vec<usize>,
     ) -> Result<Self> {
-        let (rows, exposure) = (Rows::new(rows.as_slice()?), exposure.as_slice()?.to_vec());
-        Ok(Self {
-            rows,
-            exposure,
-            terms: terms.as_slice()?.to_vec(),
-            bases: bases.as_slice()?.to_vec(),
-            contigs,
-        })
+        Ok(Self { rows: Rows::new(rows.as_slice()?), exposure, terms, bases, contigs })
     }
 
     fn fit<'py>(
@@ -123,11 +129,12 @@ impl CellGenome {
         blocks: Vec<usize>,
         search: (Vec<usize>, f64, f64),
     ) -> Result<(Array<'py, f64>, Array<'py, f32>)> {
-        let (cells, genome) = (reads(&cells)?, self.genome()?);
+        let cells = reads(&cells)?;
         let search = Search { contigs: &search.0, window_reads: search.1, threshold: search.2 };
-        let fit = |cell: &mut _, reads| first_pass::fit(reads, &genome, &precisions, &blocks, &search, cell);
-        let fits: Vec<_> = py.detach(|| {
-            cells.into_par_iter().map_init(Grouped::default, fit).collect::<std::result::Result<_, _>>()
+        let fits: Vec<_> = self.detached(py, |genome| {
+            let fit =
+                |cell: &mut _, reads| first_pass::fit(reads, genome, &precisions, &blocks, &search, cell);
+            cells.into_par_iter().map_init(Grouped::default, fit).collect()
         })?;
         let (mut numbers, mut sums) = (Vec::new(), Vec::new());
         for fit in fits {
@@ -152,8 +159,8 @@ impl CellGenome {
         let members: Vec<_> = (reads(&cells)?.into_iter().zip(&curves).zip(groups).zip(factors))
             .map(|(((reads, coefficients), group), factors)| Member { reads, coefficients, group, factors })
             .collect();
-        let (genome, sums) = (self.genome()?, sums.as_slice_mut()?);
-        Ok(py.detach(|| pseudobulk::add_members(&members, &genome, &blocks, sums))?)
+        let sums = sums.as_slice_mut()?;
+        self.detached(py, |genome| pseudobulk::add_members(&members, genome, &blocks, sums))
     }
 }
 
@@ -317,11 +324,12 @@ struct CellCaller {
 impl CellCaller {
     fn call(
         &self,
+        genome: &Genome<'_>,
         cell: Cell<'_>,
         known: &Known,
         is_sum: bool,
     ) -> std::result::Result<(Vec<f64>, Vec<f64>), Error> {
-        let ((ploidy, alternatives, baseline, labels), genome) = (known, self.genome.get());
+        let (ploidy, alternatives, baseline, labels) = known;
         let is_known = *baseline < self.baselines.len() && labels.iter().all(|&at| at < self.clones.len());
         require(is_known, "there is no such baseline or clone")?;
         let clones: Vec<_> = labels.iter().map(|&label| &self.clones[label]).collect();
@@ -332,7 +340,7 @@ impl CellCaller {
             clones: &clones,
             is_sum,
         };
-        let (contigs, bases) = (&genome.contigs, &genome.bases);
+        let (contigs, bases) = (genome.contigs, genome.bases);
         let setting = Setting {
             contigs,
             bases,
@@ -403,14 +411,17 @@ impl CellCaller {
         curves: Vec<Coefficients>,
         known: Vec<Known>,
     ) -> Result<Calls<'py>> {
-        let (cells, genome) = (reads(&cells)?, self.genome.get().genome()?);
-        let work = |cell: &mut Grouped, (reads, curve, known)| {
-            genome.gather(reads, cell)?;
-            genome.spread(&curve, cell);
-            self.call(cell.cell(), &known, false)
-        };
-        let each = (cells, curves, known).into_par_iter().map_init(Grouped::default, work);
-        Ok(joined(py, py.detach(|| each.collect::<std::result::Result<_, _>>())?))
+        let cells = reads(&cells)?;
+        let calls = self.genome.get().detached(py, |genome| {
+            // Borrowed, since memory that one thread frees for another makes their allocators wait.
+            let work = |cell: &mut Grouped, (&reads, curve, known)| {
+                genome.gather(reads, cell)?;
+                genome.spread(curve, cell);
+                self.call(genome, cell.cell(), known, false)
+            };
+            (&cells, &curves, &known).into_par_iter().map_init(Grouped::default, work).collect()
+        })?;
+        Ok(joined(py, calls))
     }
 
     fn call_sums<'py>(
@@ -421,7 +432,9 @@ impl CellCaller {
         known: Vec<Known>,
     ) -> Result<Calls<'py>> {
         let batch = batch(&counts, &expected)?;
-        Ok(joined(py, py.detach(|| batch.map(&known, |cell, known| self.call(cell, known, true)))?))
+        let work =
+            |genome: &Genome<'_>| batch.map(&known, |cell, known| self.call(genome, cell, known, true));
+        Ok(joined(py, self.genome.get().detached(py, work)?))
     }
 }
 

@@ -31,10 +31,10 @@ def on_genome(calls: pl.DataFrame, owners: pl.Series, layout: Layout, max_impute
 
     owner, start = np.divmod(cuts[:-1], length)
     contig = bounds.searchsorted(start, side="right") - 1
-    found = calls.select(pl.all().gather(pl.Series(rows).cast(pl.UInt32, strict=False)))
+    found = calls[pl.Series(rows).cast(pl.UInt32, strict=False)]
     columns = {
-        owners.name: owners.gather(owner),
-        "chrom": names.gather(contig),
+        owners.name: owners[owner],
+        "chrom": names[contig],
         "start": start - shifts[contig],
         "end": start - shifts[contig] + np.diff(cuts),
         "copy_number": _whole(found["copy_number"]),
@@ -54,7 +54,7 @@ def on_genome(calls: pl.DataFrame, owners: pl.Series, layout: Layout, max_impute
 
 
 def _whole(copies: pl.Series) -> pl.Series:
-    return copies.cast(pl.Float64).clip(upper_bound=2**31 - 1).cast(pl.Int32)
+    return pl.Series(np.minimum(copies.to_numpy(), 2**31 - 1)).cast(pl.Int32, strict=False)
 
 
 def _union(*positions: np.typing.NDArray[np.int64]) -> np.typing.NDArray[np.int64]:

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from depthcall.cells.arrays import Flags, Ints, running
+from depthcall.cells.arrays import Flags, Ints
 from depthcall.cells.calls.caller import painted
 from depthcall.cells.layout import Layout
 from depthcall.model.filters import filter_column
@@ -48,8 +48,8 @@ def no_surer_than(calls: pl.DataFrame, clones: pl.DataFrame, labels: Ints) -> pl
 def with_filter(calls: pl.DataFrame, **regions: Flags) -> pl.DataFrame:
     """Return `calls` with ``filter``. An event fails each of the `regions` that holds most of it."""
     first, end, is_event = calls["first"].to_numpy(), calls["end"].to_numpy(), pl.col("log_event_error") < 0
-    totals = {name: running(is_inside) for name, is_inside in regions.items()}
-    reasons = {
-        name: is_event & pl.Series(2 * (own[end] - own[first]) > end - first) for name, own in totals.items()
-    }
+    reasons = {}
+    for name, is_inside in regions.items():
+        inside = np.diff(np.flatnonzero(is_inside).searchsorted([first, end]), axis=0)[0]
+        reasons[name] = is_event & pl.Series(2 * inside > end - first)
     return calls.with_columns(filter_column(artefact=pl.col("is_artefact"), **reasons))

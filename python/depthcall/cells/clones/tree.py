@@ -32,13 +32,13 @@ def heatmap_rows(tree: pl.DataFrame, clones: pl.Series) -> Ints:
     """Return each cell's row: clone by clone, then those of none. Clones and their cells follow the tree."""
     cells = len(clones)
     sizes, firsts = [1] * cells + tree["size"].to_list(), [0] * (2 * cells - 1)
-    for node, left, right in tree.select("left", "right").with_row_index(offset=cells).reverse().iter_rows():
+    for node, (left, right) in reversed(list(enumerate(tree[["left", "right"]].rows(), cells))):
         firsts[left], firsts[right] = firsts[node], firsts[node] + sizes[left]
-    leaves = pl.DataFrame({"clone": clones, "place": firsts[:cells]})
-    block = pl.when(pl.col("clone").is_not_null()).then(pl.median("place").over("clone")).otherwise(cells)
-    return np.lexsort(
-        leaves.select("place", pl.col("clone").fill_null(0), block=block).to_numpy().T
-    ).argsort()
+    places, labels = np.array(firsts[:cells]), np.nan_to_num(clones.to_numpy()).astype(np.int64)
+    blocks = np.full(cells, float(cells))
+    for label in set(labels.tolist()) - {0}:
+        blocks[labels == label] = np.median(places[labels == label])
+    return np.lexsort([places, labels, blocks]).argsort()
 
 
 def _linkage(profiles: NDArray[np.uint8]) -> Floats:

@@ -32,7 +32,7 @@ from depthcall.model.ploidy import ploidy_bounds
 def mappable_bins(bins: pl.DataFrame, *, min_mappability: float = 0.7) -> pl.DataFrame:
     """Return the `bins` that have a GC fraction, and a mappability above `min_mappability`."""
     _require(bins, "gc", "mappability")
-    return bins.filter(is_mappable(min_mappability))
+    return bins.filter(is_mappable(bins, min_mappability))
 
 
 def window_bins(cell: pl.DataFrame, *, window_reads: float = 200) -> int:
@@ -118,7 +118,7 @@ def impute_segments(
 ) -> pl.DataFrame:
     """Return `calls` over all `bins`, with ``imputed_bases``, and no-calls where nothing can be imputed."""
     _require(calls, "copy_number", "confidence", "fractional_copy_number")
-    layout = _layout(bins, is_usable=is_mappable(min_mappability))
+    layout = _layout(bins, min_mappability)
     calls, edges = _located(layout, calls)
     log_error = pl.col("confidence") * (-np.log(10) / 10)
     calls = calls.select(
@@ -138,13 +138,14 @@ def _require(frame: pl.DataFrame, *columns: str) -> None:
         )
 
 
-def _layout(bins: pl.DataFrame, is_usable: pl.Expr | bool = True) -> Layout:
+def _layout(bins: pl.DataFrame, min_mappability: float | None = None) -> Layout:
     _require(bins, "chrom", "start", "end", "gc", "mappability")
+    is_usable = True if min_mappability is None else is_mappable(bins, min_mappability)
     marked = bins.with_columns(
         pl.col("chrom").cast(pl.String), is_usable=is_usable, is_excluded=False, bias=1.0
     )
     usable = marked.filter("is_usable")
-    if usable.is_empty() or not usable.select(is_mappable(0).all()).item():
+    if usable.is_empty() or not is_mappable(usable, 0).all():
         raise UsageError("this step needs bins with GC and mappability.", "pass them through mappable_bins.")
     return Layout.of(marked)
 

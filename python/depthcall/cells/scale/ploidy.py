@@ -81,7 +81,9 @@ def likely_solutions(
 
 def _prior(evidence: Floats, population: Floats, similar: Similar, grid: Floats) -> Floats:
     """Return each cell's prior: mostly what similar cells show, and else that of all tumours."""
-    kernel = exact(np.exp(-0.5 * (np.log(grid[:, None] / grid) / _SPREAD) ** 2), 2**-16)
+    # Past six standard deviations the kernel rounds to 0, and the exponential is slow.
+    deviates = np.minimum(np.abs(np.log(grid)[:, None] - np.log(grid)) / _SPREAD, 6)
+    kernel = exact(np.exp(-0.5 * deviates**2), 2**-16)
 
     def blurred(values: Floats) -> Floats:
         return np.asarray(exact(values, 2**-30) @ kernel / kernel.sum(axis=0))

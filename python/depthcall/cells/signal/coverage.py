@@ -1,12 +1,14 @@
 """Decides which bins and cells can be called, from the reference and from the reads."""
 
+from itertools import compress
+
 import numpy as np
 import polars as pl
 
 from depthcall import _core
-from depthcall.cells.arrays import Flags, Floats, Ints, sums
+from depthcall.cells.arrays import Flags, Floats, Ints, evenly, sums
 from depthcall.cells.batches import count_batches
-from depthcall.cells.layout import contig_runs
+from depthcall.cells.layout import Runs
 from depthcall.errors import InputError
 from depthcall.genome.contigs import list_names
 from depthcall.genome.sex import pseudoautosomal, sex_chromosomes
@@ -19,20 +21,22 @@ _STRAY_DENSITY = 0.02
 # An exome puts nearly all its reads in a few bins. Neither a tumour nor Poisson noise empties this many.
 _MOST_EMPTY_SHARE = 0.35
 _TOO_FEW_TO_JUDGE = 50
+# Bins that are sampled for that share, which they give to within 0.4%.
+_MOST_JUDGED = 20_000
 # A bin or region is empty below this share of the reads that it should have.
 _BLANK = 0.1
 
 _SIZE = pl.col("end") - pl.col("start")
 
 
-def is_mappable(min_mappability: float) -> pl.Expr:
-    """Return whether a bin has a GC fraction, and a mappability above the threshold."""
-    gc, mappability = pl.col("gc").fill_nan(None), pl.col("mappability").fill_nan(None)
-    return ((gc > 0) & (mappability > min_mappability)).fill_null(False)
+def is_mappable(bins: pl.DataFrame, min_mappability: float) -> Flags:
+    """Return which bins have a GC fraction, and a mappability above the threshold."""
+    return np.asarray((bins["gc"].to_numpy() > 0) & (bins["mappability"].to_numpy() > min_mappability))
 
 
 def mark_usable(
     bins: pl.DataFrame,
+    runs: Runs,
     contigs: pl.DataFrame,
     totals: Floats,
     *,
@@ -42,16 +46,15 @@ def mark_usable(
 ) -> tuple[pl.DataFrame, list[str]]:
     """Return `bins` with ``is_usable is_excluded bias``, and warnings about what was not sequenced.
 
-    `totals` has each bin's reads over all cells, and `contigs` has ``is_baseline``.
+    `runs` are their `contig_runs`, `totals` has each one's reads over all cells, and `contigs` has ``is_baseline``.
     """
     if not (bins["gc"].to_numpy() > 0).any():
         raise InputError(f"{source} has no GC content for its bins.", "give the genome with --reference.")
-    names, edges = contig_runs(bins)
-    is_baseline = np.repeat(
-        names.is_in(contigs.filter("is_baseline")["chrom"].implode()).to_numpy(), np.diff(edges)
-    )
+    names, edges = runs[0].to_list(), runs[1]
+    baseline = {name for name, is_baseline in contigs[["chrom", "is_baseline"]].rows() if is_baseline}
     is_excluded = _overlaps(bins, exclude)
-    is_usable = bins.select(is_mappable(min_mappability)).to_series().to_numpy() & is_baseline & ~is_excluded
+    is_usable = is_mappable(bins, min_mappability) & ~is_excluded
+    is_usable &= np.repeat([name in baseline for name in names], np.diff(edges))
     if not is_usable.any():
         raise InputError(
             f"{source} has no bin to call: of {len(bins):,}, {is_excluded.sum():,} are excluded, and the "
@@ -65,24 +68,27 @@ def mark_usable(
             "check the input, --exclude and --min-mappability.",
         )
     starts, ends = bins["start"].to_numpy(), bins["end"].to_numpy()
-    exposure = np.where(is_usable, (ends - starts) * bins["mappability"].to_numpy(), 0)
-    is_y = np.repeat(names.eq_missing(sex_chromosomes(contigs)[1]).to_numpy(), np.diff(edges))
+    exposure = np.subtract(ends, starts, dtype=np.float64)
+    exposure *= bins["mappability"].to_numpy()
+    exposure[~is_usable] = 0
+    y = sex_chromosomes(contigs)[1]
+    is_y = np.repeat([name == y for name in names], np.diff(edges))
     has_data, usual = _sequenced(reads, exposure, edges, is_y)
-    skipped = names.filter(np.logical_or.reduceat(is_usable & ~has_data, edges[:-1])).to_list()
+    skipped = list(compress(names, np.logical_or.reduceat(is_usable & ~has_data, edges[:-1])))
     is_usable &= has_data
 
     # Reads from a region that X and Y share have no unique place, unless the reference masks it on Y.
     for name, start, end in pseudoautosomal(contigs).rows():
-        if (contig := names.index_of(name)) is not None:
-            inside = np.arange(edges[contig], edges[contig + 1])
+        if name in names:
+            inside = np.arange(*edges[names.index(name) :][:2])
             inside = inside[(ends[inside] > start) & (starts[inside] < end)]
             is_usable[inside] &= reads[inside].sum() >= _BLANK * usual * exposure[inside].sum()
 
-    _require_whole_genome(reads[is_usable & ~is_y], exposure[is_usable & ~is_y], source)
+    judged = evenly(np.flatnonzero(is_usable & ~is_y), _MOST_JUDGED)
+    _require_whole_genome(reads[judged], exposure[judged], source)
     warnings = [f"No cell has reads on all or most of {list_names(skipped)}, which is left uncalled."]
-    return bins.with_columns(
-        is_excluded=is_excluded, is_usable=is_usable, bias=1.0
-    ), warnings if skipped else []
+    marks = pl.DataFrame({"is_excluded": is_excluded, "is_usable": is_usable, "bias": np.ones(len(bins))})
+    return bins.hstack(marks), warnings if skipped else []
 
 
 def _overlaps(bins: pl.DataFrame, regions: pl.DataFrame | None) -> Flags:
@@ -105,18 +111,22 @@ def _sequenced(reads: Floats, exposure: Floats, edges: Ints, is_y: Flags) -> tup
 
     No living sample lacks most of a chromosome in all its cells, other than Y.
     """
-    sizes, with_reads = np.diff(edges), np.cumsum(reads > 0)
-    before = np.r_[0, with_reads][edges]
-    in_span = (with_reads > np.repeat(before[:-1], sizes)) & (
-        with_reads - (reads > 0) < np.repeat(before[1:], sizes)
-    )
-    has_data = in_span | np.repeat(sums(exposure * in_span, edges) >= sums(exposure, edges) / 2, sizes)
+    # Each contig has three parts: before its first read, from there to its last, and after that.
+    with_reads = np.flatnonzero(reads > 0)
+    before = with_reads.searchsorted(edges)
+    firsts, lasts = (with_reads.take(at, mode="clip") for at in (before[:-1], before[1:] - 1))
+    spans = np.where(np.diff(before) > 0, [firsts, lasts + 1], edges[:-1])
+    cuts = np.column_stack([edges[:-1], *spans, edges[1:]])
+    sizes = np.diff(cuts)
+    parts = np.zeros(sizes.shape)
+    parts[sizes > 0] = np.add.reduceat(exposure, cuts[:, :-1][sizes > 0])
+    has_data = (parts[:, 1] >= parts.sum(axis=1) / 2)[:, None] | [False, True, False]
 
     totals = sums(reads, edges)
-    density = totals / np.maximum(sums(exposure * has_data, edges), 1e-9)
+    density = totals / np.maximum((parts * has_data).sum(axis=1), 1e-9)
     usual = float(np.quantile(density, 0.5, weights=totals, method="inverted_cdf"))
-    has_data &= np.repeat(density >= _STRAY_DENSITY * usual, sizes)
-    return has_data | (is_y & (exposure[has_data].sum() > exposure.sum() / 2)), usual
+    has_data &= (density >= _STRAY_DENSITY * usual)[:, None]
+    return np.repeat(has_data, sizes.ravel()) | (is_y & (parts[has_data].sum() > parts.sum() / 2)), usual
 
 
 def _require_whole_genome(reads: Floats, exposure: Floats, source: str) -> None:

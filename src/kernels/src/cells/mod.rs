@@ -100,11 +100,14 @@ impl<'a> Cell<'a> {
 
     /// The cell in larger bins, which lie between `edges`.
     fn grouped(self, edges: &[usize]) -> Grouped {
-        let sums = stretches(edges).map(|bins| {
-            let pairs = self.counts[bins.clone()].iter().zip(&self.expected[bins]);
-            pairs.fold((0.0, 0.0), |sums, (count, expected)| (sums.0 + count, sums.1 + expected))
-        });
-        let (counts, expected) = sums.unzip();
+        let (mut counts, mut expected) = (vec![0.0; edges.len() - 1], vec![0.0; edges.len() - 1]);
+        for ((count, total), bins) in counts.iter_mut().zip(&mut expected).zip(stretches(edges)) {
+            let mut sums = (0.0, 0.0);
+            for (count, expected) in self.counts[bins.clone()].iter().zip(&self.expected[bins]) {
+                sums = (sums.0 + count, sums.1 + expected);
+            }
+            (*count, *total) = sums;
+        }
         Grouped { counts, expected }
     }
 }
