@@ -127,13 +127,17 @@ class _Search:
             sizes = (
                 (gains > -np.log(self._worth(gains)[1])[:, None]).sum(axis=1)
                 if step
-                else [self.fewest + 1] * len(seeds)
+                else [self.fewest + 1] * len(candidates)
             )
             order = np.argsort(-gains, axis=1, kind="stable")
             groups = [
                 self.good[own[: max(size, self.fewest)]] for own, size in zip(order, sizes, strict=True)
             ]
             candidates = self.consensus(groups, parents)
+            # Most seeds grow into one of a few profiles.
+            keys = [row.tobytes() for row in np.hstack([candidates, parents])]
+            distinct = [at for at, key in enumerate(keys) if keys.index(key) == at]
+            candidates, parents = candidates[distinct], parents[distinct]
         offered = self.costs(candidates)
         born: list[Profiles] = []
         while len(profiles) + len(born) < MAX_CLONES:

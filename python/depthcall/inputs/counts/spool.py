@@ -17,6 +17,8 @@ Values = NDArray[Any]
 _Place = tuple[int, int, np.dtype[Any]]
 
 _MEMORY_BYTES = 1 << 28
+# The most bytes that are set aside at once.
+_PIECE_BYTES = 1 << 25
 
 
 class Spool:
@@ -25,18 +27,16 @@ class Spool:
     def __init__(self) -> None:
         self._file: IO[bytes] | None = None
         self._lock = threading.Lock()
-        self._bytes = 0
+        self._bytes, self._room = 0, np.empty(0, np.uint64)
         # A stretch is an array, or its offset, bins and type in the file.
         self._stretches: defaultdict[int, list[Values | _Place]] = defaultdict(list)
 
     def append(self, first_cell: int, block: Values) -> None:
         """Add `block`, of cells × bins, after the bins so far of the cells from `first_cell` on."""
-        kept = narrowed(block)
-        kept = np.array(kept, order="C", copy=True if kept is block else None)
-        kept.flags.writeable = False
+        block = narrowed(block)
         with self._lock:
-            self._bytes += kept.nbytes
-            stretches = list(kept) if self._bytes <= _MEMORY_BYTES else self._write(kept)
+            self._bytes += block.nbytes
+            stretches = list(self._keep(block)) if self._bytes <= _MEMORY_BYTES else self._write(block)
             for cell, stretch in enumerate(stretches, first_cell):
                 self._stretches[cell].append(stretch)
 
@@ -45,13 +45,23 @@ class Spool:
             parts = [self._read(*own) if isinstance(own, tuple) else own for own in self._stretches[cell]]
             yield parts[0] if len(parts) == 1 else np.concatenate(parts)
 
+    def _keep(self, block: Values) -> Values:
+        size = -(-block.nbytes // 8)
+        if size > len(self._room):
+            # Large pieces get large pages, which take far less time to map.
+            self._room = np.empty(max(size, min(self._bytes, _PIECE_BYTES) // 8), np.uint64)
+        kept = self._room.view(block.dtype)[: block.size].reshape(block.shape)
+        kept[:], self._room = block, self._room[size:]
+        kept.flags.writeable = False
+        return kept
+
     def _write(self, block: Values) -> Sequence[_Place]:
         try:
             if self._file is None:
                 self._file = tempfile.TemporaryFile()  # noqa: SIM115
                 weakref.finalize(self, self._file.close)
             offset, bins = self._file.tell(), block.shape[1]
-            self._file.write(block.data)
+            self._file.write(np.ascontiguousarray(block).data)
             self._file.flush()
         except OSError as error:
             raise InputError(

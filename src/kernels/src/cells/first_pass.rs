@@ -74,10 +74,7 @@ pub fn fit(
     require_tiling(blocks, bins)?;
     genome.gather(reads, cell)?;
     let block_sums = |values: &[f32]| -> Vec<f32> {
-        vectorised(
-            #[inline(always)]
-            || stretches(blocks).map(|block| math::sum(&values[block]) as f32).collect(),
-        )
+        stretches(blocks).map(|block| math::short_sum(&values[block])).collect()
     };
     let counts = block_sums(&cell.counts);
     let total = math::sum(&counts);

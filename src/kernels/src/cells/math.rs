@@ -71,6 +71,19 @@ pub fn sum(values: &[f32]) -> f64 {
     sum
 }
 
+/// The sum of up to some hundred `values`, which [`sum`] is slow to finish.
+#[inline(always)]
+pub fn short_sum(values: &[f32]) -> f32 {
+    let (whole, rest) = values.as_chunks::<4>();
+    let mut sums = [0.0; 4];
+    for values in whole {
+        for lane in 0..4 {
+            sums[lane] += values[lane];
+        }
+    }
+    rest.iter().fold((sums[0] + sums[2]) + (sums[1] + sums[3]), |sum, value| sum + value)
+}
+
 /// Adds each of the `values` to its one of the `totals`.
 pub fn add_to(totals: &mut [f64], values: &[f32]) {
     vectorised(

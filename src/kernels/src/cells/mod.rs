@@ -102,11 +102,8 @@ impl<'a> Cell<'a> {
     fn grouped(self, edges: &[usize]) -> Grouped {
         let (mut counts, mut expected) = (vec![0.0; edges.len() - 1], vec![0.0; edges.len() - 1]);
         for ((count, total), bins) in counts.iter_mut().zip(&mut expected).zip(stretches(edges)) {
-            let mut sums = (0.0, 0.0);
-            for (count, expected) in self.counts[bins.clone()].iter().zip(&self.expected[bins]) {
-                sums = (sums.0 + count, sums.1 + expected);
-            }
-            (*count, *total) = sums;
+            (*count, *total) =
+                (math::short_sum(&self.counts[bins.clone()]), math::short_sum(&self.expected[bins]));
         }
         Grouped { counts, expected }
     }

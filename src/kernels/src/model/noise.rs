@@ -91,7 +91,7 @@ impl Noise {
             longer = (longer + *wave / 2.0).max(0.0);
             *wave = longer;
         }
-        Self { dispersion, read_length, stray, shortest: shortest.max(1e-9), waves, tail: tail(&mut pooled) }
+        Self { dispersion, read_length, stray, shortest: shortest.max(1e-9), waves, tail: tail(&pooled) }
     }
 
     /// The relative variance that waves add to the mean of a stretch of this `weight`.
@@ -136,9 +136,9 @@ impl Noise {
 }
 
 /// Fills `squares` with the dispersion that each pair of windows implies. Returns their mean weight and level.
-fn pair_squares(
-    signal: Signal<'_>,
-    fitted: Option<&[f64]>,
+fn pair_squares<'a>(
+    signal: Signal<'a>,
+    fitted: Option<&'a [f64]>,
     count: usize,
     stray: f64,
     squares: &mut Vec<f64>,
@@ -147,10 +147,23 @@ fn pair_squares(
     let (mut weights, mut reads) = (0.0, 0.0);
     squares.clear();
     for run in signal.runs.windows(2) {
-        for first in (run[0]..(run[1] + 1).saturating_sub(2 * count)).step_by(stride) {
-            let sides = |totals: &[f64]| [0, count].map(|at| totals[first + at + count] - totals[first + at]);
-            let ([left, right], observed) = (sides(signal.weights), sides(signal.observed));
-            let expected = fitted.map_or([0.0; 2], sides);
+        let starts = (run[1] + 1 - run[0]).saturating_sub(2 * count);
+        if starts == 0 {
+            continue;
+        }
+        // Slices of one length, which need no checks of their bounds.
+        let shifted = |totals: &'a [f64]| {
+            let from = |shift: usize| &totals[run[0] + shift..][..starts];
+            [from(0), from(count), from(2 * count)]
+        };
+        let (weight_totals, observed) = (shifted(signal.weights), shifted(signal.observed));
+        let expected = shifted(fitted.unwrap_or(signal.observed));
+        let mut first = 0;
+        while first < starts {
+            let sides = |[a, b, c]: [&[f64]; 3]| [b[first] - a[first], c[first] - b[first]];
+            let ([left, right], observed) = (sides(weight_totals), sides(observed));
+            let expected = if fitted.is_some() { sides(expected) } else { [0.0; 2] };
+            first += stride;
             let own = if fitted.is_some() { expected } else { observed };
             let (own, weight) = (own[0] + own[1], left + right);
             // Lost regions hold only stray reads.
@@ -187,7 +200,7 @@ fn contig_wave(signal: Signal<'_>, fitted: &[f64], dispersion: f64, stray: f64, 
 
 /// The mean of squared deviates, without the outliers that breakpoints and spikes make.
 fn robust_mean(squares: &[f64]) -> f64 {
-    let mut estimate = quantile(&mut squares.to_vec(), 0.5) / CHI2_MEDIAN;
+    let mut estimate = quantile(squares, 0.5) / CHI2_MEDIAN;
     for _ in 0..3 {
         // Sums that grow side by side, so that no addition waits for the one before.
         let (mut totals, mut counts, cut) = ([0.0; 8], [0.0; 8], CHI2_CUT * estimate);
@@ -206,7 +219,7 @@ fn robust_mean(squares: &[f64]) -> f64 {
 }
 
 /// The degrees of freedom of the Student t whose 99th percentile is that of these standardised `squares`.
-fn tail(squares: &mut [f64]) -> f64 {
+fn tail(squares: &[f64]) -> f64 {
     // A normal deviate's is 2.576. At this scale a t's is larger by about 1.1 over its degrees of freedom.
     let ratio = if squares.is_empty() { 1.0 } else { quantile(squares, 0.99).sqrt() / 2.576 };
     // Only what lies beyond two standard errors of the percentile counts.
@@ -214,8 +227,23 @@ fn tail(squares: &mut [f64]) -> f64 {
     (1.1 / excess.max(1e-9)).clamp(TAIL_RANGE.0, TAIL_RANGE.1)
 }
 
-fn quantile(squares: &mut [f64], share: f64) -> f64 {
-    let rank = (squares.len() as f64 * share) as usize;
+/// A histogram finds the few `squares` near the quantile, which is quicker than partitioning them all.
+fn quantile(squares: &[f64], share: f64) -> f64 {
+    /// Eight bars to each doubling, from 2⁻³² to 2³².
+    const BARS: usize = 512;
     // The bits of floats that are not negative sort as the floats do.
-    *squares.select_nth_unstable_by_key(rank, |square| square.to_bits()).1
+    let bar = |square: f64| ((square.to_bits() >> 49) as usize).saturating_sub(8 * (1023 - 32)).min(BARS - 1);
+    let mut heights = [0u32; BARS];
+    squares.iter().for_each(|&square| heights[bar(square)] += 1);
+    let (mut rank, mut chosen) = ((squares.len() as f64 * share) as usize, 0);
+    while let Some(rest) = rank.checked_sub(heights[chosen] as usize) {
+        (rank, chosen) = (rest, chosen + 1);
+    }
+    // Every square is written, and only those of the bar are kept, so that no branch has to be guessed.
+    let (mut near, mut kept) = (vec![0; heights[chosen] as usize + 1], 0);
+    for &square in squares {
+        near[kept] = square.to_bits();
+        kept += usize::from(bar(square) == chosen);
+    }
+    f64::from_bits(*near[..kept].select_nth_unstable(rank).1)
 }
