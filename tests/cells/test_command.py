@@ -37,3 +37,10 @@ def test_output_is_checked_before_the_input_is_read(tmp_path):
 def test_a_failure_leaves_no_run(tmp_path, options, status):
     depthcall("cells", tmp_path / "missing.parquet", "-o", tmp_path / "run", *options, status=status)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_failure_after_loading_leaves_no_copy_of_the_counts(tmp_path):
+    Genome(["chr1"]).sample([2, 2]).with_columns(gc=0.0).write_parquet(tmp_path / "counts.parquet")
+    result = depthcall("cells", "counts.parquet", "-o", "run", "--threads", 2, cwd=tmp_path, status=1)
+    assert "no GC" in result.stderr
+    assert [path.name for path in tmp_path.iterdir()] == ["counts.parquet"]

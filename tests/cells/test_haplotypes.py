@@ -142,3 +142,19 @@ def test_a_stored_run_is_called_again_with_its_alleles(tmp_path):
     names = tumour_run().cells["cell"].to_list()
     later = recall_cells(tmp_path / "second", barcodes=names[8:32])
     assert wrong_shares(later, CELLS[8:32]).mean() < 0.01
+
+
+def test_a_run_copies_its_inputs_only_if_they_hold_nothing_else(tmp_path):
+    for name, table in zip(("counts", "snps"), sequenced([FOUNDER] * 4), strict=True):
+        table.write_parquet(tmp_path / f"{name}.parquet")
+    (tmp_path / "kept.txt").write_text("cell0000\ncell0002\n")
+    call = ("cells", "counts.parquet", "--snps", "snps.parquet", "--no-report", "--threads", 2)
+    depthcall(*call, "-o", "all", cwd=tmp_path)
+    for source, copy in (("counts", "counts"), ("snps", "counts.parquet.alleles")):
+        assert (tmp_path / f"all/{copy}.parquet").read_bytes() == (
+            tmp_path / f"{source}.parquet"
+        ).read_bytes()
+    depthcall(*call, "-o", "some", "--barcodes", "kept.txt", cwd=tmp_path)
+    stored = pl.read_parquet(tmp_path / "some/counts.parquet.alleles.parquet")
+    assert set(stored["cell"]) == {"cell0000", "cell0002"}
+    assert not list(tmp_path.rglob(".*"))

@@ -20,7 +20,6 @@ from depthcall.cells.scale.stated import given_ploidies, search_range
 from depthcall.cells.settings import Settings
 from depthcall.cells.signal.baseline import Karyotype
 from depthcall.cells.signal.coverage import bin_totals, mark_usable
-from depthcall.cells.signal.panel import with_panel
 from depthcall.errors import UsageError
 from depthcall.genes.reading import GeneSource, read_genes
 from depthcall.genome.contigs import list_names, mark_baseline
@@ -33,6 +32,7 @@ from depthcall.inputs.sizes import Size, parse_size
 from depthcall.inputs.tables.lists import read_ploidies
 from depthcall.inputs.tables.metadata import MetadataSource, read_metadata
 from depthcall.inputs.tables.regions import read_regions
+from depthcall.inputs.threads import meanwhile
 from depthcall.normals.panel import Panel, open_panel
 from depthcall.runs.cells import CellRun
 from depthcall.runs.curves import basis_table
@@ -133,6 +133,7 @@ def call_cells(
 
     counts = load_counts(source, snps=snps, **reading)
     counts = replace(counts, alleles=None) if as_published else counts
+    counts.copy_ahead()
     name = sample_name(name, counts.sample, inputs[0] if len(inputs) == 1 else None, unnamed="cells")
     contigs = mark_baseline(counts.contigs)
     names = pl.Series("cell", counts.cells, pl.String)
@@ -150,7 +151,10 @@ def call_cells(
         source=origin,
     )
     layout = Layout.of(bins, runs)
-    layout = layout if panel is None else with_panel(layout, contigs, totals, panel, origin)
+    if panel is not None:
+        from depthcall.cells.signal.panel import with_panel
+
+        layout = with_panel(layout, contigs, totals, panel, origin)
     notes = _tell(warnings, contigs.filter(~pl.col("is_baseline"))["chrom"].to_list())
     notes += warn_if_unusable(contigs, sex)
 
@@ -158,11 +162,13 @@ def call_cells(
     method = method_type(settings, karyotype)
     cohort = call_cohort(counts, layout, method, bounds=bounds, given=given, source=origin)
     samples = pl.Series("sample", counts.cell_samples or [None] * len(names), pl.String).fill_null(name)
-    table = summary.cells_table(names, cohort, karyotype, settings.penalty(layout)).with_columns(samples)
-    tree = link_cells(*summary.block_profiles(cohort))
-    calls = cohort.calls.with_columns(owner=cohort.cells[cohort.calls["owner"].to_numpy()])
-    sizes = table["clone"].drop_nulls().value_counts(name="cells").sort("clone")
-    clones = on_genome(cohort.clones, sizes["clone"], cohort.layout, max_imputed)
+    with meanwhile(lambda: link_cells(*summary.block_profiles(cohort))) as linking:
+        table = summary.cells_table(names, cohort, karyotype, settings.penalty(layout)).with_columns(samples)
+        calls = cohort.calls.with_columns(owner=cohort.cells[cohort.calls["owner"].to_numpy()])
+        segments = on_genome(calls, names, cohort.layout, max_imputed)
+        sizes = table["clone"].drop_nulls().value_counts(name="cells").sort("clone")
+        clones = on_genome(cohort.clones, sizes["clone"], cohort.layout, max_imputed)
+    tree = linking.result()
 
     options: dict[str, object] = {"ploidy": ploidy, "sex": sex, "exclude": exclude, "pon": pon, "snps": snps}
     options |= asdict(settings) | reading
@@ -183,7 +189,7 @@ def call_cells(
             "notes": notes,
         },
         contigs=contigs,
-        segments=on_genome(calls, names, cohort.layout, max_imputed),
+        segments=segments,
         solutions=summary.solutions_table(names, cohort),
         cells=table.drop("coefficients").with_columns(heatmap_row=heatmap_rows(tree, table["clone"])),
         clones=sizes.join(clones, on="clone", maintain_order="left_right"),

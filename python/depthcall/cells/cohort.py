@@ -8,9 +8,6 @@ import polars as pl
 
 from depthcall.cells.arrays import Floats, Ints
 from depthcall.cells.clones.clustering import by_size
-from depthcall.cells.haplotypes.calls import call_haplotypes
-from depthcall.cells.haplotypes.reads import SiteReads
-from depthcall.cells.haplotypes.study import study_alleles
 from depthcall.cells.layout import Layout
 from depthcall.cells.methods import Method
 from depthcall.cells.quality import FEWEST_READS
@@ -82,6 +79,11 @@ def call_cohort(
     del first
     alleles = phased = None
     if counts.alleles is not None:
+        # Only here, since importing them takes as long as calling a cell.
+        from depthcall.cells.haplotypes.calls import call_haplotypes
+        from depthcall.cells.haplotypes.reads import SiteReads
+        from depthcall.cells.haplotypes.study import study_alleles
+
         site_reads = SiteReads.of(counts.alleles, pl.Series(counts.cells).gather(cells), layout)
         study, alleles = study_alleles(site_reads, study, layout, bounds, is_stated)
     layout, calls, measures, clones = method.call(counts, study, layout)

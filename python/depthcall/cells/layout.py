@@ -161,7 +161,9 @@ class Layout:
     def clean_bases(self) -> Floats:
         """`bases`, where those of a bin that is not well mappable count for a quarter."""
         mappability = self.bins["mappability"].to_numpy()
-        is_poor = (mappability < _CLEAN * np.median(mappability[evenly(self.index, _BLOCKS)])).take(self.index)
+        is_poor = (mappability < _CLEAN * np.median(mappability[evenly(self.index, _BLOCKS)])).take(
+            self.index
+        )
         totals = np.zeros(len(self) + 1)
         np.multiply(self._sizes, np.float32(1) - is_poor * np.float32(0.75), out=totals[1:])
         return np.cumsum(totals, out=totals)

@@ -84,6 +84,7 @@ def cells(inputs: tuple[Path, ...], output: Path, force: bool, no_report: bool, 
     """
     from depthcall.cells.calling import call_cells
     from depthcall.cells.recalling import recall_cells
+    from depthcall.inputs.counts.copying import copying_towards
     from depthcall.runs.folder import check_run_path, read_manifest
 
     check_run_path(output, force=force)
@@ -95,5 +96,6 @@ def cells(inputs: tuple[Path, ...], output: Path, force: bool, no_report: bool, 
         raise UsageError(
             "--drop-flagged needs a run as INPUT.", "call the cells first, and give that folder."
         )
-    run = recall_cells(inputs[0], **options) if has_run else call_cells(list(inputs), **options)
-    deliver(run, output, force=force, no_report=no_report)
+    with copying_towards(output):
+        run = recall_cells(inputs[0], **options) if has_run else call_cells(list(inputs), **options)
+        deliver(run, output, force=force, no_report=no_report)

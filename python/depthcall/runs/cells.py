@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -13,7 +12,6 @@ from depthcall.genes.table import gene_table, with_cell_shares
 from depthcall.inputs.counts.matrix import Counts
 from depthcall.inputs.counts.tables import stored_counts
 from depthcall.inputs.tables.metadata import MetadataSource, read_metadata
-from depthcall.inputs.threads import meanwhile
 from depthcall.runs.folder import Run
 from depthcall.runs.relative import relative_to_ploidy
 from depthcall.runs.wording import bases, counted, source
@@ -143,10 +141,8 @@ class CellRun(Run):
         )
 
     def _write_tables(self, folder: Path) -> None:
-        # The counts mostly wait for the disk, so the tables are compressed meanwhile. The counts stay on this
-        # thread, where Ctrl-C reaches them.
-        with meanwhile(partial(super()._write_tables, folder)):
-            self.counts.write(folder / "counts.parquet")
+        super()._write_tables(folder)
+        self.counts.write(folder / "counts.parquet")
 
     @classmethod
     def _read_tables(cls, folder: Path, names: Collection[str]) -> dict[str, Any]:

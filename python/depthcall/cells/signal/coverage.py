@@ -46,7 +46,7 @@ def mark_usable(
 ) -> tuple[pl.DataFrame, list[str]]:
     """Return `bins` with ``is_usable is_excluded bias``, and warnings about what was not sequenced.
 
-    `runs` are their `contig_runs`, `totals` has each one's reads over all cells, and `contigs` has ``is_baseline``.
+    `runs` are their `contig_runs`, and `totals` their reads over all cells. `contigs` has ``is_baseline``.
     """
     if not (bins["gc"].to_numpy() > 0).any():
         raise InputError(f"{source} has no GC content for its bins.", "give the genome with --reference.")

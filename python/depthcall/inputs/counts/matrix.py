@@ -130,23 +130,29 @@ class Counts(Sourced):
         Any `alleles` go beside them, with ``.alleles.parquet`` after `path`.
         """
         with staged_file(path, force=force, companions=[ALLELES_SUFFIX]) as scratch:
-            self._write_alleles(Path(f"{scratch}{ALLELES_SUFFIX}"))
-            self._write_counts(scratch)
+            (file, alleles_file), beside = self._files(), Path(f"{scratch}{ALLELES_SUFFIX}")
+            if self.alleles is not None and not (alleles_file and alleles_file.copy_to(beside)):
+                # With tens of millions of rows, a stronger codec takes as long as a call.
+                self.alleles.write_parquet(beside, compression="lz4", statistics=False)
+            if not (file and file.copy_to(scratch)):
+                loaded = self.loaded()
+                cells = range(len(self.cells))
+                write_counts(
+                    scratch, self.bins, self.cells, lambda: loaded.arrays(cells), self.contigs, self.tallies
+                )
 
-    def _write_counts(self, path: Path) -> None:
-        if not (self._origin and self._has_layout_of(self._origin[1]) and self._origin[0].copy_to(path)):
-            loaded, cells = self.loaded(), range(len(self.cells))
-            write_counts(
-                path, self.bins, self.cells, lambda: loaded.arrays(cells), self.contigs, self.tallies
-            )
+    def copy_ahead(self) -> None:
+        """Start on the files that `write` would copy, if a command has said where its output goes."""
+        for file in filter(None, self._files()):
+            file.copy_ahead()
 
-    def _write_alleles(self, path: Path) -> None:
-        origin = self._alleles_origin
-        if self.alleles is not None and not (
-            origin and origin[1] is self.alleles and origin[0].copy_to(path)
-        ):
-            # With tens of millions of rows, a stronger codec takes as long as a call.
-            self.alleles.write_parquet(path, compression="lz4", statistics=False)
+    def _files(self) -> tuple[ParquetFile | None, ParquetFile | None]:
+        """The files that still hold exactly these counts, and these alleles."""
+        counts, alleles = self._origin, self._alleles_origin
+        return (
+            counts[0] if counts and self._has_layout_of(counts[1]) else None,
+            alleles[0] if alleles and alleles[1] is self.alleles else None,
+        )
 
     def _has_layout_of(self, other: "Counts") -> bool:
         return (

@@ -2,10 +2,11 @@
 
 import json
 import os
-import shutil
 import threading
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future
+from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
@@ -13,6 +14,7 @@ import polars as pl
 from polars.io.plugins import register_io_source
 
 from depthcall.errors import InputError
+from depthcall.inputs.counts.copying import copy, copy_ahead
 from depthcall.inputs.counts.spool import Values
 from depthcall.inputs.formats import reading
 from depthcall.inputs.tables.table import check_rows
@@ -37,6 +39,7 @@ class ParquetFile:
     def __init__(self, path: PathLike) -> None:
         self.name = str(path)
         self._lock = threading.Lock()
+        self._copy: Future[Path] | None = None
         with reading(path):
             self._file = Path(path).open("rb", buffering=0)  # noqa: SIM115
             weakref.finalize(self, self._file.close)
@@ -73,11 +76,19 @@ class ParquetFile:
         except (ValueError, TypeError, KeyError, pl.exceptions.PolarsError) as error:
             raise InputError(f"{self.name} has damaged metadata.", "count the reads again.") from error
 
+    def copy_ahead(self) -> None:
+        """Start the work of `copy_to`, if the output is known."""
+        self._copy = copy_ahead(self._file.fileno())
+
     def copy_to(self, target: Path) -> bool:
         """Copy the file, and return whether the copy is what was first opened."""
-        with self._lock, target.open("wb") as copy:
-            shutil.copyfileobj(self._rewound(), copy, 1 << 20)
-            return self._current_stamp() == self._stamp
+        started, self._copy = self._copy, None
+        if started is not None:
+            with suppress(OSError):
+                started.result().replace(target)
+        if not target.exists():
+            copy(self._file.fileno(), target)
+        return self._current_stamp() == self._stamp
 
     def _rewound(self) -> IO[bytes]:
         self._file.seek(0)

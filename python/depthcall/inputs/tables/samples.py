@@ -133,9 +133,14 @@ def _numbers(column: pl.Series) -> Numbers:
         return np.zeros(len(column))
     column = unnamed(column)
     column = column.str.strip_chars().str.replace(",", ".") if column.dtype == pl.String else column
-    values = column.cast(pl.Float64, strict=False).to_numpy()
-    is_sound = column.dtype.is_integer() and not column.has_nulls()
-    return np.asarray(values if is_sound else np.nan_to_num(values).clip(-1e18, 1e18))
+    if column.dtype in (pl.UInt8, pl.UInt16, pl.UInt32, pl.Int32, pl.Int64) and not column.has_nulls():
+        return column.to_numpy().astype(np.float64)
+    values = np.nan_to_num(column.cast(pl.Float64, strict=False).to_numpy())
+    return np.asarray(values.clip(-1e18, 1e18))
+
+
+def _is_width(values: Numbers, width: Numbers) -> bool:
+    return bool(abs(values[0] - width[0]) <= 1 and width.max() > 1 and (np.abs(values - width) <= 1).all())
 
 
 def _is_whole(values: Numbers) -> bool:
@@ -163,7 +168,7 @@ def _describing_bins(table: Table, columns: dict[str, Numbers]) -> set[str]:
             (has_inner and (rises | ~is_inner).all())
             or rises.all()
             or (has_noise and not ((values[1:] != values[:-1]) & is_inner).any() and values.any())
-            or (width is not None and width.max() > 1 and (np.abs(values - width) <= 1).all())
+            or (width is not None and _is_width(values, width))
             # Beside counts, fractions under 1 are shares. Beside the reads, any fractions are made from them.
             or ((has_reads or (has_counts and values.max() <= 1)) and not _is_whole(2 * values))
         )
