@@ -129,4 +129,4 @@ def test_contigs_with_rows_of_no_reads_are_no_losses(caplog):
         depth.bins.select("chrom", "start", "end", gc=0.4, mappability=1.0, count=pl.col("depth") / 0.03)
     )
     assert run.segments["copy_number"].to_list() == [2, None, None]
-    assert '"b", "c", which get no call' in caplog.text
+    assert '"b", "c", so there is no call' in caplog.text

@@ -1,6 +1,7 @@
 import pytest
 
-from depthcall import call_cells, open_run
+from depthcall import InputError, call_cells, open_run
+from support.alignments import write_reads
 from support.cells import Genome
 from support.running import depthcall
 
@@ -44,3 +45,9 @@ def test_a_failure_after_loading_leaves_no_copy_of_the_counts(tmp_path):
     result = depthcall("cells", "counts.parquet", "-o", "run", "--threads", 2, cwd=tmp_path, status=1)
     assert "no GC" in result.stderr
     assert [path.name for path in tmp_path.iterdir()] == ["counts.parquet"]
+
+
+def test_reads_with_no_reference_are_refused_before_they_are_counted(tmp_path):
+    # Counting would refuse this file for having no reads.
+    with pytest.raises(InputError, match=r"(?s)no GC content.*--reference"):
+        call_cells(write_reads(tmp_path / "reads.bam", []))

@@ -26,3 +26,9 @@ def test_help_has_examples_and_every_option_in_its_group(name):
         program, called, *arguments = shlex.split(example)
         assert (program, called) == ("depthcall", name)
         command.make_context(name, arguments)
+
+
+def test_the_list_of_commands_cuts_no_description_short():
+    listed = CliRunner().invoke(main, ["--help"], terminal_width=78).output.partition("Commands:")[2]
+    assert len(listed.split("\n  ")) == len(COMMANDS) + 1
+    assert "..." not in listed

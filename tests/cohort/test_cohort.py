@@ -51,6 +51,12 @@ def test_arms_count_only_the_samples_with_a_trusted_call():
     assert cohort().summary()["Gained"] == "8q in 67%"
 
 
+def test_the_summary_says_why_samples_are_flagged():
+    flags = pl.Series("flags", ["poor fit", "none", "no tumour;poor fit", "none"])
+    flagged = replace(cohort(), samples=cohort().samples.with_columns(flags))
+    assert flagged.summary()["Flagged"] == "2 samples: 2 poor fit, 1 no tumour"
+
+
 def test_genes_and_bins_have_each_samples_value():
     genes = {row[0]: row[4:] for row in cohort().genes.rows()}
     assert genes["MYC"] == (3, 0.6667, 0, 0.3333, 0, 3, 9, None, 2)

@@ -84,6 +84,7 @@ def test_odd_normals_are_left_out_with_the_reason(protocol, caplog):
     for name, word in zip(odd, ['"chr7"', "uneven", "noisy", "no reads"], strict=True):
         assert word in reasons[name]
         assert f'left out "{name}": {reasons[name]}' in caplog.text
+    assert float(reasons["trisomy"].split()[-5]) == pytest.approx(1.5, abs=0.1)
     assert mean_error(panel, protocol, slice(450, 460)) == pytest.approx(1, abs=0.03)
 
 
@@ -221,3 +222,11 @@ def test_a_few_normals_already_help(protocol, count):
     assert scatter(call_bulk(sample, pon=build_panel(protocol.normals(count)))) < 0.7 * scatter(
         call_bulk(sample)
     )
+
+
+@pytest.mark.parametrize("write", [pl.DataFrame.write_parquet, pl.DataFrame.write_csv])
+def test_a_fault_in_a_table_of_normals_is_warned_of_once(protocol, tmp_path, caplog, write):
+    normals = protocol.normals(3)
+    write(normals.with_columns(normals["gc"].scatter(5, 1.5)), tmp_path / "normals")
+    build_panel(tmp_path / "normals")
+    assert caplog.text.count("a gc above 1") == 1

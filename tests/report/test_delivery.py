@@ -2,6 +2,7 @@
 
 import os
 import re
+from dataclasses import replace
 
 import polars as pl
 import pytest
@@ -45,9 +46,7 @@ def test_no_report_loads_nothing_that_draws(counts, tmp_path):
 def test_the_summary_of_cells_counts_clones_and_flags():
     run = cell_run()
     summary = run.summary()
-    assert summary["Clones"].startswith(
-        f"{run.clones['clone'].max()}, with {(run.cells['clone'] == 1).sum()}, "
-    )
+    assert summary["Clones"].startswith(f"{run.clones['clone'].max()} ({(run.cells['clone'] == 1).sum()}, ")
     assert "1 too few reads" in summary["Flagged"]
     assert (no_clones().summary()["Clones"], no_clones().summary()["Flagged"]) == (
         "none",
@@ -60,6 +59,19 @@ def test_the_summary_of_bulk_counts_events():
     assert f"{len(losses)} loss" in bulk_run().summary()["Events"]
     assert two_windows().summary()["Events"].startswith("1 loss over 6 kb;")
     assert flat_phage().summary()["Events"].startswith("none;")
+
+
+@pytest.mark.parametrize(("score", "is_said"), [(19, True), (20, False)])
+def test_the_summary_of_bulk_says_how_many_events_are_unsure(score, is_said):
+    run = replace(two_windows(), segments=two_windows().segments.with_columns(event_confidence=score))
+    assert ("1 of 1 scored under 20" in run.summary()["Events"]) == is_said
+
+
+@pytest.mark.parametrize(("fraction", "is_said"), [(1.0, True), (0.0, False)])
+def test_a_sample_with_no_tumour_is_not_called_pure(fraction, is_said):
+    run = bulk_run()
+    fitted = run.info["fitted"] | {"purity": 1.0, "tumour_fraction": fraction}
+    assert ("purity" in replace(run, info=run.info | {"fitted": fitted}).summary()["Ploidy"]) == is_said
 
 
 @pytest.mark.parametrize(

@@ -20,11 +20,12 @@ from depthcall.cells.scale.stated import given_ploidies, search_range
 from depthcall.cells.settings import Settings
 from depthcall.cells.signal.baseline import Karyotype
 from depthcall.cells.signal.coverage import bin_totals, mark_usable
-from depthcall.errors import UsageError
+from depthcall.errors import InputError, UsageError
 from depthcall.genes.reading import GeneSource, read_genes
 from depthcall.genome.contigs import list_names, mark_baseline
 from depthcall.genome.sex import warn_if_unusable
 from depthcall.inputs.counts.matrix import Counts
+from depthcall.inputs.formats import detect_format
 from depthcall.inputs.loading import load_counts
 from depthcall.inputs.naming import sample_name
 from depthcall.inputs.reference.bins import as_fasta
@@ -130,6 +131,12 @@ def call_cells(
     bounds = search_range(stated, ploidy_range, method_type.ploidy_range)
     inputs = _paths(source)
     origin = inputs[0] if len(inputs) == 1 else "the input"
+    has_bins = any(reading.get(option) is not None for option in ("reference", "bins"))
+    if inputs and not has_bins and detect_format(inputs[0], reading.get("input_format")) == "alignments":
+        # Counting them first would take minutes, to no end.
+        raise InputError(
+            f"{inputs[0]} holds reads, which give no GC content.", "give the genome with --reference."
+        )
 
     counts = load_counts(source, snps=snps, **reading)
     counts = replace(counts, alleles=None) if as_published else counts

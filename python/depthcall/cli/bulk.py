@@ -46,7 +46,7 @@ _PATH = click.Path(path_type=Path)
     cls=Expert,
     type=float,
     metavar="ALPHA",
-    help="The log-prior of an edge.  [default: fitted; published: -4]",
+    help="The log-prior of a breakpoint.  [default: fitted; -4 as published]",
 )
 @click.option(
     "--depth-per-copy", cls=Expert, type=float, metavar="NU", help="The depth of one copy.  [default: fitted]"
@@ -59,10 +59,10 @@ _PATH = click.Path(path_type=Path)
     "--max-copy-number", cls=Expert, type=int, metavar="Q", help="With --as-published: the highest state."
 )
 def bulk(source: Path, output: Path, force: bool, no_report: bool, **options: Any) -> None:
-    """Call copy number in one sample: a whole genome, an exome or a gene panel.
+    """Call one sample: a whole genome, an exome or a gene panel.
 
-    INPUT is a BAM, CRAM or SAM file, or depth as samtools, bedtools or mosdepth write it, or a WIG or bigWig.
-    Give - to read standard input.
+    INPUT is a BAM, CRAM or SAM file; depth as samtools, bedtools or mosdepth write it; a WIG or bigWig; or a
+    table of counts. Give - to read standard input.
 
     Examples:
       depthcall bulk tumour.bam --reference genome.fa -o tumour

@@ -30,7 +30,7 @@ _OPTIONS = (
         type=float,
         nargs=2,
         metavar="LOW HIGH",
-        help="Mean copy numbers to allow.",
+        help="Mean copy numbers to allow.  [default: 1 8]",
     ),
     click.option(
         "--name", metavar="TEXT", help="The sample's name.  [default: its column, its reads' SM, or its file]"

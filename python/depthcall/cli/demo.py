@@ -26,7 +26,9 @@ _CONTIG_LENGTHS = [megabases * 1_000_000 for megabases in (96, 84, 75, 66, 60, 5
     "--seed", cls=Expert, type=click.IntRange(0), default=1, show_default=True, help="Draws another tumour."
 )
 def demo(output: Path, seed: int, force: bool) -> None:
-    """Simulate a small tumour, call it as cells and as bulk, and compare with the truth.
+    """Try depthcall on a small simulated tumour.
+
+    It is called as cells and as bulk, and both are compared with the truth.
 
     Examples:
       depthcall demo -o demo
@@ -73,6 +75,6 @@ def demo(output: Path, seed: int, force: bool) -> None:
         f"{scoring.right_ploidies(cells.cells, truth)} of {len(cells.cells)} ploidies right, "
         f"{cells.clones['clone'].n_unique()} clones found of {truth['clone'].n_unique()}\n"
         f"  bulk   {right_in_bulk:.2%} of the called bases as in the main clone, "
-        f"{(distances == 0).sum()} of its {len(distances)} edges exact to the base, "
+        f"{(distances == 0).sum()} of its {len(distances)} breakpoints exact to the base, "
         f"purity {bulk.info['fitted']['purity']:.2f} for {tumour.purity:.2f}"
     )

@@ -11,5 +11,5 @@ metadata_option = click.option(
     "--metadata",
     type=click.Path(path_type=Path),
     metavar="TABLE",
-    help="Your own columns, beside one named cell or sample.",
+    help="A table of your own columns, joined by its column cell or sample.",
 )

@@ -92,7 +92,9 @@ def plot(
     force: bool,
     **options: Any,
 ) -> None:
-    """Draw a run: the heatmap of its cells, or the depth and calls of a bulk sample.
+    """Draw a run, or write its report.
+
+    By default it draws the heatmap of the cells, or the depth and calls of a bulk sample.
 
     Examples:
       depthcall plot cells -o heatmap.png

@@ -1,7 +1,9 @@
 """A cohort's tables, in memory and as a folder."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Self
 
@@ -73,8 +75,11 @@ class Cohort(Sourced):
         if self.changes is not None:
             first, second = self.samples["sample"]
             lines["Changed"] = f"{counted(len(self.changes), 'region')} from {first} to {second}"
-        flagged = int((self.samples["flags"] != "none").sum())
-        return lines | {"Flagged": counted(flagged, "sample") if flagged else "no sample"}
+        flagged = [flags.split(";") for flags in self.samples["flags"] if flags != "none"]
+        reasons = ", ".join(f"{count:,} {flag}" for flag, count in Counter(chain(*flagged)).most_common())
+        return lines | {
+            "Flagged": f"{counted(len(flagged), 'sample')}: {reasons}" if flagged else "no sample"
+        }
 
     @guards_inputs(output="path")
     def write(

@@ -16,6 +16,7 @@ from depthcall.genome.contigs import match_contigs, match_names
 from depthcall.inputs.counts.matrix import Counts, make_counts
 from depthcall.inputs.counts.merging import rebin
 from depthcall.inputs.counts.transformed import refuse_logarithms
+from depthcall.inputs.depth.reading import holds_counts
 from depthcall.inputs.depth.values import BaseDepth, BinnedDepth, Depth
 from depthcall.inputs.formats import detect_format
 from depthcall.inputs.loading import CountsSource, load_depth, read_counts
@@ -117,7 +118,7 @@ def _read(
         depth = load_depth(source, reference=as_fasta(reference), min_mapq=min_mapq)
     elif isinstance(source, BaseDepth | BinnedDepth):
         depth = source
-    elif not isinstance(source, Counts):
+    elif not (isinstance(source, Counts) or holds_counts(source)):
         # A table with several columns to choose from is of counts, and each column is a normal.
         with suppress(UsageError):
             depth = load_depth(source)

@@ -10,7 +10,7 @@ from depthcall.errors import UsageError
 from depthcall.genes.calls import with_calls
 from depthcall.genes.labels import with_labels
 from depthcall.genes.table import gene_table
-from depthcall.runs.changes import Shares, change, genome_shares, is_passing
+from depthcall.runs.changes import ADVISED_CONFIDENCE, Shares, change, genome_shares, is_passing
 from depthcall.runs.events import bulk_events
 from depthcall.runs.folder import Run
 from depthcall.runs.wording import bases, counted, source
@@ -84,14 +84,17 @@ class BulkRun(Run):
 
     def summary(self) -> dict[str, str]:
         """Return what was read, found and flagged: a short line of text under each heading."""
-        fitted, called, events = self.info["fitted"], self.segments.drop_nulls("copy_number"), self.events
-        purity = "undetermined" if fitted["purity"] is None else f"{fitted['purity']:.2f}"
+        fitted, events = self.info["fitted"], self.events
+        # A female's Y is no part of her genome.
+        called = self.segments.drop_nulls("copy_number").filter(pl.col("baseline").ne_missing(0))
         passing = events.filter(is_passing())
         changes = ", ".join(
             f"{len(part):,} {one if len(part) == 1 else many} over {_total(part)}"
             for kind, (one, many) in _CHANGES.items()
             if len(part := passing.filter(change() == kind))
         )
+        if unsure := (passing["event_confidence"] < ADVISED_CONFIDENCE).sum():
+            changes += f"; {unsure:,} of {len(passing):,} scored under {ADVISED_CONFIDENCE}"
         if filtered := len(events) - len(passing):
             changes = f"{changes or 'none that pass'}; {filtered:,} filtered"
         altered, loh = self.shares()
@@ -107,8 +110,7 @@ class BulkRun(Run):
             "Read": f"{counted(contigs, 'contig')}{source([self.info['inputs']['depth']])}, "
             f"with {_total(called)} called at a median depth of {depth:,g}"
             + ("" if self.targets is None else " on a target"),
-            "Ploidy": f"{fitted['ploidy']:.2f}, purity {purity}"
-            + (f", {fitted['sex']}" if fitted["sex"] else ""),
+            "Ploidy": ", ".join(filter(None, [f"{fitted['ploidy']:.2f}", _purity(fitted), fitted["sex"]])),
             **_tumour(fitted),
             "Events": f"{changes or 'none'}; the shortest sought is {shortest}",
             "Genome": f"{altered:.1%} gained or lost" + ("" if loh is None else f", and {loh:.1%} in LOH"),
@@ -121,6 +123,15 @@ class BulkRun(Run):
             f"<BulkRun {self.info['sample']!r}: ploidy {self.info['fitted']['ploidy']:.2f}, "
             f"{len(self.events):,} events; .{' .'.join(self._table_names())} .events>"
         )
+
+
+def _purity(fitted: dict[str, Any]) -> str | None:
+    """With no tumour the model's purity is 1, which would read as all tumour."""
+    if fitted["purity"] is None:
+        return "purity undetermined"
+    return (
+        None if (fitted["tumour_fraction"], fitted["purity"]) == (0, 1) else f"purity {fitted['purity']:.2f}"
+    )
 
 
 def _tumour(fitted: dict[str, Any]) -> dict[str, str]:

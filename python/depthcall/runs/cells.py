@@ -115,9 +115,9 @@ class CellRun(Run):
         listed = ", ".join(f"{size:,}" for size in sizes[:_LISTED_CLONES]) + ", ..." * (
             len(sizes) > _LISTED_CLONES
         )
-        clones = f"{len(sizes)}, with {listed} cell{'s' * (sizes != [1])}" if sizes else "none"
+        clones = f"{len(sizes)} ({listed} cell{'s' * (sizes != [1])})" if sizes else "none"
         if sizes and (loose := cells["clone"].null_count()):
-            clones += f"; {counted(loose, 'cell')} in none"
+            clones += f"; {counted(loose, 'cell')} unassigned"
 
         reasons = (
             cells["noisy_reason"].drop_nulls().value_counts().sort("count", "noisy_reason", descending=True)

@@ -6,6 +6,9 @@ import polars as pl
 
 from depthcall.model.filters import PASS
 
+ADVISED_CONFIDENCE = 20
+"""The event confidence that the manual advises filtering on."""
+
 
 class Shares(NamedTuple):
     """Shares of the called bases, without those that a filter distrusts.

@@ -59,7 +59,7 @@ def describe_scale(
     if is_flat and options.purity is None and not (options.as_published or options.is_germline):
         solutions = solutions.with_columns(pl.when(pl.int_range(pl.len()) > 0).then("purity"))
         assumed = "" if options.is_anchored else f", and the ploidy of {ploidy:.0f} is assumed"
-        notes.append((logging.INFO, f"there is no gain or loss, so the purity is undetermined{assumed}."))
+        notes.append((logging.INFO, f"no gain or loss is clonal, so the purity is undetermined{assumed}."))
 
     doubts = list(_doubts(choice, called, contigs, options, is_flat=is_flat))
     if options.ploidy is not None and abs(np.log(max(ploidy, 1e-9) / options.ploidy)) > np.log(_NEAR_PLOIDY):

@@ -184,5 +184,5 @@ def warn_of_empty_contigs(source: str, contigs: pl.DataFrame, empty: pl.Series) 
     )
     if len(missed):
         _logger.warning(
-            "%s has no data on %s, which get no call.", source, list_names(missed["chrom"].to_list())
+            "%s has no data on %s, so there is no call there.", source, list_names(missed["chrom"].to_list())
         )

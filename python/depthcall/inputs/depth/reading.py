@@ -14,7 +14,7 @@ from depthcall.inputs.depth import tracks
 from depthcall.inputs.depth.tables import table_depth
 from depthcall.inputs.depth.tracks import Kind
 from depthcall.inputs.depth.values import BaseDepth, BinnedDepth, Depth, with_depth, with_reads
-from depthcall.inputs.formats import detect_format
+from depthcall.inputs.formats import detect_format, is_stream
 from depthcall.inputs.tables.layouts import Holds
 from depthcall.inputs.tables.samples import Choice
 from depthcall.inputs.tables.text import OpenTable, TableSource, Text, open_table
@@ -23,6 +23,7 @@ from depthcall.staging import PathLike
 _logger = logging.getLogger(__name__)
 
 _ANYTHING = Holds.DEPTH | COUNTS | Holds.READS | Holds.FRAGMENTS
+_ONLY_COUNTS = Holds.COUNTS | Holds.LONG_COUNTS
 # Counts vary as much as their mean, or more. Mean depth varies less, unless bins are as short as reads.
 _STEADIEST_COUNTS = 0.5
 # Two bins whose widths differ by this factor show whether values grow with the width.
@@ -41,7 +42,7 @@ def read_depth(source: TableSource, *, input_format: str | None, sample: Choice)
             f"{table.source}: these rows are {head.layout.name}, not depth.",
             "give the alignments, or make depth with `bedtools genomecov -bga`.",
         )
-    is_counts = holds in Holds.COUNTS | Holds.LONG_COUNTS
+    is_counts = holds in _ONLY_COUNTS
     if is_counts or {"pos", "end"}.isdisjoint(head.names):
         counted = counts_depth(table_counts(table), table.source, sample)
         if is_counts and input_format not in ("binned", "bedgraph"):
@@ -52,6 +53,15 @@ def read_depth(source: TableSource, *, input_format: str | None, sample: Choice)
         depth = table_depth(table, kind, sample, origin=origin)
     is_depth = holds == Holds.DEPTH and input_format != "counts"
     return depth if is_depth else _told_from_counts(depth, input_format)
+
+
+def holds_counts(source: TableSource) -> bool:
+    """Return whether a source's format or headings say that it holds counts. A pipe is left unread."""
+    if not isinstance(source, pl.DataFrame | pl.LazyFrame):
+        found = detect_format(source)
+        if is_stream(source) or found not in ("table", "parquet"):
+            return found == "hdf5"
+    return open_table(source, _ANYTHING).head.layout.holds in _ONLY_COUNTS
 
 
 def read_track(path: PathLike) -> tuple[pl.DataFrame, pl.DataFrame | None]:

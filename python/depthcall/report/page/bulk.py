@@ -14,14 +14,12 @@ from depthcall.report.views.colouring import BASELINE, colourings
 from depthcall.report.views.dots import DOTS
 from depthcall.report.views.targets import target_charts, target_genes, targets_with_genes
 from depthcall.runs.bulk import BulkRun
-from depthcall.runs.changes import change, is_passing
+from depthcall.runs.changes import ADVISED_CONFIDENCE, change, is_passing
 
 # Dots of depth, and of alleles, along the genome. They are finer than a picture, for zooming.
 _MOST_DOTS = 200_000
 # Targets too poor to call that the page lists. The run's own table has them all.
 MOST_POOR_TARGETS = 20_000
-# The event confidence that the manual advises filtering on.
-_ADVISED_CONFIDENCE = 20
 
 _EVENT_COLUMNS: Titles = {
     **PLACE,
@@ -127,8 +125,8 @@ def _event_table(run: BulkRun, axis: GenomeAxis) -> Packed:
             genes=listed_genes(pl.col("genes").str.split(",")),
         )
     )
-    is_advised = is_passing() & (pl.col("event_confidence") >= _ADVISED_CONFIDENCE)
-    shortcut = (f"Only {PASS}, with an event confidence of {_ADVISED_CONFIDENCE}", is_advised)
+    is_advised = is_passing() & (pl.col("event_confidence") >= ADVISED_CONFIDENCE)
+    shortcut = (f"Only {PASS}, with an event confidence of {ADVISED_CONFIDENCE}", is_advised)
     is_scored = events["event_confidence"].is_not_null().any()
     return placed_table(
         events, axis, _EVENT_COLUMNS, choices=["change", "filter"], shortcut=shortcut if is_scored else None
