@@ -99,7 +99,7 @@ def test_a_rerun_after_an_interruption_redoes_only_what_is_missing(project):
     assert (results / "runs/plate/run.json").exists()
 
 
-def test_targeted_samples_get_the_panel_of_their_normals(tmp_path):
+def test_targeted_samples_get_their_alleles_and_the_panel_of_their_normals(tmp_path):
     write_genome(tmp_path / "genome.fa", {"chr1": 1_000_000})
     starts = np.arange(2000, 990_000, 4000)
     targets = pl.DataFrame({"chrom": "chr1", "start": starts, "end": starts + 200})
@@ -111,13 +111,18 @@ def test_targeted_samples_get_the_panel_of_their_normals(tmp_path):
         reads = pl.Series(name, rng.poisson(capture * np.where(is_lost, 0.5, 1)))
         targets.with_columns(reads).write_parquet(tmp_path / f"{name}.parquet")
     rows = [f"{name},{'normal' if name != '#3' else 'bulk'},{name}.parquet,kit.bed" for name in names]
-    (tmp_path / "sheet.csv").write_text("\n".join(["sample,kind,path,targets", "# a comment", *rows]))
+    rows = [f"{row},{'alleles.parquet' * ('bulk' in row)}" for row in rows]
+    targets.select("chrom", pos="end", ref_count=50, alt_count=50).filter(
+        ~pl.col("pos").is_between(400_500, 420_000)
+    ).write_parquet(tmp_path / "alleles.parquet")
+    (tmp_path / "sheet.csv").write_text("\n".join(["sample,kind,path,targets,snps", "# a comment", *rows]))
     snakemake(tmp_path)
     (panel,) = tmp_path.glob("results/panels/kit-*.parquet")
     assert [folder.name for folder in tmp_path.glob("results/runs/*")] == ["_3"]
     run = open_run(tmp_path / "results/runs/_3")
     assert (run.info["sample"], Path(run.info["inputs"]["pon"]).name) == ("#3", panel.name)
     assert run.events.select("copy_number", "targets").rows() == [(1, 5)]
+    assert run.segments.filter(copy_number=2)["minor_copy_number"].to_list() == [1, 1]
 
 
 def test_the_alleles_of_batches_are_those_of_one_command(project, tmp_path):
@@ -131,12 +136,13 @@ def test_the_alleles_of_batches_are_those_of_one_command(project, tmp_path):
     (tmp_path / "sites.vcf").write_text(header + "".join(records))
     rows = "".join(f"s,barcoded,{name},sites.vcf\n" for name in LIBRARIES)
     (tmp_path / "sheet.csv").write_text("sample,kind,path,snps\n" + rows)
-    snakemake(tmp_path, "alleles/s.parquet")
+    snakemake(tmp_path)
     files = [tmp_path / name for name in LIBRARIES]
     direct = count_cells(files, reference=tmp_path / "genome.fa", snps=tmp_path / "sites.vcf").alleles
     merged = pl.read_parquet(tmp_path / "results/alleles/s.parquet")
     assert merged["cell"].n_unique() == 4
     assert sorted(merged.rows()) == sorted(direct.rows())
+    assert open_run(tmp_path / "results/runs/s").alleles["cell"].n_unique() == 4
 
 
 def samples_in(folder, text, **settings):
