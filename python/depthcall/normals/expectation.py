@@ -31,6 +31,8 @@ _PART_SPREAD = 0.25
 _WIDE_REACHES = (128, 512)
 # Windows of such a reach that a sample needs, to tell how far those waves are its own.
 _FEWEST_WIDE = 16
+# Share of a control's bins, the deepest, that may be collapsed repeats.
+_PILED_SHARE = 0.005
 # Prior standard deviation of the log bias, for each standard deviation of the log of a target's size.
 _SIZE_SPREAD = 0.3
 # Share of the bins, the steadiest in a panel, whose variance is scaled to the sample's.
@@ -182,7 +184,9 @@ def _control_terms(pattern: Floats, runs: Ints) -> Terms:
     even = np.ones(len(pattern))
     wide = [reach for reach in _WIDE_REACHES if _FEWEST_WIDE * reach < len(pattern)]
     reaches = [*REACHES, *wide, *[len(pattern)] * bool(wide)]
-    logs = np.log([pattern, *(moving_mean(pattern, even, runs, reach) for reach in reaches), even])
+    # One pile-up of reads would lift the mean of its whole contig.
+    capped = np.minimum(pattern, np.quantile(pattern, 1 - _PILED_SHARE))
+    logs = np.log([pattern, *(moving_mean(capped, even, runs, reach) for reach in reaches), even])
     parts = -np.diff(logs, axis=0)
     spreads = np.minimum(_OWN_WAVES / (parts.std(axis=1) + 1e-9), _PART_SPREAD)
     return Terms.of([logs[0], *parts], np.append(_SHARE_SPREAD, spreads))

@@ -24,6 +24,8 @@ _FEWEST_IN_GROUP = 64
 _SEARCHED_SITES = 100
 # Parts of the genome, of which one is searched where that has more sites: 3 Mb in a human.
 _SEARCHED_PARTS = 1000
+# Nats by which two fractions have to fit better than one, for the alleles to place a breakpoint.
+_CLEAR_CHANGE = 3.5
 # Nats for each locus whose sites are all skewed by a paralogue's reads.
 _MISALIGNED_COST = 2.0
 
@@ -77,22 +79,23 @@ class Sites:
         )
         return np.asarray(totals[high] - totals[low] + ends[: len(start)] + ends[len(start) :])
 
-    def breakpoints(self, start: Ints, guess: Ints, end: Ints) -> Ints:
-        """Return rows of the likeliest places near each `guess`, and of the ends of their 95% intervals.
+    def breakpoints(self, start: Ints, guess: Ints, end: Ints) -> tuple[Ints, Ints]:
+        """Return the indices of the `guess`es where the fraction changes, and a column for each of those.
 
-        The fractions are those from `start` to `guess`, and from there to `end`. A place stays nearer to its
-        guess than to either, so that neighbouring breakpoints keep their order.
+        The rows are the likeliest place, and the ends of its 95% interval. The fractions are those from
+        `start` to `guess`, and from there to `end`. A place stays nearer to its guess than to either, so that
+        neighbouring breakpoints keep their order.
         """
-        sides = [
-            FRACTIONS[self.log_likelihoods(*side).argmax(axis=1)] for side in ((start, guess), (guess, end))
-        ]
+        left, right = self.log_likelihoods(start, guess), self.log_likelihoods(guess, end)
+        gain = left.max(axis=1) + right.max(axis=1) - (left + right).max(axis=1)
+        sides = FRACTIONS[np.column_stack([left.argmax(axis=1), right.argmax(axis=1)])]
         first, last = self.within((start + guess) // 2 + 1, (guess + end) // 2)
         middle = np.searchsorted(self.position, guess)
         reach = max(_SEARCHED_SITES, len(self.position) // _SEARCHED_PARTS)
         first, last = np.maximum(first, middle - reach), np.minimum(last, middle + reach)
-        placed = np.array([guess] * 3)
-        for row in np.flatnonzero((last - first > 1) & (sides[0] != sides[1])):
-            index, fractions = np.arange(last[row] - first[row]), np.array([side[row] for side in sides])
+        placed, rows = np.array([guess] * 3), np.flatnonzero((last - first > 1) & (gain > _CLEAR_CHANGE))
+        for row in rows:
+            index, fractions = np.arange(last[row] - first[row]), sides[row]
             each = self.model.log_likelihoods(
                 self.counts.take(first[row] + index), index, index + 1, fractions
             )
@@ -101,7 +104,7 @@ class Sites:
             low, median, high = first[row] + np.searchsorted(total, total[-1] * np.array([0.025, 0.5, 0.975]))
             best = (self.position[median] + self.position[median + 1] + 1) // 2
             placed[:, row] = best, min(self.position[low] + 1, best), self.position[high + 1]
-        return placed
+        return rows, placed[:, rows]
 
     def tempered(self, start: Ints, end: Ints, *, tail: int, autozygous: float = 0) -> Floats:
         """Return the likelihoods of `FRACTIONS`, up to a factor in each row, for real stretches.

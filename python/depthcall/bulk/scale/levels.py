@@ -175,8 +175,8 @@ def find_levels(
         ]
         alleles = np.where(normal[is_used, None] == 2, alleles / alleles.mean(axis=1, keepdims=True), 1)
     cuts = windows.start[np.setdiff1d(bounds, windows.runs)]
-    if sites is not None and curves is not None:
-        cuts = np.union1d(cuts, _allele_breakpoints(sites, windows, bounds, np.add.reduceat(curves, first)))
+    if sites is not None:
+        cuts = np.union1d(cuts, _allele_breakpoints(sites, windows, bounds))
     waves = _waves(windows, bounds)
     unevenness = float(
         np.hypot(waves, _PANEL_BIAS) if has_panel else np.hypot(_LONGER_WAVES * waves, _UNKNOWN_BIAS)
@@ -192,16 +192,15 @@ def find_levels(
     return Levels(depth, variance, length, contig, normal, alleles, cuts, unevenness, has_panel, fineness)
 
 
-def _allele_breakpoints(sites: Sites, windows: Windows, bounds: Ints, curves: Floats) -> Ints:
+def _allele_breakpoints(sites: Sites, windows: Windows, bounds: Ints) -> Ints:
     """Each breakpoint at which the allele fraction changes, moved to its likeliest site."""
-    top = curves.max(axis=1)
-    gain = top[:-1] + top[1:] - (curves[:-1] + curves[1:]).max(axis=1)
-    at = 1 + np.flatnonzero((gain > _BREAKPOINT_PENALTY / 2) & ~np.isin(bounds[1:-1], windows.runs))
-    return np.asarray(
-        sites.breakpoints(
-            windows.start[bounds[at - 1]], windows.start[bounds[at]], windows.end[bounds[at + 1] - 1]
-        )[0]
+    at = 1 + np.flatnonzero(~np.isin(bounds[1:-1], windows.runs))
+    start, guess, end = (
+        windows.start[bounds[at - 1]],
+        windows.start[bounds[at]],
+        windows.end[bounds[at + 1] - 1],
     )
+    return np.asarray(sites.breakpoints(start, guess, end)[1][0])
 
 
 def _precision(windows: Windows, typical: float) -> Floats:

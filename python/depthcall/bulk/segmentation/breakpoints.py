@@ -15,8 +15,6 @@ _CELLS = 96
 _REACH_NATS = 10
 # The share of a breakpoint's posterior that lies beyond each end of its interval.
 _TAIL = 0.025
-# The change, in copies, below which a breakpoint is placed by its alleles.
-_NEUTRAL_CHANGE = 0.1
 _BREAKPOINTS_AT_ONCE = 4096
 
 
@@ -38,11 +36,18 @@ def place_breakpoints(model: Model, segments: Segments, slack: int = 0) -> Segme
     ):
         limits = middle[at - 1] + 1, np.maximum(middle[at], middle[at - 1] + 1)
         placed[:, at] = _place(model, segments.start[at], limits, level[at - 1], level[at], slack)
+    # Rescoring may have made a breakpoint by alleles or by roughness. Where depth does not change, it stays.
+    is_even = np.abs(np.diff(mean)) < np.hypot(spread[:-1], spread[1:])
+    at = breakpoints[is_even[breakpoints - 1] & (placed[3, breakpoints] < 0)]
+    guess = segments.start[at]
+    placed[:3, at] = guess, np.minimum(placed[1, at], guess), np.maximum(placed[2, at], guess)
     if model.sites is not None:
-        # Where depth hardly changes, only the alleles can tell.
-        at = breakpoints[np.abs(np.diff(segments.copies))[breakpoints - 1] < _NEUTRAL_CHANGE]
-        placed[:3, at] = model.sites.breakpoints(segments.start[at - 1], segments.start[at], segments.end[at])
-        placed[3, at] = -1
+        # The alleles place a breakpoint where they leave it less room than depth does.
+        first, last = model.sites.within(*placed[1:3, breakpoints])
+        at = breakpoints[last - first > 1]
+        rows, own = model.sites.breakpoints(segments.start[at - 1], segments.start[at], segments.end[at])
+        is_closer = own[2] - own[1] < (placed[2] - placed[1])[at[rows]]
+        placed[:3, at[rows[is_closer]]], placed[3, at[rows[is_closer]]] = own[:, is_closer], -1
     start, low, high, step = placed
     return replace(segments.with_starts(start), low=low, high=high, step=step)
 

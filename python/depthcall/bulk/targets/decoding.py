@@ -111,7 +111,8 @@ def _propose(model: Model, others: Ints) -> Segments:
 def _placed(model: Model, segments: Segments) -> Segments:
     """Give each breakpoint an interval that spans the gaps it may lie in.
 
-    The segment with fewer bins ends with its own last one, so an event claims no more than was seen.
+    The segment that is further from the baseline ends with its own last bin, so that it claims no more than
+    was seen.
     """
     used = np.flatnonzero(model.blocks.bias > 0)
     start, end = model.blocks.start[used], model.blocks.end[used]
@@ -121,8 +122,8 @@ def _placed(model: Model, segments: Segments) -> Segments:
         gaps[np.arange(len(at)), (chances > share * chances[:, -1:]).argmax(axis=1)]
         for share in (_TAIL, 1 - _TAIL)
     )
-    counts = np.diff(np.searchsorted(start, segments.start), append=len(used))
+    change = np.abs(segments.copies - model.sample.normal_copies(segments.start, model.baseline))
     position, low, high = (segments.start.copy() for _ in range(3))
-    position[right] = np.where(counts[right - 1] < counts[right], end[at - 1], start[at])
+    position[right] = np.where(change[right - 1] > change[right], end[at - 1], start[at])
     low[right], high[right] = end[np.minimum(first, at) - 1], start[np.maximum(last, at)]
     return replace(segments.with_starts(position), low=low, high=high)
