@@ -43,11 +43,11 @@ def test_each_state_is_called_with_or_without_a_normal(purity, has_normal):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_a_short_copy_neutral_change_keeps_its_length_when_its_depth_strays(seed):
-    changes = [*CHANGES, ("chr9", 2, 0, 50, 53)]
-    strayed = [*CHANGES, ("chr9", 2.12, 0, 50, 53)]
-    run = call_bulk(depth_of(strayed, purity=0.7, reads=500, seed=seed), snps=sites_of(changes, purity=0.7))
+    changes = [*CHANGES, ("chr9", 1.65, 0.35, 50, 56)]
+    strayed = [*CHANGES, ("chr9", 1.8, 0.35, 50, 56)]
+    run = call_bulk(depth_of(strayed, purity=0.7, reads=200, seed=seed), snps=sites_of(changes, purity=0.7))
     [(start, end)] = run.events.filter(chrom="chr9")["start", "end"].rows()
-    assert (start, end) == pytest.approx((50 * MB, 53 * MB), abs=MB)
+    assert (start, end) == pytest.approx((50 * MB, 56 * MB), abs=MB)
 
 
 def test_alleles_settle_a_doubling():

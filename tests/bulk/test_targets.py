@@ -225,3 +225,9 @@ def test_capture_reads_give_a_deletion_of_one_exon_in_the_vcf(tmp_path):
         tmp_path / "case.bam", normal=tmp_path / "n1.bam", targets=tmp_path / "kit.bed", germline=True
     )
     assert paired.targets["log2_ratio"].arg_min() == lost
+
+
+def test_an_event_at_the_start_of_a_gene_does_not_take_the_gap_before_it(kit, panel):
+    sample = kit.sample(("chr2", 1, 14, 3), ("chr2", 1, 20, 15))
+    run = call_bulk(sample, targets=EXONS, pon=panel, germline=True)
+    assert trusted(run) == [(*exons("chr2", 14, 3), 1), (*exons("chr2", 20, 15), 1)]

@@ -230,3 +230,12 @@ def test_a_fault_in_a_table_of_normals_is_warned_of_once(protocol, tmp_path, cap
     write(normals.with_columns(normals["gc"].scatter(5, 1.5)), tmp_path / "normals")
     build_panel(tmp_path / "normals")
     assert caplog.text.count("a gc above 1") == 1
+
+
+def test_a_pile_up_in_the_normals_does_not_move_its_chromosome(protocol):
+    pile = np.where(np.arange(len(BINS)) == 500, 300, 1)
+    panel = build_panel(protocol.table(**{f"n{n}": protocol.draw(factor=pile) for n in range(12)}))
+    changes = [("chr1", 1, 300, 100), ("chr3", 1, 0, 100), ("chr5", 3), ("chr7", 1)]
+    run = call_bulk(protocol.sample(*changes, factor=pile), pon=panel, germline=True)
+    levels = dict(run.depth.group_by("chrom").agg(pl.col("log2_ratio").median()).rows())
+    assert levels["chr2"] == pytest.approx(levels["chr4"], abs=0.015)

@@ -180,14 +180,17 @@ def _panel_pattern(mean: Floats, terms: Terms) -> Floats:
 
 
 def _control_terms(pattern: Floats, runs: Ints) -> Terms:
-    """The log of `pattern`, and its parts from single bins to whole contigs, which each have a share."""
+    """The log of `pattern`, and its parts at each width, which each have a share beside the whole's.
+
+    The means of whole contigs have none: only contigs' borders could show it, where copy number changes too.
+    """
     even = np.ones(len(pattern))
     wide = [reach for reach in _WIDE_REACHES if _FEWEST_WIDE * reach < len(pattern)]
     reaches = [*REACHES, *wide, *[len(pattern)] * bool(wide)]
     # One pile-up of reads would lift the mean of its whole contig.
     capped = np.minimum(pattern, np.quantile(pattern, 1 - _PILED_SHARE))
     logs = np.log([pattern, *(moving_mean(capped, even, runs, reach) for reach in reaches), even])
-    parts = -np.diff(logs, axis=0)
+    parts = -np.diff(logs, axis=0)[: len(reaches) + (not wide)]
     spreads = np.minimum(_OWN_WAVES / (parts.std(axis=1) + 1e-9), _PART_SPREAD)
     return Terms.of([logs[0], *parts], np.append(_SHARE_SPREAD, spreads))
 
