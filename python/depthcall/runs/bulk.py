@@ -93,7 +93,7 @@ class BulkRun(Run):
             for kind, (one, many) in _CHANGES.items()
             if len(part := passing.filter(change() == kind))
         )
-        if unsure := (passing["event_confidence"] < ADVISED_CONFIDENCE).sum():
+        if unsure := len(passing.filter(pl.col("event_confidence") < ADVISED_CONFIDENCE)):
             changes += f"; {unsure:,} of {len(passing):,} scored under {ADVISED_CONFIDENCE}"
         if filtered := len(events) - len(passing):
             changes = f"{changes or 'none that pass'}; {filtered:,} filtered"
