@@ -103,7 +103,11 @@ class BulkRun(Run):
             flags.append("the fit is poor")
         if len(subclonal := called.filter("is_subclonal")):
             flags.append(f"{counted(len(subclonal), 'subclonal segment')} over {_total(subclonal)}")
-        depth = fitted["median_depth"] if self.targets is None else self.targets["reads"].median() or 0
+        depth = (
+            fitted["median_depth"]
+            if self.targets is None
+            else self.targets["reads"].quantile(0.5, "linear") or 0
+        )
         contigs, depth = called["chrom"].n_unique(), float(f"{depth:.3g}")
         shortest = bases(fitted["min_length"]) if self.targets is None else "one target"
         return {
