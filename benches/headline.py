@@ -55,7 +55,7 @@ def dnacopy_seconds(cell: pl.DataFrame) -> float:
         "cell <- read.csv(commandArgs(TRUE)); ratios <- DNAcopy::CNA(cell$log2, cell$chrom, cell$start);"
         "cat(system.time(DNAcopy::segment(ratios, verbose = 0))[['elapsed']])"
     )
-    reads = pl.last() + 1
+    reads = (pl.last() + 1) / pl.col("mappability")
     with tempfile.NamedTemporaryFile() as table:
         cell.select("chrom", "start", log2=(reads / reads.mean()).log(2)).write_csv(table.name)
         return float(subprocess.check_output(["Rscript", "-e", script, table.name]))
@@ -67,15 +67,30 @@ def call_seconds(cell: pl.DataFrame) -> float:
     return statistics.median(timeit.repeat(lambda: call_cells(counts), number=1, repeat=5))
 
 
-def cells(thousand_cells: Path | None = None) -> None:
-    thousand_cells = thousand_cells or inputs.counts(1000)
-    table = pl.scan_parquet(thousand_cells).filter(pl.col("mappability") > 0.7).head(136_000)
+@inputs.stored("1000-droplet-cells.parquet")
+def droplet_counts(path: Path) -> None:
+    """The accuracy case `droplet`, which is simulated on the real bins of GRCh38."""
+    with tempfile.TemporaryDirectory() as scratch:
+        simulate_cells("droplet", Path(scratch), seed=1, cells=1000)
+        shutil.move(Path(scratch, "counts.parquet"), path)
+
+
+def cells() -> None:
+    time_cells(inputs.counts(1000), "")
+    try:
+        time_cells(droplet_counts(), " of `droplet`")
+    except NoDataError as error:
+        print(f"left out `droplet`: {error}", file=sys.stderr)
+
+
+def time_cells(thousand_cells: Path, case: str) -> None:
+    table = pl.scan_parquet(thousand_cells).filter(pl.col("mappability") > 0.7)
     bins = ["chrom", "start", "end", "gc", "mappability"]
     # DNAcopy's time varies fourfold between cells.
     sample = [table.select(*bins, cell).collect() for cell in table.collect_schema().names()[-10:]]
     peer, ours = (statistics.mean(map(seconds, sample)) for seconds in (dnacopy_seconds, call_seconds))
     report(
-        "`call_cells`, one cell of 136,000 bins",
+        f"`call_cells`, one cell{case}, in {round(len(sample[0]), -3):,} bins",
         f"{ours:.3f} s",
         f"DNAcopy: {peer:.2f} s",
         f"{peer / ours:.0f}x as fast",
@@ -86,7 +101,11 @@ def cells(thousand_cells: Path | None = None) -> None:
     on_both_cores = peer * 1000 / 2
     speed = f"{on_both_cores / thousand.seconds:.0f}x as fast"
     report(
-        "`cells`, 1,000 cells", thousand, f"DNAcopy, scaled: {on_both_cores:.0f} s", speed, (single, thousand)
+        f"`cells`, 1,000 cells{case}",
+        thousand,
+        f"DNAcopy, scaled: {on_both_cores:.0f} s",
+        speed,
+        (single, thousand),
     )
 
 
