@@ -1,6 +1,7 @@
 //! What each owner's reads say of its imbalance, under the phase that the others give.
 
 use std::array;
+use std::f32::consts::LN_2;
 use std::ops::Range;
 
 use rayon::prelude::*;
@@ -87,21 +88,14 @@ impl Reads {
             stretches,
             #[inline(always)]
             |phaser, sites, posteriors, steps, sums| {
-                // For each owner: how its reads so far have moved the chance that the phase is right, and where.
-                let (mut trails, mut scratch) = (vec![([0.0; TRIED], 0.0); self.owners], [0.0; 2 * TRIED]);
+                let (mut trails, mut scratch) = (vec![Trail::START; self.owners], [0.0; 2 * TRIED]);
                 for (site, posterior) in sites.zip(posteriors) {
                     let genotypes = posterior.genotypes();
                     for &row in self.rows(site) {
                         let (owner, counts) = self.packing.unpack(row);
                         let inverses = phaser.vote(counts, steps[owner]).inverses;
-                        let (logs, reads) = sums[owner].split_at_mut(TRIED);
-                        add_row(
-                            posterior,
-                            inverses,
-                            chances.get(counts, &mut scratch),
-                            &mut trails[owner],
-                            logs,
-                        );
+                        trails[owner].add_row(posterior, inverses, chances.get(counts, &mut scratch));
+                        let reads = &mut sums[owner][TRIED..];
                         let [on_a, on_b, neither, both]: [f32; 4] =
                             array::from_fn(|at| genotypes[at] * inverses[at]);
                         // The margin keeps rounding from deciding a site that no other owner has phased.
@@ -109,6 +103,11 @@ impl Reads {
                         let is_counted = f32::from(on_a + on_b > neither + both);
                         reads[is_on_a] += is_counted * counts.0 as f32;
                         reads[1 - is_on_a] += is_counted * counts.1 as f32;
+                    }
+                }
+                for (logs, trail) in sums.iter_mut().zip(&trails) {
+                    for (at, log) in logs[..TRIED].iter_mut().enumerate() {
+                        *log = ln_single(trail.mantissas[at]) + trail.exponents[at] as f32 * LN_2;
                     }
                 }
             },
@@ -151,35 +150,52 @@ impl Reads {
     }
 }
 
-/// One step of the forward algorithm along an owner's rows. The posterior of the phase is itself a Markov
-/// chain, under which this takes the mean of the rows' `chances` over those that they had.
-#[inline(always)]
-fn add_row(
-    site: &Posterior,
-    inverses: [f32; 4],
-    chances: &[f32; 2 * TRIED],
-    (moved, log_carried): &mut ([f32; TRIED], f64),
-    logs: &mut [f32],
-) {
-    let weighted = |own: &Genotypes| [own[0] * inverses[0], own[1] * inverses[1], own[2] + own[3]];
-    let ratio = |own: [f32; 3], at: usize| own[0] * chances[at] + own[1] * chances[TRIED + at] + own[2];
-    let (right, logs) = (weighted(&site.given[0]), &mut logs[..TRIED]);
-    if site.log_carried.is_nan() {
-        let mut totals = [0.0; TRIED];
-        for (at, total) in totals.iter_mut().enumerate() {
-            *total = ln_single(ratio(right, at));
+/// The forward algorithm along an owner's rows. The posterior of the phase is itself a Markov chain, under
+/// which this takes the mean of the rows' chances over those that they had.
+#[derive(Clone)]
+struct Trail {
+    /// How its reads so far have moved the chance that the phase is right.
+    moved: [f32; TRIED],
+    /// [`Posterior::log_carried`] at its last row.
+    log_carried: f64,
+    /// The likelihoods, as mantissas and powers of two. So they never underflow, and no row takes a logarithm.
+    mantissas: [f32; TRIED],
+    exponents: [i32; TRIED],
+}
+
+impl Trail {
+    const START: Self =
+        Self { moved: [0.0; TRIED], log_carried: 0.0, mantissas: [1.0; TRIED], exponents: [0; TRIED] };
+
+    #[inline(always)]
+    fn add_row(&mut self, site: &Posterior, inverses: [f32; 4], chances: &[f32; 2 * TRIED]) {
+        let weighted = |own: &Genotypes| [own[0] * inverses[0], own[1] * inverses[1], own[2] + own[3]];
+        let ratio = |own: [f32; 3], at: usize| own[0] * chances[at] + own[1] * chances[TRIED + at] + own[2];
+        let (right, mut totals) = (weighted(&site.given[0]), [0.0; TRIED]);
+        if site.log_carried.is_nan() {
+            for (at, total) in totals.iter_mut().enumerate() {
+                *total = ratio(right, at);
+            }
+            return self.multiply(totals);
         }
-        logs.iter_mut().zip(totals).for_each(|(log, total)| *log += total);
-        return;
+        let (switched, carried) =
+            (weighted(&site.given[1]), exp((site.log_carried - self.log_carried) as f32));
+        for (at, (total, moved)) in totals.iter_mut().zip(&mut self.moved).enumerate() {
+            let is_right = (site.is_right + carried * *moved).clamp(0.0, 1.0);
+            let if_right = is_right * ratio(right, at);
+            *total = if_right + (1.0 - is_right) * ratio(switched, at);
+            *moved = if_right / *total - site.is_right;
+        }
+        self.log_carried = site.log_carried;
+        self.multiply(totals);
     }
-    let switched = weighted(&site.given[1]);
-    let (carried, mut totals) = (exp((site.log_carried - *log_carried) as f32), [0.0; TRIED]);
-    for at in 0..TRIED {
-        let is_right = (site.is_right + carried * moved[at]).clamp(0.0, 1.0);
-        let if_right = is_right * ratio(right, at);
-        let total = if_right + (1.0 - is_right) * ratio(switched, at);
-        (moved[at], totals[at]) = (if_right / total - site.is_right, ln_single(total));
+
+    #[inline(always)]
+    fn multiply(&mut self, factors: [f32; TRIED]) {
+        for (at, factor) in factors.iter().enumerate() {
+            let bits = (self.mantissas[at] * factor).to_bits();
+            self.exponents[at] += (bits >> 23) as i32 - 127;
+            self.mantissas[at] = f32::from_bits(bits & 0x7f_ffff | 1f32.to_bits());
+        }
     }
-    logs.iter_mut().zip(totals).for_each(|(log, total)| *log += total);
-    *log_carried = site.log_carried;
 }
