@@ -102,6 +102,15 @@ def test_doubt_about_the_scale_lowers_only_the_scores_that_it_touches():
     assert found["event_confidence"][3] > 40
 
 
+def test_doubt_about_the_level_counts_at_the_other_scales_too():
+    # Four copies or else three is a gain either way, but with one copy less everywhere it may be none.
+    pieces, scale = pieces_of([3, 3.95, 3], [1e5, 300, 1e5], usual=3), CopyScale(1, 0)
+    alone = segments_of(pieces, scale)
+    doubted = segments_of(pieces, scale, alternatives=[(0.3, CopyScale(1, 1))])
+    assert alone["copy_number"].to_list() == [3, 4, 3]
+    assert doubted["event_confidence"][1] < alone["confidence"][1] + 10 < alone["event_confidence"][1]
+
+
 def test_a_copy_neutral_change_is_a_segment_and_an_event():
     pieces = pieces_of([1, 1, 1], 1e4)
     states = state_table(pieces, PURE, highest_clonal=4, has_alleles=True)

@@ -138,17 +138,28 @@ fn score(
         readings.push((chance, range));
     }
     for other in alternatives {
-        // An inherited level is the same at every purity.
-        let exact =
-            if called.kind == Kind::Inherited { copy_number } else { other.scale.copies(measure.mean) };
-        let (nearest, noise) =
-            (exact.round().max(0.0), TAIL_DEVIATIONS * measure.deviation / other.scale.spacing);
-        let is_subclonal = (exact - nearest).abs() > SUBCLONAL_DISTANCE.max(noise);
-        // Unequal alleles are an event at any scale.
-        let agrees = is_neutral || direction(if is_subclonal { exact } else { nearest }) == way;
-        error += if nearest == copy_number { 0.0 } else { other.probability };
-        event_error += if agrees { 0.0 } else { other.probability };
-        readings.push((other.probability, [nearest; 2]));
+        let noise = TAIL_DEVIATIONS * measure.deviation / other.scale.spacing;
+        // The doubt about the level holds at every scale. Beyond the call, each state stands for its own level.
+        for (at, (own, chance)) in states.iter().zip(posterior).enumerate().filter(|(_, pair)| *pair.1 > 0.0)
+        {
+            let is_measured = at == state || matches!(own.kind, Kind::Amplified | Kind::Artefact);
+            let exact = match own.kind {
+                // An inherited level is the same at every purity.
+                Kind::Inherited => own.copies,
+                _ => other.scale.copies(if is_measured { measure.mean } else { own.level }),
+            };
+            let (nearest, chance) = (exact.round().max(0.0), chance * other.probability);
+            let is_subclonal = (exact - nearest).abs() > SUBCLONAL_DISTANCE.max(noise);
+            // Unequal alleles are an event at any scale.
+            let agrees = if is_neutral {
+                is_unbalanced(own)
+            } else {
+                own.kind != Kind::Artefact && direction(if is_subclonal { exact } else { nearest }) == way
+            };
+            error += if nearest == copy_number { 0.0 } else { chance };
+            event_error += if agrees { 0.0 } else { chance };
+            readings.push((chance, [nearest; 2]));
+        }
     }
     let is_event = !is_neutral || is_unbalanced(called);
     let interval = [bound(&mut readings, 0).min(copy_number), bound(&mut readings, 1).max(copy_number)];
