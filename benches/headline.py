@@ -5,6 +5,7 @@ Needs samtools, mosdepth, GNU time, R with DNAcopy and ASCAT, 8 GB of memory and
 """
 
 import shlex
+import shutil
 import statistics
 import subprocess
 import sys
@@ -18,6 +19,7 @@ import paired_reads
 import polars as pl
 from accuracy.cases import case_folder
 from accuracy.data import NoDataError
+from accuracy.simulate.cells import simulate as simulate_cells
 from ascat import ascat_command
 from timing import DEPTHCALL, Timing, depthcall, once, print_row, side_by_side
 
@@ -77,10 +79,10 @@ def droplet_counts(path: Path) -> None:
 
 def cells() -> None:
     time_cells(inputs.counts(1000), "")
-    try:
-        time_cells(droplet_counts(), " of `droplet`")
-    except NoDataError as error:
-        print(f"left out `droplet`: {error}", file=sys.stderr)
+
+
+def droplet() -> None:
+    time_cells(droplet_counts(), " of `droplet`")
 
 
 def time_cells(thousand_cells: Path, case: str) -> None:
@@ -97,7 +99,8 @@ def time_cells(thousand_cells: Path, case: str) -> None:
     )
 
     arguments = ("cells", thousand_cells, *CALL)
-    thousand, single = side_by_side(depthcall(*arguments), depthcall(*arguments, threads=1))
+    reported = depthcall("cells", thousand_cells, "-o", "run")
+    thousand, single, whole = side_by_side(depthcall(*arguments), depthcall(*arguments, threads=1), reported)
     on_both_cores = peer * 1000 / 2
     speed = f"{on_both_cores / thousand.seconds:.0f}x as fast"
     report(
@@ -107,6 +110,7 @@ def time_cells(thousand_cells: Path, case: str) -> None:
         speed,
         (single, thousand),
     )
+    report(REPORTED, whole, "", f"{on_both_cores / whole.seconds:.0f}x as fast")
 
 
 def cohort() -> None:
@@ -223,6 +227,7 @@ if __name__ == "__main__":
         for part in (
             start,
             cells,
+            droplet,
             cohort,
             text,
             reads,
@@ -241,6 +246,6 @@ if __name__ == "__main__":
     print_row(*["---"] * 5)
     for name in sys.argv[1:] or parts:
         try:
-            parts[name]() if name in parts else cells(Path(name).resolve(strict=True))
+            parts[name]() if name in parts else time_cells(Path(name).resolve(strict=True), f" of {name}")
         except NoDataError as error:
             print(f"Skipped {name}: {error}", file=sys.stderr)
