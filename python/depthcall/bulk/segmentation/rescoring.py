@@ -6,18 +6,14 @@ import numpy as np
 import polars as pl
 
 from depthcall.bulk.alleles.states import allele_evidence
-from depthcall.bulk.segmentation.segments import Model, Segments
+from depthcall.bulk.segmentation.segments import CONTIG_PRIOR, LOG_LENGTH_RANGE, Model, Segments
 from depthcall.bulk.signal.noise import roughness
 from depthcall.bulk.targets.pieces import anchored, of_targets
 from depthcall.genome.axis import Floats, expand
 from depthcall.model.rescoring import Kind, Pieces, StepOdds, rescore, state_table
 
-# The log-odds that a contig starts one copy above the rest of the genome.
-_CONTIG_PRIOR = -5.0
 # The highest log-odds that an event ends at a given place, however short it is.
 _LIKELIEST_END = -3.0
-# The log of the longest event over the shortest. Lengths are about evenly spread on that scale.
-_LOG_LENGTH_RANGE = 9
 # The log of how much commoner artefacts are in centromeres, and where normals vary, than elsewhere.
 _DIFFICULT_ODDS = 5.0
 # How much the log of a true segment's roughness varies, beyond chance.
@@ -76,7 +72,7 @@ def absence_confidence(model: Model) -> int:
         mean=np.array([scale.offset + (np.median(depth) if len(depth) else 0)]),
         weight=length,
         length=length,
-        jump=_CONTIG_PRIOR,
+        jump=CONTIG_PRIOR,
         usual=0,
         baseline=0,
         **model.noise.terms(length),
@@ -114,14 +110,14 @@ def _pieces(model: Model, candidates: Segments) -> Pieces:
     mean, weight = candidates.means(model.blocks)
     jump = model.ordinary_prior
     length = sample.regions.callable.overlap(start, end)
-    ending = np.log(model.breakpoint_width / (_LOG_LENGTH_RANGE * np.maximum(np.roll(length, 1), 1)))
+    ending = np.log(model.breakpoint_width / (LOG_LENGTH_RANGE * np.maximum(np.roll(length, 1), 1)))
     is_difficult = sample.is_centromeric(start, end) | sample.is_variable(start, end)
     pieces = Pieces(
         is_first=candidates.is_first,
         mean=mean,
         weight=weight,
         length=length,
-        jump=np.where(candidates.is_first, _CONTIG_PRIOR, jump),
+        jump=np.where(candidates.is_first, CONTIG_PRIOR, jump),
         reversal=np.maximum(np.minimum(ending, _LIKELIEST_END) - jump, 0),
         artefact=_DIFFICULT_ODDS * is_difficult + _rough_odds(model, candidates),
         usual=sample.normal_copies(start, model.main_copies),

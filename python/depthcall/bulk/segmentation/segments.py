@@ -16,6 +16,11 @@ from depthcall.genome.axis import Flags, Floats, Ints, Stretches
 from depthcall.model.noise import Noise
 from depthcall.model.rescoring import CopyScale
 
+CONTIG_PRIOR = -5.0
+"""The log-odds that a contig starts one copy above the rest of the genome."""
+LOG_LENGTH_RANGE = 9
+"""The log of the longest event over the shortest. Lengths are about evenly spread on that scale."""
+
 # Copies above the typical level up to which real depth tells each whole number from the next.
 _DENSE_STATES = 10
 

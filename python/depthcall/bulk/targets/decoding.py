@@ -22,7 +22,7 @@ _SEARCH_PRIOR = -4.0
 _FEW_GENES = 64
 # Times that the rate of events is learnt from a call.
 _RATE_ROUNDS = 3
-# The share of events that gain exactly one copy.
+# The share of events that gain exactly one copy: more than of a genome's breakpoints, as most are inherited.
 _ONE_COPY_SHARE = 0.4
 # Bins within which another candidate is only a rougher measure of one that the network found.
 _MARGIN = 10

@@ -4,14 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from depthcall.bulk.segmentation.segments import Model, Segments
+from depthcall.bulk.segmentation.segments import CONTIG_PRIOR, Model, Segments
 from depthcall.bulk.signal.blocks import running_total
 from depthcall.bulk.targets.prior import LENGTH_POWER, length_chance
 from depthcall.genome.axis import Floats, Ints
 from depthcall.model.rescoring import Kind, Pieces, States
 
-# The log-odds that a contig starts one copy above the rest of the genome.
-_CONTIG_PRIOR = -5.0
 # Bins to either side of a breakpoint in which it may really lie.
 _REACH = 24
 
@@ -90,7 +88,7 @@ def of_targets(pieces: Pieces, model: Model, candidates: Segments) -> Pieces:
         pieces,
         mean=mean,
         weight=weight,
-        jump=np.where(candidates.is_first, _CONTIG_PRIOR, jump + leeway),
+        jump=np.where(candidates.is_first, CONTIG_PRIOR, jump + leeway),
         reversal=np.maximum(ending - jump, 0),
         sampling=sampling + 1e-30,
         wave=wave,

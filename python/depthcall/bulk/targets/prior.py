@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from depthcall.bulk.segmentation.segments import LOG_LENGTH_RANGE
 from depthcall.bulk.signal.blocks import Blocks
 from depthcall.genome.axis import Flags, Floats, Ints
 
@@ -12,8 +13,6 @@ LENGTH_POWER = 1.6
 _SINGLE_SHARE = 0.44
 # Share of the events whose length goes by bases instead, evenly on a log scale, as a tumour's do.
 _BY_BASES = 0.25
-# The log of the longest such event over the shortest.
-_LOG_LENGTH_RANGE = 9
 # Standard deviations at which an event is likelier than not to be called.
 _VISIBLE = 4.5
 # Share of the breakpoints that fall evenly on the gaps. The rest go by the gaps' lengths.
@@ -52,7 +51,7 @@ def event_rates(blocks: Blocks, is_target: Flags, breakpoints: Ints, deviations:
 
 def length_chance(bins: Floats | Ints, reach: Floats, gap: Floats) -> Floats:
     """Return the chance that an event ends after so many `bins`, in a `gap` that is `reach` bases on."""
-    by_bases = np.log1p(gap / reach) / _LOG_LENGTH_RANGE
+    by_bases = np.log1p(gap / reach) / LOG_LENGTH_RANGE
     return np.asarray((1 - _BY_BASES) * _SINGLE_SHARE * bins**-LENGTH_POWER + _BY_BASES * by_bases)
 
 
