@@ -317,6 +317,9 @@ class CellCaller:
     ) -> _CellCalls: ...
     def call_sums(self, counts: _Matrix, expected: _Matrix, known: Sequence[_CellPrior]) -> _CellCalls: ...
 
+def cell_curve(exposure: _Matrix, terms: _Matrix, coefficients: Sequence[float]) -> _Matrix:
+    """Return ``exposure * exp(coefficients @ terms)``, for the default model's eight terms."""
+
 def segment_blocks(
     counts: _Matrix, expected: _Matrix, search: _Search
 ) -> tuple[NDArray[np.uint64], NDArray[np.float64]]:

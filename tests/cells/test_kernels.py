@@ -84,6 +84,7 @@ def test_fitted_curve_is_the_mode_of_its_posterior(bins):
     depth, fullest, *curve = numbers
     expected = twin.expected_counts(exposure, terms, curve, counts.sum())
     assert fullest == counts.max()
+    np.testing.assert_allclose(depth * _core.cell_curve(exposure, terms, curve), expected, 1e-4)
     assert depth * exposure[0] * np.exp(curve @ terms[:, 0]) == pytest.approx(expected[0], rel=1e-4)
     assert sums.reshape(2, -1) == pytest.approx(
         np.add.reduceat([counts[rows], expected], blocks[:-1], 1), rel=1e-4

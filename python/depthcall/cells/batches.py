@@ -23,10 +23,12 @@ _MOST_CELLS = 64
 def count_batches(counts: Counts, cells: Ints, description: str) -> Iterator[tuple[slice, list[Values]]]:
     """Yield each batch's place among `cells`, and its counts in all bins, for a threaded kernel."""
     size = pl.thread_pool_size() * int(np.clip(2 * _BATCH_VALUES // len(counts.bins), 1, _MOST_CELLS))
+    batches = [slice(first, first + size) for first in range(0, len(cells), size)]
+    # Counts that lie on the disk are read while the kernel works on the batch before.
+    read = in_threads(lambda batch: list(counts.arrays(cells[batch].tolist())), batches)
     with progress.task(description, len(cells)) as advance:
-        for first in range(0, len(cells), size):
-            arrays = list(counts.arrays(cells[first : first + size].tolist()))
-            yield slice(first, first + len(arrays)), arrays
+        for batch, arrays in zip(batches, read, strict=True):
+            yield batch, arrays
             advance(len(arrays))
 
 

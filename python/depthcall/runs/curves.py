@@ -8,6 +8,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from depthcall import _core
+
 if TYPE_CHECKING:
     from depthcall.runs.cells import CellRun
 
@@ -63,12 +65,11 @@ class Curves:
 
     def expected(self, cell: int, counts: Matrix) -> Matrix:
         """Return how a called cell's curve spreads its `counts` in the usable bins."""
-        coefficients = np.array(self.run.curves["coefficients"][cell], np.float32)
-        curve: Matrix = np.einsum("t,tb->b", coefficients, self.terms)
+        coefficients = self.run.curves["coefficients"][cell].to_list()
         if self.run.info["options"].get("as_published"):
-            np.maximum(curve + 1, _PUBLISHED_FLOOR, out=curve)
+            factors: Matrix = np.einsum("t,tb->b", np.array(coefficients, np.float32), self.terms)
+            curve = np.maximum(factors + 1, _PUBLISHED_FLOOR) * self.exposure
         else:
-            np.exp(curve, out=curve)
-        curve *= self.exposure
+            curve = _core.cell_curve(self.exposure, self.terms, coefficients)
         curve *= max(counts.sum(), _FEWEST_READS) / curve.sum()
         return curve

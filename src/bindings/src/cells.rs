@@ -3,7 +3,7 @@
 use depthcall_kernels::cells::bias::Tally;
 use depthcall_kernels::cells::call::{self, Prior, Setting};
 use depthcall_kernels::cells::candidates::Profile;
-use depthcall_kernels::cells::curve::{Coefficients, Terms};
+use depthcall_kernels::cells::curve::{self, Coefficients, Terms};
 use depthcall_kernels::cells::first_pass::{self, Search};
 use depthcall_kernels::cells::genome::{Genome, Reads, Rows};
 use depthcall_kernels::cells::guide::Template;
@@ -28,6 +28,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<CellBlocks>()?;
     module.add_class::<CellCaller>()?;
     module.add_function(wrap_pyfunction!(add_cell_reads, module)?)?;
+    module.add_function(wrap_pyfunction!(cell_curve, module)?)?;
     module.add_function(wrap_pyfunction!(segment_blocks, module)?)?;
     module.add_function(wrap_pyfunction!(cell_unevenness, module)?)?;
     module.add_function(wrap_pyfunction!(window_levels, module)?)?;
@@ -162,6 +163,19 @@ impl CellGenome {
         let sums = sums.as_slice_mut()?;
         self.detached(py, |genome| pseudobulk::add_members(&members, genome, &blocks, sums))
     }
+}
+
+#[pyfunction]
+fn cell_curve<'py>(
+    py: Python<'py>,
+    exposure: PyReadonlyArray1<'_, f32>,
+    terms: Matrix<'_>,
+    coefficients: Coefficients,
+) -> Result<Array<'py, f32>> {
+    let exposure = exposure.as_slice()?;
+    let (terms, mut row) = (Terms::new(terms.as_slice()?, exposure.len())?, vec![0.0; exposure.len()]);
+    py.detach(|| curve::expect(exposure, &terms, &coefficients, 0, &mut row));
+    Ok(PyArray1::from_vec(py, row))
 }
 
 #[pyfunction]

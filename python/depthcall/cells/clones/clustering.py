@@ -129,9 +129,9 @@ class _Search:
                 if step
                 else [self.fewest + 1] * len(candidates)
             )
-            order = np.argsort(-gains, axis=1, kind="stable")
             groups = [
-                self.good[own[: max(size, self.fewest)]] for own, size in zip(order, sizes, strict=True)
+                self.good[_highest(own, max(size, self.fewest))]
+                for own, size in zip(gains, sizes, strict=True)
             ]
             candidates = self.consensus(groups, parents)
             # Most seeds grow into one of a few profiles.
@@ -192,6 +192,13 @@ class _Search:
         return worths, shares.astype(np.float32)
 
 
+def _highest(values: Matrix, count: int) -> Ints:
+    """Return where the `count` highest values are. Of equal ones, the first are taken."""
+    rank = max(len(values) - count, 0)
+    least = np.partition(values, rank)[rank]
+    return np.concatenate([np.flatnonzero(values > least), np.flatnonzero(values == least)])[:count]
+
+
 def _blend(pooled: Matrix, first: Profiles, second: Profiles) -> Matrix:
     """Return what two profiles share, and their cells' mean in each stretch where they differ."""
     is_start = (np.diff(first, prepend=-1) != 0) | (np.diff(second, prepend=-1) != 0)
@@ -210,5 +217,6 @@ def _mixture(costs: Matrix) -> tuple[Matrix, Matrix]:
     )
     for _ in range(8):
         weighted = likelihoods * shares[:, None]
-        shares = (weighted / weighted.sum(axis=0)).mean(axis=1) + np.float32(1e-9)
+        weighted /= weighted.sum(axis=0)
+        shares = weighted.sum(axis=1) / np.float32(len(least)) + np.float32(1e-9)
     return least - np.log((likelihoods * shares[:, None]).sum(axis=0)), shares

@@ -2,7 +2,6 @@
 
 use rayon::prelude::*;
 
-use crate::simd::vectorised;
 use crate::{Error, require};
 
 /// Rows that stay in the nearest cache while all later ones pass by.
@@ -23,20 +22,11 @@ pub fn linkage(profiles: &[u8], width: usize) -> Result<Vec<[f64; 4]>, Error> {
         (0..rows.len()).rev().filter_map(|later| rest.split_off_mut(..later)).collect();
     outputs.par_chunks_mut(ROWS_AT_ONCE).enumerate().for_each(|(band, outputs)| {
         let first = band * ROWS_AT_ONCE;
-        vectorised(
-            #[inline(always)]
-            || {
-                for (later, other) in rows.iter().enumerate().skip(first + 1) {
-                    for (index, output) in (first..later).zip(outputs.iter_mut()) {
-                        let mut sum = 0;
-                        for (&a, &b) in rows[index].iter().zip(*other) {
-                            sum += (i32::from(a) - i32::from(b)).unsigned_abs();
-                        }
-                        output[later - index - 1] = sum as f32;
-                    }
-                }
-            },
-        );
+        for (later, other) in rows.iter().enumerate().skip(first + 1) {
+            for (index, output) in (first..later).zip(outputs.iter_mut()) {
+                output[later - index - 1] = distance(rows[index], other) as f32;
+            }
+        }
     });
     let tree = kodama::linkage(&mut distances, rows.len(), kodama::Method::Complete);
     let steps = tree.steps().iter().map(|step| {
@@ -44,4 +34,28 @@ pub fn linkage(profiles: &[u8], width: usize) -> Result<Vec<[f64; 4]>, Error> {
         [step.cluster1 as f64, step.cluster2 as f64, distance, step.size as f64]
     });
     Ok(steps.collect())
+}
+
+/// The sum of the absolute differences. AVX2 has an instruction for it, which the compiler uses poorly.
+fn distance(left: &[u8], right: &[u8]) -> u64 {
+    let plain = |left: &[u8], right: &[u8]| -> u32 {
+        left.iter().zip(right).map(|(&a, &b)| (i32::from(a) - i32::from(b)).unsigned_abs()).sum()
+    };
+    #[cfg(target_arch = "x86_64")]
+    if let Some(simd) = pulp::x86::V3::try_new() {
+        let ((left, left_rest), (right, right_rest)) = (left.as_chunks::<32>(), right.as_chunks::<32>());
+        let sums: [u64; 4] = simd.vectorize(
+            #[inline(always)]
+            || {
+                let mut sums = simd.splat_u64x4(0);
+                for (&left, &right) in left.iter().zip(right) {
+                    let own = simd.sum_of_absolute_differences_u8x32(pulp::cast(left), pulp::cast(right));
+                    sums = simd.wrapping_add_u64x4(sums, own);
+                }
+                pulp::cast(sums)
+            },
+        );
+        return sums.iter().sum::<u64>() + u64::from(plain(left_rest, right_rest));
+    }
+    plain(left, right).into()
 }
