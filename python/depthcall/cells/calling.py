@@ -162,20 +162,26 @@ def call_cells(
         from depthcall.cells.signal.panel import with_panel
 
         layout = with_panel(layout, contigs, totals, panel, origin)
-    notes = _tell(warnings, contigs.filter(~pl.col("is_baseline"))["chrom"].to_list())
+    notes = _tell(warnings, contigs["chrom"].filter(~contigs["is_baseline"]).to_list())
     notes += warn_if_unusable(contigs, sex)
 
     karyotype = Karyotype.of(contigs, sex, 1 if isinstance(stated, Real | float) and stated == 1 else 2)
     method = method_type(settings, karyotype)
     cohort = call_cohort(counts, layout, method, bounds=bounds, given=given, source=origin)
     samples = pl.Series("sample", counts.cell_samples or [None] * len(names), pl.String).fill_null(name)
-    with meanwhile(lambda: link_cells(*summary.block_profiles(cohort))) as linking:
+
+    def tree_and_basis() -> tuple[pl.DataFrame, pl.DataFrame]:
+        called = cohort.layout
+        basis = basis_table(len(bins), called.index, called.exposure, method.terms(called))
+        return link_cells(*summary.block_profiles(cohort)), basis
+
+    with meanwhile(tree_and_basis) as beside:
         table = summary.cells_table(names, cohort, karyotype, settings.penalty(layout)).with_columns(samples)
         calls = cohort.calls.with_columns(owner=cohort.cells[cohort.calls["owner"].to_numpy()])
         segments = on_genome(calls, names, cohort.layout, max_imputed)
         sizes = table["clone"].drop_nulls().value_counts(name="cells").sort("clone")
         clones = on_genome(cohort.clones, sizes["clone"], cohort.layout, max_imputed)
-    tree = linking.result()
+    tree, basis = beside.result()
 
     options: dict[str, object] = {"ploidy": ploidy, "sex": sex, "exclude": exclude, "pon": pon, "snps": snps}
     options |= asdict(settings) | reading
@@ -205,9 +211,7 @@ def call_cells(
         curves=table.select("cell", "coefficients"),
         counts=counts,
         alleles=summary.alleles_table(names, cohort),
-        basis=basis_table(
-            len(bins), cohort.layout.index, cohort.layout.exposure, method.terms(cohort.layout)
-        ),
+        basis=basis,
     )
     return run.with_genes(genes).with_metadata(metadata)
 

@@ -109,9 +109,8 @@ class Layout:
         if (contig := self.contig_names.get(region[0])) is None:
             return slice(0, 0)
         first, last = self.contig_edges[contig : contig + 2]
-        rows = self.index[first:last]
-        doubled = self.bins["start"].to_numpy().take(rows) + self.bins["end"].to_numpy().take(rows)
-        return slice(*(first + doubled.searchsorted([2 * region[1], 2 * region[2]])).tolist())
+        edges = self._doubled_centres[first:last].searchsorted([2 * region[1], 2 * region[2]])
+        return slice(*(first + edges).tolist())
 
     def within(self, regions: Iterable[Region]) -> Flags:
         """Return which usable bins have their centre in one of a few regions."""
@@ -134,6 +133,10 @@ class Layout:
     @cached_property
     def _sizes(self) -> Ints:
         return np.asarray((self.bins["end"].to_numpy() - self.bins["start"].to_numpy()).take(self.index))
+
+    @cached_property
+    def _doubled_centres(self) -> Ints:
+        return np.asarray((self.bins["start"].to_numpy() + self.bins["end"].to_numpy()).take(self.index))
 
     @cached_property
     def contig_names(self) -> dict[str, int]:

@@ -16,7 +16,7 @@ def on_genome(calls: pl.DataFrame, owners: pl.Series, layout: Layout, max_impute
     shifts = bounds[:-1] - starts[edges[:-1]]
     length, bins = bounds[-1], len(layout)
 
-    calls = calls.sort("owner", maintain_order=True)
+    calls = calls if calls["owner"].is_sorted() else calls.sort("owner", maintain_order=True)
     keys = calls["owner"].cast(pl.Int64).to_numpy() * bins + calls["first"].to_numpy()
     cut = _union(keys, (keys[keys % bins == 0, None] + layout.breaks(max_imputed)).ravel())
     owner, first = np.divmod(cut, bins)

@@ -48,14 +48,14 @@ def mark_usable(
 
     `runs` are their `contig_runs`, and `totals` their reads over all cells. `contigs` has ``is_baseline``.
     """
-    if not (bins["gc"].to_numpy() > 0).any():
-        raise InputError(f"{source} has no GC content for its bins.", "give the genome with --reference.")
     names, edges = runs[0].to_list(), runs[1]
     baseline = {name for name, is_baseline in contigs[["chrom", "is_baseline"]].rows() if is_baseline}
     is_excluded = _overlaps(bins, exclude)
     is_usable = is_mappable(bins, min_mappability) & ~is_excluded
     is_usable &= np.repeat([name in baseline for name in names], np.diff(edges))
     if not is_usable.any():
+        if not (bins["gc"].to_numpy() > 0).any():
+            raise InputError(f"{source} has no GC content for its bins.", "give the genome with --reference.")
         raise InputError(
             f"{source} has no bin to call: of {len(bins):,}, {is_excluded.sum():,} are excluded, and the "
             f"rest lack GC or a mappability above {min_mappability:g}.",
