@@ -199,11 +199,21 @@ def test_a_file_opens_as_it_was_written_and_others_are_refused(protocol, tmp_pat
     for content, metadata, message in [
         (table, stored | {"format_version": 2}, "format 2"),
         (table.drop("variance"), stored, "damaged"),
+        (table.clear(), stored, "damaged"),
+        (table.with_columns(pl.col("mean").reverse()), stored, "damaged"),
+        (table.cast({"is_target": pl.Float64}), stored, "damaged"),
+        (table, stored | {"probes": 1}, "damaged"),
+        (table, stored | {"components": 2**70}, "damaged"),
         (table, None, "not a panel"),
     ]:
         content.write_parquet(path, metadata=metadata and {"depthcall_panel": json.dumps(metadata)})
         with pytest.raises(InputError, match=message):
             open_panel(path)
+    table.with_columns(pl.col("reads_1") + 1).write_parquet(
+        path, metadata={"depthcall_panel": json.dumps(stored)}
+    )
+    with pytest.raises(InputError, match="damaged"):
+        open_panel(path).reads()
 
 
 def test_what_cannot_make_a_panel_is_refused(protocol, monkeypatch):

@@ -1,6 +1,7 @@
 """A panel of normals, in memory and as a Parquet file."""
 
 import json
+import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
@@ -135,13 +136,15 @@ class Panel(Sourced):
             "stated_sex": self.stated_sex,
             "probes": self.probes.tolist(),
         }
-        columns = [
-            pl.Series(name, row)
+        components, reads = (
+            pl.DataFrame(list(map(pl.Series, _numbered(kind, len(rows)), rows)))
             for kind, rows in (("component", self.components), ("reads", self.reads()))
-            for name, row in zip(_numbered(kind, len(rows)), rows, strict=True)
-        ]
+        )
+        fitted = self.bins.select(*BIN_COLUMNS, *STATISTICS).hstack(components.get_columns())
+        stored["reads_checksum"] = _checksum(reads)
+        stored["checksum"] = _checksum(fitted, stored)
         with staged_file(path, force=force) as scratch:
-            self.bins.hstack(columns).write_parquet(
+            fitted.hstack(reads).write_parquet(
                 scratch, compression_level=1, statistics=False, metadata={_METADATA_KEY: json.dumps(stored)}
             )
 
@@ -176,27 +179,57 @@ def open_panel(source: Panel | PathLike) -> Panel:
                 f"{FORMAT_VERSION}.",
                 "upgrade depthcall, or make the panel again with this version.",
             )
-        bins, probes = file.read([*BIN_COLUMNS, *STATISTICS]), np.array(stored["probes"], np.float32)
-
-        def matrix(kind: str, count: int) -> Floats:
-            if count == 0:
-                return np.empty((0, len(bins)), np.float32)
-            return np.ascontiguousarray(file.read(_numbered(kind, count)).to_numpy().T, np.float32)
-
-        return Panel(
-            bins,
-            matrix("component", stored["components"]),
-            pl.DataFrame(stored["normals"], _NORMALS),
-            pl.DataFrame(stored["contigs"], _CONTIGS),
-            str(source),
-            stored["stated_sex"],
-            probes,
-            lambda: matrix("reads", len(probes)),
+        checksum, names = (
+            stored.pop("checksum"),
+            _numbered("component", min(stored["components"], len(file.schema))),
         )
+        fitted = file.read([*BIN_COLUMNS, *STATISTICS, *names])
+        is_whole = _checksum(fitted, stored) == checksum
     except (ValueError, TypeError, KeyError, pl.exceptions.PolarsError) as error:
-        raise InputError(
-            f"{source} is a damaged panel of normals.", "make it again with `depthcall pon`."
-        ) from error
+        raise _damaged(source) from error
+    if not is_whole:
+        raise _damaged(source)
+
+    def reads() -> Floats:
+        columns = _numbered("reads", len(stored["probes"]))
+        table = file.read([name for name in columns if name in file.schema])
+        if _checksum(table) != stored["reads_checksum"]:
+            raise _damaged(source)
+        return _matrix(table, columns)
+
+    return Panel(
+        fitted.drop(names),
+        _matrix(fitted, names),
+        pl.DataFrame(stored["normals"], _NORMALS),
+        pl.DataFrame(stored["contigs"], _CONTIGS),
+        str(source),
+        stored["stated_sex"],
+        np.array(stored["probes"], np.float32),
+        reads,
+    )
+
+
+def _checksum(table: pl.DataFrame, stored: object = None) -> int:
+    """Parquet checks none of its values, and a changed panel would quietly change every call made with it."""
+    total = zlib.crc32(json.dumps(stored).encode())
+    for column in table:
+        if column.dtype in (pl.Int64, pl.Float32, pl.Float64, pl.Boolean):
+            # A null becomes NaN, so the nulls are counted too.
+            values = column.cast(pl.Int8) if column.dtype == pl.Boolean else column
+            total = zlib.crc32(np.ascontiguousarray(values.to_numpy()).data, total + column.null_count())
+        else:
+            runs = column.rle().to_list() if column.dtype == pl.String else None
+            total = zlib.crc32(json.dumps(runs).encode(), total)
+    return total
+
+
+def _damaged(source: PathLike) -> InputError:
+    return InputError(f"{source} is a damaged panel of normals.", "make it again with `depthcall pon`.")
+
+
+def _matrix(table: pl.DataFrame, names: list[str]) -> Floats:
+    rows = [table[name].to_numpy() for name in names]
+    return np.array(rows, np.float32).reshape(len(names), len(table))
 
 
 def _numbered(kind: str, count: int) -> list[str]:
