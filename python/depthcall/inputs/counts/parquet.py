@@ -47,7 +47,10 @@ class ParquetFile:
             self.schema = pl.read_parquet_schema(self._rewound())
             self.metadata = pl.read_parquet_metadata(self._rewound())
             self._metadata = self.metadata.get(_METADATA_KEY)
-            self.rows: int = pl.scan_parquet(self._rewound()).select(pl.len()).collect().item()
+            # A scan keeps the footer that it has parsed, which grows with the square of the cells.
+            self._scan = pl.scan_parquet(self._rewound())
+            self._indices = {name: index for index, name in enumerate(self.schema)}
+            self.rows: int = self._scan.select(pl.len()).collect().item()
             check_rows(self.name, self.rows)
 
     def read(self, columns: Sequence[str]) -> pl.DataFrame:
@@ -55,10 +58,7 @@ class ParquetFile:
         with self._lock, reading(self.name):
             if self._current_stamp() != self._stamp:
                 raise InputError(f"{self.name} has changed since it was opened.", "read it again.")
-            indices = {name: index for index, name in enumerate(self.schema)}
-            return (
-                pl.scan_parquet(self._rewound()).select(pl.nth([indices[name] for name in columns])).collect()
-            )
+            return self._scan.select(pl.nth([self._indices[name] for name in columns])).collect()
 
     @property
     def is_ours(self) -> bool:
