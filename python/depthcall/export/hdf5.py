@@ -22,7 +22,8 @@ def new_hdf5(path: Path) -> Iterator[Any]:
     """Yield a new HDF5 file. A failure to write it is raised once it is closed."""
     with _PatientFile(path, "w+") as stream:
         try:
-            with h5py.File(stream, "w") as file:
+            # Chunks are written whole, and a cache for them would take 64 kB for each open dataset.
+            with h5py.File(stream, "w", rdcc_nslots=1) as file:
                 yield file
         finally:
             if stream.error:

@@ -42,7 +42,7 @@ def write_table(
     with path.open("wb") as file:
         file.write(preamble.encode())
         for number, part in enumerate(parts):
-            part.with_columns(inert(pl.col(pl.String))).write_csv(
+            _with_inert_text(part).write_csv(
                 file,
                 include_header=number == 0 and not preamble,
                 separator=separator,
@@ -55,8 +55,14 @@ def write_table(
 
 def spelt_rows(table: pl.DataFrame, separator: str) -> list[str]:
     """Return each row as `write_table` spells it, with no line break."""
-    safe = table.with_columns(inert(pl.col(pl.String)))
+    safe = _with_inert_text(table)
     return safe.write_csv(include_header=False, separator=separator, null_value="NA").split("\n")[:-1]
+
+
+def _with_inert_text(table: pl.DataFrame) -> pl.DataFrame:
+    """Long tables repeat a few names, which seldom need a change. So only the distinct ones are looked at."""
+    changed = table.select((inert(names := pl.col(pl.String).unique(maintain_order=True)) != names).any())
+    return table.with_columns(inert(pl.nth(table.get_column_index(it.name))) for it in changed if it.any())
 
 
 def write_located(

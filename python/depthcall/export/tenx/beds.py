@@ -9,6 +9,7 @@ import polars as pl
 from depthcall import _core
 from depthcall.export.bins import ROW_COST, batches
 from depthcall.export.text import inert, on_one_line, write_table
+from depthcall.genome.axis import Ints, expand
 
 MAPPABLE, MERGED, UNMERGED = NAMES = (
     "mappable_regions.bed",
@@ -31,35 +32,35 @@ def write_beds(calls: pl.DataFrame, bins: pl.DataFrame, reference: str, folder: 
     stretches = bins.group_by(run=pl.struct("chrom", "is_usable").rle_id(), maintain_order=True).agg(
         pl.col("chrom", "start", "is_usable").first(), pl.col("end").last()
     )
-    by_contig = calls.sort("id", "start").partition_by("chrom", as_dict=True)
-    in_order = [
-        (by_contig[chrom], own)
-        for chrom, own in stretches.partition_by("chrom", as_dict=True).items()
-        if chrom in by_contig
-    ]
+    # Each row has the place of its contig, when all lie end to end.
+    lengths = stretches.filter(pl.col("chrom").is_last_distinct())["end"]
+    offset = pl.lit(lengths.cum_sum() - lengths).gather(pl.col("chrom").to_physical())
+    calls = calls.drop_nulls("chrom").with_columns(offset=offset).sort("offset", "id", "start")
+    stretches = stretches.with_columns(offset=offset)
     genome = pl.select(on_one_line(pl.lit(reference))).item()
     preamble = f"{SIGNATURE}{_core.__version__}\n#reference genome: {genome}\n#"
     for name, columns, parts in (
         (MAPPABLE, _PLACE, [stretches.filter("is_usable")]),
-        (MERGED, _CALL, (_by_position(own) for own, _ in in_order)),
-        (UNMERGED, _CALL, (part for pair in in_order for part in _split(*pair))),
+        (MERGED, _CALL, [_by_position(calls)]),
+        (UNMERGED, _CALL, _split(calls, stretches)),
     ):
         header = preamble + "\t".join(columns) + "\n"
         write_table(folder / name, (part.select(columns) for part in parts), preamble=header)
 
 
 def _split(calls: pl.DataFrame, stretches: pl.DataFrame) -> Iterator[pl.DataFrame]:
-    """Cut the calls of one contig at each stretch. What was imputed has no confidence."""
-    firsts = stretches["end"].to_numpy().searchsorted(calls["start"].to_numpy(), side="right")
-    lasts = stretches["start"].to_numpy().searchsorted(calls["end"].to_numpy())
-    nodes = calls["id"].n_unique()
+    """Cut the calls, which are sorted by contig, at each stretch. What was imputed has no confidence."""
+    firsts = _on_axis(stretches, "end").searchsorted(_on_axis(calls, "start"), side="right")
+    lasts = _on_axis(stretches, "start").searchsorted(_on_axis(calls, "end"))
+    nodes, offsets = calls["id"].n_unique(), calls["offset"].to_numpy()
     for batch in batches(range(len(stretches)), width=ROW_COST * nodes, description="Splitting calls"):
-        first, last = (edges.clip(batch[0], batch[-1] + 1) for edges in (firsts, lasts))
-        pieces = last - first
-        call = np.repeat(np.arange(len(calls)), pieces)
-        within = stretches.drop("chrom", "run")[np.arange(len(call)) + (last - np.cumsum(pieces))[call]]
+        low, high = stretches["offset"].gather([batch[0], batch[-1]])
+        near = np.arange(offsets.searchsorted(low), offsets.searchsorted(high, side="right"))
+        first, last = (edges[near].clip(batch[0], batch[-1] + 1) for edges in (firsts, lasts))
+        call, stretch = expand(first, last - first)
+        within = stretches.select("start", "end", "is_usable")[stretch]
         yield _by_position(
-            calls[call].with_columns(
+            calls[near[call]].with_columns(
                 pl.col("start").clip(lower_bound=within["start"]),
                 pl.col("end").clip(upper_bound=within["end"]),
                 pl.col("event_confidence") * within["is_usable"],
@@ -69,4 +70,9 @@ def _split(calls: pl.DataFrame, stretches: pl.DataFrame) -> Iterator[pl.DataFram
 
 def _by_position(calls: pl.DataFrame) -> pl.DataFrame:
     """Sort calls that are in the order of their nodes. NumPy's sort gains from the runs that they have."""
-    return calls[np.lexsort([calls["end"].to_numpy(), calls["start"].to_numpy()])]
+    return calls[np.lexsort([calls["end"].to_numpy(), _on_axis(calls, "start")])]
+
+
+def _on_axis(rows: pl.DataFrame, edge: str) -> Ints:
+    """Return that edge of each row as one number, which rises from contig to contig."""
+    return (rows["offset"] + rows[edge]).to_numpy()

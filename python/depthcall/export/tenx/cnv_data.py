@@ -37,9 +37,11 @@ def write_cnv_data(run: CellRun, tree: Tree, grid: Grid, metrics: pl.DataFrame, 
     with new_hdf5(path) as file:
         for name, values in _small_datasets(run, tree, widths, metrics, grid.size).items():
             file[name] = values
-        for (chrom,), own in grid.bins.partition_by("chrom", as_dict=True).items():
-            for track in own.select(**_TRACKS):
-                file.create_dataset(f"genome_tracks/{track.name}/{chrom}", data=track.to_numpy(), **FILTERS)
+        edges = np.cumsum(list(widths.values()))[:-1]
+        tracks = {track.name: np.split(track.to_numpy(), edges) for track in grid.bins.select(**_TRACKS)}
+        for contig, chrom in enumerate(widths):
+            for name, parts in tracks.items():
+                file.create_dataset(f"genome_tracks/{name}/{chrom}", data=parts[contig], **FILTERS)
         return _write_nodes(run, tree, grid, widths, file)
 
 
