@@ -1,173 +1,290 @@
-"""Times every command, input format and export on a small and a large input. Name parts to run only those.
+"""Times every command, option, input format and export on a small input and on one ten times as large.
 
-A row whose time grows faster than its input shows a fault. Needs samtools and GNU time.
+A row whose CPU time grows faster than its input shows a fault. Give words to run only the rows or parts that
+have one of them. Needs samtools and GNU time.
 """
 
 import shlex
-import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import inputs
-import numpy as np
-import polars as pl
-from inputs import stored
+import wide_inputs as wide
+from cohort import tumours
 from timing import depthcall, once, print_row
+from wide_inputs import made
 
-from depthcall import read_counts, rebin
+RUN = ("-o", "run")
+COUNTS = ("-o", "counts.parquet")
 
-CALL = ("-o", "run", "--no-report")
-TABS = {"separator": "\t", "include_header": False}
-Rows = Iterator[tuple[str, Callable[[int], tuple[object, ...]], tuple[int, int]]]
-
-
-@stored("{}.gz")
-def gzipped(path: Path, name: str) -> None:
-    with path.open("wb") as file:
-        subprocess.run(["gzip", "-1", "-c", inputs.DATA / name], stdout=file, check=True)
-
-
-@stored("{}-cells-{}.tsv")
-def counts_text(path: Path, cells: int, bin_size: int) -> None:
-    rebin(read_counts(inputs.counts(cells)), bin_size).table.write_csv(path, separator="\t")
-
-
-@stored("{}-contigs.bedgraph")
-def many_contigs(path: Path, contigs: int) -> None:
-    """Contigs of 5 kb, in runs of 10 to 90 bases."""
-    rng = np.random.default_rng(1)
-    row = pl.int_range(contigs * 100)
-    cut = lambda at: at * 50 + at % 2 * 40  # noqa: E731
-    rows = pl.select(chrom=pl.format("scaffold_{}", row // 100), start=cut(row % 100), end=cut(row % 100 + 1))
-    rows.with_columns(depth=rng.poisson(30, len(rows))).write_csv(path, **TABS)
-
-
-@stored("depth-{}x.bedgraph")
-def deep_amplicon(path: Path, depth: int) -> None:
-    """A virus of 30 kb."""
-    rows = pl.select(chrom=pl.lit("virus"), start=pl.int_range(30_000), end=pl.int_range(1, 30_001))
-    rows.with_columns(depth=np.random.default_rng(1).poisson(depth, len(rows))).write_csv(path, **TABS)
-
-
-@stored("{}mb-short.sam")
-def sam(path: Path, megabases: int) -> None:
-    subprocess.run(["samtools", "view", "-h", "-o", path, inputs.bam(megabases, "short")], check=True)
-
-
-@stored("{}mb.wig")
-def wig(path: Path, megabases: int) -> None:
-    depth = pl.read_csv(inputs.depth_text(megabases), separator="\t", has_header=False)
-    with path.open("wb", buffering=0) as file:
-        for contig in depth.partition_by(depth.columns[0]):
-            file.write(f"fixedStep chrom={contig[0, 0]} start=1 step=1\n".encode())
-            contig.select(pl.last()).write_csv(file, include_header=False)
-
-
-def cell_files(cells: int) -> list[Path]:
-    """One BAM for each cell, all with the same 300,000 reads."""
-    folder = inputs.DATA / f"{cells}-files"
-    folder.mkdir(parents=True, exist_ok=True)
-    paths = [folder / f"cell{cell}.bam" for cell in range(cells)]
-    for path in paths:
-        if not path.exists():
-            path.hardlink_to(inputs.bam(2, "short"))
-    return paths
+Arguments = tuple[object, ...]
+Rows = Iterator[tuple[str, int, Callable[[int], Arguments | str]]]
+"""The work and what grows, the small size, and for a size the arguments of the command or lines of Python."""
 
 
 def cell_run(cells: int) -> Path:
-    return _run(f"{cells}-cells-run", "cells", inputs.counts(cells))
+    """With alleles, genes and metadata."""
+    extras = ("--snps", wide.alleles(cells), "--genes", wide.genes(2000, "bed"))
+    extras += ("--metadata", wide.metadata(cells, 4))
+    return made(f"{cells}-wide-cells-run", "cells", wide.library(cells), *extras, "--no-report")
 
 
-def bulk_run(megabases: int) -> Path:
-    return _run(f"{megabases}mb-run", "bulk", inputs.bedgraph(megabases))
+def bulk_run(bins: int) -> Path:
+    extras = ("--sample=s0", "--snps", wide.sites(bins, "tsv"), "--genes", wide.genes(bins // 10, "bed"))
+    return made(f"{bins}-bins-run", "bulk", wide.genomes(bins, 3), *extras, "--no-report")
+
+
+def exome_panel(targets: int) -> Path:
+    return made(
+        f"{targets}-targets.pon", "pon", wide.exomes(targets, 10), "--targets", wide.kit(targets, "bed")
+    )
+
+
+def exome_call(targets: int, suffix: str = "bed") -> Arguments:
+    extras = ("--targets", wide.kit(targets, suffix), "--pon", exome_panel(targets))
+    return "bulk", wide.exomes(targets, 10), "--sample=s0", *extras, "--germline"
+
+
+def exome_run(targets: int) -> Path:
+    return made(f"{targets}-targets-run", *exome_call(targets), "--no-report")
 
 
 def exported(cells: int, name: str) -> Path:
-    return _run(f"{cells}-cells.{name}", "export", cell_run(cells), "--format", name)
+    return made(f"{cells}-wide-cells.{name}", "export", cell_run(cells), "--format", name)
 
 
-def _run(name: str, *arguments: object) -> Path:
-    path = inputs.DATA / name
-    if not path.exists():
-        subprocess.run(shlex.split(depthcall(*arguments, "-o", path)), check=True)
-    return path
+def depth() -> Rows:
+    for option in ("--search=network", "--search=scan", "--as-published"):
+        yield f"`bulk {option}`, Mb", 12, lambda n, option=option: ("bulk", inputs.bedgraph(n), option, *RUN)
+    yield (
+        "`bulk --normal`, Mb",
+        12,
+        lambda n: ("bulk", inputs.bedgraph(n), "--normal", inputs.bedgraph(n), *RUN),
+    )
+    yield "`bulk`, gzipped lines, Mb", 1, lambda n: ("bulk", wide.gzipped(inputs.depth_text(n).name), *RUN)
+    yield "`bulk`, WIG, Mb", 1, lambda n: ("bulk", wide.wig(n), *RUN)
+    yield "`bulk`, SAM, Mb", 1, lambda n: ("bulk", wide.sam(n), *RUN)
+    yield "`bulk`, depth of a virus", 100_000, lambda n: ("bulk", wide.deep_amplicon(n), "--ploidy=1", *RUN)
+    yield "`reference`, Mb", 12, lambda n: ("reference", inputs.fasta(n), "-o", "bins.parquet")
 
 
 def bulk() -> Rows:
-    sizes = (12, 120)
-    yield "`bulk`, bedGraph, Mb", lambda n: ("bulk", inputs.bedgraph(n), *CALL), sizes
-    yield "`bulk --as-published`, Mb", lambda n: ("bulk", inputs.bedgraph(n), "--as-published", *CALL), sizes
-    yield "`bulk --search scan`, Mb", lambda n: ("bulk", inputs.bedgraph(n), "--search=scan", *CALL), sizes
+    def call(bins: int, *options: object) -> Arguments:
+        return "bulk", wide.genomes(bins, 3), "--sample=s0", *options, *RUN
+
+    yield "`bulk`, bins of counts", 100_000, call
     yield (
-        "`bulk --normal`, Mb",
-        lambda n: ("bulk", inputs.bedgraph(n), "--normal", inputs.bedgraph(n), *CALL),
-        sizes,
+        "`bulk --normal-sample`, bins",
+        100_000,
+        lambda n: call(n, "--normal", wide.genomes(n, 3), "--normal-sample=s1"),
     )
-    yield "`bulk`, gzipped lines, Mb", lambda n: ("bulk", gzipped(inputs.depth_text(n).name), *CALL), (2, 12)
-    yield "`bulk`, WIG, Mb", lambda n: ("bulk", wig(n), *CALL), (2, 12)
-    yield "`bulk`, SAM, Mb", lambda n: ("bulk", sam(n), *CALL), (2, 12)
-    yield "`bulk`, contigs", lambda n: ("bulk", many_contigs(n), *CALL), (10_000, 100_000)
+    for suffix in ("tsv", "vcf"):
+        yield (
+            f"`bulk --snps`, sites in {suffix}",
+            200_000,
+            lambda n, s=suffix: call(100_000, "--snps", wide.sites(n, s)),
+        )
+    yield "`bulk --exclude`, regions", 5000, lambda n: call(100_000, "--exclude", wide.genes(n, "bed"))
     yield (
-        "`bulk`, depth of a virus",
-        lambda n: ("bulk", deep_amplicon(n), "--ploidy=1", *CALL),
-        (1000, 1_000_000),
+        "`bulk --pon`, bins",
+        30_000,
+        lambda n: call(n, "--pon", made(f"{n}-bins.pon", "pon", wide.genomes(n, 10))),
     )
-    yield "`reference`, Mb", lambda n: ("reference", inputs.fasta(n), "-o", "bins.parquet"), sizes
+    yield "`pon`, bins", 30_000, lambda n: ("pon", wide.genomes(n, 10), "-o", "pon")
+    yield "`pon`, normals", 100, lambda n: ("pon", wide.genomes(6000, n), "-o", "pon")
+
+
+def exomes() -> Rows:
+    def panel(targets: int, normals: int) -> Arguments:
+        return "pon", wide.exomes(targets, normals), "--targets", wide.kit(targets, "bed"), "-o", "pon"
+
+    yield "`pon --targets`, targets", 30_000, lambda n: panel(n, 10)
+    yield "`pon --targets`, normals", 30, lambda n: panel(10_000, n)
+    yield "`bulk --targets --pon`, targets", 30_000, lambda n: (*exome_call(n, "interval_list"), *RUN)
+    yield (
+        "`bulk` from .cnn, targets",
+        30_000,
+        lambda n: ("bulk", wide.kit(n, "cnn"), "--targets", wide.kit(n, "cnn"), *RUN),
+    )
+    yield "`plot --exons`, targets", 30_000, lambda n: ("plot", exome_run(n), "--exons=G7", "-o", "out.png")
+    yield "`genes`, targets", 30_000, lambda n: ("genes", exome_run(n), "--genes", wide.genes(n // 10, "bed"))
 
 
 def cells() -> Rows:
-    sizes = (100, 1000)
+    def call(cells: int, *options: object) -> Arguments:
+        return "cells", wide.library(cells), *options, *RUN
+
+    yield "`cells`, cells", 1000, call
+    yield "`cells --as-published`, cells", 100, lambda n: call(n, "--as-published")
+    yield "`cells --bin-size`, cells", 100, lambda n: call(n, "--bin-size=2Mb")
+    yield "`cells --snps`, cells", 100, lambda n: call(n, "--snps", wide.alleles(n))
+    yield "`cells --snps` from cellsnp, cells", 100, lambda n: call(n, "--snps", wide.cellsnp(n))
+    yield "`cells --metadata`, columns", 30, lambda n: call(1000, "--metadata", wide.metadata(1000, n))
+    yield "`cells --genes`, genes", 6000, lambda n: call(1000, "--genes", wide.genes(n, "gtf"))
     yield (
-        "`cells --as-published`, cells",
-        lambda n: ("cells", inputs.counts(n), "--as-published", *CALL),
-        sizes,
+        "`cells --pon`, cells",
+        100,
+        lambda n: (
+            "cells",
+            wide.genomes(6000, n),
+            "--pon",
+            made("6000-bins.pon", "pon", wide.genomes(6000, 10)),
+            *RUN,
+        ),
     )
+    yield "`cells RUN --drop-flagged`, cells", 100, lambda n: ("cells", cell_run(n), "--drop-flagged", *RUN)
+
+
+def counts() -> Rows:
+    for name in ("wide.tsv", "long.csv", "matrix.csv"):
+        yield (
+            f"`count` from {name}, cells",
+            100,
+            lambda n, name=name: ("count", wide.layout(n, name), *COUNTS),
+        )
+    yield "`count` from GATK, files", 100, lambda n: ("count", *wide.gatk_files(n), *COUNTS)
+    yield "`count` from h5ad, cells", 100, lambda n: ("count", exported(n, "h5ad"), *COUNTS)
     yield (
-        "`cells --bin-size 500000`, cells",
-        lambda n: ("cells", inputs.counts(n), "--bin-size=500000", *CALL),
-        sizes,
-    )
-    output = ("-o", "counts.parquet")
-    yield "`count` from TSV, cells", lambda n: ("count", counts_text(n, 20_000), *output), sizes
-    yield "`count` from h5ad, cells", lambda n: ("count", exported(n, "h5ad"), *output), sizes
-    yield (
-        "`count` from `cnv_data.h5`, cells",
-        lambda n: ("count", exported(n, "tenx") / "cnv_data.h5", *output),
-        sizes,
+        "`count` from cnv_data.h5, cells",
+        100,
+        lambda n: ("count", exported(n, "tenx") / "cnv_data.h5", *COUNTS),
     )
     yield (
         "`count`, BAMs of one cell",
-        lambda n: ("count", *cell_files(n), "--reference", inputs.fasta(2), *output),
-        (20, 200),
+        10,
+        lambda n: ("count", *wide.cell_bams(n), "-r", inputs.fasta(1), *COUNTS),
     )
 
 
 def outputs() -> Rows:
-    for kind, run, sizes, formats in [
-        ("cells", cell_run, (100, 1000), ["bed", "seg", "tenx", "h5ad", "cnbins", "medicc2", "newick"]),
-        ("Mb", bulk_run, (12, 120), ["vcf"]),
-    ]:
+    cell_formats = ("bed", "seg", "tsv", "matrix", "tenx", "h5ad", "cnbins", "medicc2", "newick", "multiqc")
+    cell_figures = (
+        "--colour-by=haplotypes",
+        "--order-by=trait1",
+        "--clones",
+        "--tree",
+        "--samples",
+        "--quality",
+    )
+    for kind, run, size, formats, figures in (
+        ("cells", cell_run, 100, cell_formats, cell_figures),
+        ("bins", bulk_run, 100_000, ("vcf", "bed", "tsv"), ("--log2", "--label=G1,G2", "--quality")),
+    ):
         for name in formats:
             yield (
                 f"`export` {name}, {kind}",
+                size,
                 lambda n, run=run, name=name: ("export", run(n), "--format", name, "-o", "out"),
-                sizes,
             )
-        for name in ("html", "png"):
+        for option in figures:
             yield (
-                f"`plot` {name}, {kind}",
-                lambda n, run=run, name=name: ("plot", run(n), "-o", f"out.{name}"),
-                sizes,
+                f"`plot {option}`, {kind}",
+                size,
+                lambda n, run=run, option=option: ("plot", run(n), option, "-o", "out.png"),
             )
+        yield f"`plot` html, {kind}", size, lambda n, run=run: ("plot", run(n), "-o", "out.html")
+        yield f"`genes`, {kind}", size, lambda n, run=run: ("genes", run(n), "-o", "out")
+    yield (
+        "`genes` from GFF3, genes",
+        6000,
+        lambda n: ("genes", cell_run(100), "--genes", wide.genes(n, "gff3"), "-o", "out"),
+    )
+    yield (
+        "`cohort`, bulk runs",
+        30,
+        lambda n: ("cohort", *tumours(n), "--genes", wide.genes(6000, "gtf"), "-o", "out"),
+    )
+    yield (
+        "`cohort --bin-size`, bins",
+        3000,
+        lambda n: ("cohort", *tumours(30), "--bin-size", 3 * 10**9 // n, "-o", "out"),
+    )
+
+
+def contigs() -> Rows:
+    """A draft assembly."""
+
+    def run(command: str, n: int, *options: object) -> Path:
+        name = f"{n}-scaffolds-{command}{''.join(map(str, options))}"
+        return made(name, command, wide.draft_counts(n), *options, "--no-report")
+
+    def reads(command: str, n: int, *options: object) -> Arguments:
+        span = wide.GENE if "--targets" in options else wide.SCAFFOLD
+        return command, wide.draft_bam(n, span), *options, "-o", "out"
+
+    rows: dict[str, Callable[[int], Arguments]] = {
+        "`reference`": lambda n: ("reference", wide.draft_fasta(n), "-o", "bins.parquet"),
+        "`bulk`, bedGraph": lambda n: (
+            "bulk",
+            wide.draft_depth(n),
+            "--genes",
+            wide.draft_marks(n, "bed"),
+            *RUN,
+        ),
+        "`bulk --reference`, BAM": lambda n: reads("bulk", n, "-r", wide.draft_fasta(n)),
+        "`depth --snps`": lambda n: reads("depth", n, "--snps", wide.draft_marks(n, "vcf")),
+        "`count --snps`": lambda n: reads("count", n, "--snps", wide.draft_marks(n, "vcf")),
+        "`count --targets`": lambda n: reads("count", n, "--targets", wide.draft_marks(n, "bed")),
+        "`pon`": lambda n: ("pon", wide.draft_counts(n), "-o", "pon"),
+        "`cells`": lambda n: ("cells", wide.draft_counts(n), *RUN),
+        "`export` vcf": lambda n: ("export", run("bulk", n, "--sample=s0"), "--format=vcf", "-o", "out.gz"),
+        "`export` cnbins": lambda n: ("export", run("cells", n), "--format=cnbins", "-o", "out"),
+        "`plot`, bulk": lambda n: ("plot", run("bulk", n, "--sample=s0"), "-o", "out.png"),
+        "`plot`, cells": lambda n: ("plot", run("cells", n), "-o", "out.png"),
+        "`cohort`": lambda n: ("cohort", *(run("bulk", n, f"--sample=s{s}") for s in (0, 1)), "-o", "out"),
+    }
+    for work, arguments in rows.items():
+        yield f"{work}, contigs", 10_000, arguments
+    # Its HDF5 has eight datasets for each contig.
+    yield "`export` tenx, contigs", 200, lambda n: ("export", run("cells", n), "--format=tenx", "-o", "out")
+
+
+def library() -> Rows:
+    """What the commands do not reach: frames for inputs, and the functions that work on a run."""
+
+    def on_run(code: str) -> Callable[[int], str]:
+        return lambda n: f"run = dc.open_run({str(cell_run(n))!r}); cells = range(len(run.cells)); {code}"
+
+    def frame(path: Path) -> str:
+        return f"pl.read_parquet({str(path)!r})"
+
+    yield (
+        "`call_cells`, cells in a frame",
+        100,
+        lambda n: f"dc.call_cells({frame(wide.library(n))}, snps={frame(wide.alleles(n))})",
+    )
+    yield (
+        "`call_bulk`, bins in a frame",
+        100_000,
+        lambda n: f"dc.call_bulk({frame(wide.genomes(n, 3))}, sample='s0')",
+    )
+    yield (
+        "`build_panel`, normals in a frame",
+        100,
+        lambda n: f"dc.build_panel({frame(wide.genomes(6000, n))})",
+    )
+    for name, code in {
+        "call_pools": "dc.call_pools(run, run.counts.matrix(cells), run.cells['ploidy'])",
+        "corrected_counts": "dc.corrected_counts(run, cells); dc.copy_number_matrix(run.segments, run.bins)",
+        "clone_tree": "dc.clone_tree(run); dc.clone_differences(run); dc.clone_shares(run)",
+        "run.genes": "run.genes(); run.relative_segments(); dc.find_region('G7', run.contigs, run.annotation)",
+        "make_cohort": "dc.make_cohort([run])",
+    }.items():
+        yield f"`{name}`, cells", 100, on_run(code)
+
+
+def command_line(work: Arguments | str) -> str:
+    if isinstance(work, str):
+        return shlex.join([sys.executable, "-c", f"import polars as pl; import depthcall as dc; {work}"])
+    return depthcall(*work)
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (bulk, cells, outputs)}
-    print_row("Work, and what grows", "Small", "Time, memory", "Large", "Time, memory")
+    print_row("Work, and what grows", "Size", "Time, memory", "At ten times the size", "Growth of CPU time")
     print_row(*["---"] * 5)
-    for part in sys.argv[1:] or parts:
-        for work, arguments, sizes in parts[part]():
-            print_row(
-                work, *(cell for size in sizes for cell in (f"{size:,}", once(depthcall(*arguments(size)))))
-            )
+    for part in (depth, bulk, exomes, cells, counts, outputs, contigs, library):
+        for work, size, make in part():
+            if any(word == part.__name__ or word in work for word in sys.argv[1:] or [""]):
+                small, large = (once(command_line(make(n))) for n in (size, 10 * size))
+                print_row(work, f"{size:,}", small, large, f"{large.cpu_seconds / small.cpu_seconds:.1f}x")
