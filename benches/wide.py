@@ -92,7 +92,7 @@ def bulk() -> Rows:
         lambda n: call(n, "--pon", made(f"{n}-bins.pon", "pon", wide.genomes(n, 10))),
     )
     yield "`pon`, bins", 30_000, lambda n: ("pon", wide.genomes(n, 10), "-o", "pon")
-    yield "`pon`, normals", 100, lambda n: ("pon", wide.genomes(6000, n), "-o", "pon")
+    yield "`pon`, normals", 30, lambda n: ("pon", wide.genomes(6000, n), "-o", "pon")
 
 
 def exomes() -> Rows:
@@ -143,7 +143,7 @@ def counts() -> Rows:
             100,
             lambda n, name=name: ("count", wide.layout(n, name), *COUNTS),
         )
-    yield "`count` from GATK, files", 100, lambda n: ("count", *wide.gatk_files(n), *COUNTS)
+    yield "`count` from GATK, files", 30, lambda n: ("count", *wide.gatk_files(n), *COUNTS)
     yield "`count` from h5ad, cells", 100, lambda n: ("count", exported(n, "h5ad"), *COUNTS)
     yield (
         "`count` from cnv_data.h5, cells",
@@ -261,7 +261,7 @@ def library() -> Rows:
     )
     yield (
         "`build_panel`, normals in a frame",
-        100,
+        30,
         lambda n: f"dc.build_panel({frame(wide.genomes(6000, n))})",
     )
     for name, code in {
