@@ -115,11 +115,11 @@ def expect(depth: Floats, known: Covariates, *, is_targeted: bool = False) -> Ex
     if known.mappability is not None:
         offset = np.clip(np.nan_to_num(known.mappability, nan=1), _LEAST_LEVEL, 1)
         sources.append((1 - offset) ** 2)
-    shared = sum(map(len, parts))
+    shared, panel = sum(map(len, parts)), None
     if known.mean is not None and known.variance is not None and known.components is not None:
         pattern = _panel_pattern(known.mean / offset, Terms.joined(parts))
         offset = offset * pattern
-        parts += [_control_terms(pattern, runs), Terms.of(known.components, 1)]
+        parts += [panel := _control_terms(pattern, runs), Terms.of(known.components, 1)]
         # A bin that the panel lacks keeps the bias that the others lose.
         variance = np.where(np.isnan(known.mean), np.log(pattern).var(), known.variance)
         # Erratic bins are too few to show their share of the variance, so they keep all of it.
@@ -144,7 +144,7 @@ def expect(depth: Floats, known: Covariates, *, is_targeted: bool = False) -> Ex
         weight = 1 / (due * (sampling + excess))
         coefficients = fit_bias(reads * weight, size * offset * weight, terms, coefficients)
         bias = offset * terms.factor(coefficients)
-    share = None if known.mean is None or coefficients is None else float(1 + coefficients[shared])
+    share = None if panel is None or coefficients is None else _share(panel, coefficients[shared:])
     return Expectation(bias / np.median(bias), sampling, excess, share)
 
 
@@ -193,6 +193,12 @@ def _control_terms(pattern: Floats, runs: Ints) -> Terms:
     parts = -np.diff(logs, axis=0)[: len(reaches) + (not wide)]
     spreads = np.minimum(_OWN_WAVES / (parts.std(axis=1) + 1e-9), _PART_SPREAD)
     return Terms.of([logs[0], *parts], np.append(_SHARE_SPREAD, spreads))
+
+
+def _share(control: Terms, coefficients: Floats) -> float:
+    """The power to which a control is raised, over all its widths. Its `coefficients` come first."""
+    covariances = np.cov(control.values)[0]
+    return float(1 + coefficients[: len(control)] @ covariances / (covariances[0] + 1e-30))
 
 
 def typical_ratio(reads: Floats, due: Floats) -> float:
