@@ -268,7 +268,7 @@ def library() -> Rows:
         "call_pools": "dc.call_pools(run, run.counts.matrix(cells), run.cells['ploidy'])",
         "corrected_counts": "dc.corrected_counts(run, cells); dc.copy_number_matrix(run.segments, run.bins)",
         "clone_tree": "dc.clone_tree(run); dc.clone_differences(run); dc.clone_shares(run)",
-        "run.genes": "run.genes(); run.relative_segments(); dc.find_region('G7', run.contigs, run.annotation)",
+        "run.genes": "run.genes(); dc.find_region('G7', run.contigs, run.annotation)",
         "make_cohort": "dc.make_cohort([run])",
     }.items():
         yield f"`{name}`, cells", 100, on_run(code)
