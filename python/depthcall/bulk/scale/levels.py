@@ -141,8 +141,7 @@ def find_levels(
     InputError
         If no stretch has reads.
     """
-    windows = Windows.of(sample.blocks)
-    typical = sample.first_pass.depth
+    windows, typical = sample.windows, sample.first_pass.depth
     # Without a reference, a stretch with no reads may be a gap.
     is_gap = (windows.depth <= _EMPTY_LEVEL * typical) & ~sample.has_known_gaps(windows.start)
     windows = windows.where(~is_gap)

@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -18,6 +19,7 @@ from depthcall.bulk.signal.callable_regions import (
     warn_of_empty_contigs,
 )
 from depthcall.bulk.signal.first_pass import FirstPass, first_pass_over
+from depthcall.bulk.signal.windows import Windows
 from depthcall.bulk.targets.bins import TargetBins
 from depthcall.errors import InputError
 from depthcall.genome.axis import Flags, Ints, Stretches, contig_of
@@ -47,6 +49,10 @@ class Sample:
     def track(self) -> _core.Track | None:
         """The depth of each base, if the input has it."""
         return self.depth.track if isinstance(self.depth, BaseDepth) else None
+
+    @cached_property
+    def windows(self) -> Windows:
+        return Windows.of(self.blocks)
 
     def sexed(
         self, stated: str | None = None, normal_sex: str | None = None, *, is_germline: bool = False

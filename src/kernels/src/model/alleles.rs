@@ -6,7 +6,7 @@
 
 use rayon::prelude::*;
 
-use crate::cells::math::{exp, ln_single};
+use crate::cells::math::{exp, ln, ln_single};
 use crate::simd::vectorised;
 use crate::{Error, require};
 
@@ -81,10 +81,17 @@ impl Emissions {
         // Each factor is divided by the concentration, which keeps the logs small enough for an `f32`.
         let rising = |shares: &[f64]| {
             let mut table = vec![0.0; shares.len() * (most + 1)];
-            for at in 0..shares.len() * most {
-                let (count, share) = (at / shares.len(), shares[at % shares.len()]);
-                table[at + shares.len()] = table[at] + libm::log(share + count as f64 / concentration);
-            }
+            vectorised(
+                #[inline(always)]
+                || {
+                    for count in 0..most {
+                        let (before, row) = table[count * shares.len()..].split_at_mut(shares.len());
+                        for ((own, before), share) in row.iter_mut().zip(&*before).zip(shares) {
+                            *own = before + ln(share + count as f64 / concentration);
+                        }
+                    }
+                },
+            );
             table
         };
         let single = |table: Vec<f64>| table.into_iter().map(|value| value as f32).collect();
