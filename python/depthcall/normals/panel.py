@@ -218,7 +218,7 @@ def _checksum(table: pl.DataFrame, stored: object = None) -> int:
             values = column.cast(pl.Int8) if column.dtype == pl.Boolean else column
             total = zlib.crc32(np.ascontiguousarray(values.to_numpy()).data, total + column.null_count())
         else:
-            runs = column.rle().to_list() if column.dtype == pl.String else None
+            runs = column.rle().struct.unnest().rows() if column.dtype == pl.String else None
             total = zlib.crc32(json.dumps(runs).encode(), total)
     return total
 
