@@ -29,14 +29,14 @@ dist: $(VENV)/dist-tools
 	rm -rf dist
 	CARGO_TARGET_DIR=$(abspath target) $(BIN)/maturin build --sdist --locked --out dist
 
-# Needs samtools, mosdepth, GNU time and R with DNAcopy. PARTS='cells text' runs only those parts.
+# Needs samtools, mosdepth, GNU time and R with DNAcopy and ASCAT. PARTS='cells text' runs only those parts.
 bench: install
 	$(BIN)/python benches/headline.py $(PARTS)
 
 # DEPTHCALL_DATA names the folder of real data. CASES='bulk cells/k562' runs only those, and SEEDS='1 2' more draws.
 accuracy: install
-	cd benches && $(BIN)/python -m accuracy $(CASES) --seeds $(or $(SEEDS),1)
 	$(if $(CASES),,cd benches && for script in accuracy/*_*[a-z].py; do $(BIN)/python -m accuracy.$$(basename $$script .py); done)
+	cd benches && $(BIN)/python -m accuracy $(CASES) --seeds $(or $(SEEDS),1)
 
 $(VENV)/pyvenv.cfg:
 	$(PYTHON) -m venv $(VENV)

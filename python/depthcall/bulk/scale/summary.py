@@ -128,8 +128,8 @@ def _doubts(
 
 def _named(solution: Solution, mean_depth: float) -> str:
     ploidy, purity = solution.scale.copies(np.array(mean_depth)), solution.scale.purity
-    name = f"ploidy {ploidy:.2f} at purity {purity:.2f}" if solution.is_tumour else "no tumour"
-    return f"{name} ({solution.probability:.0%})"
+    state = f"at purity {purity:.2f}" if solution.is_tumour else "with no tumour"
+    return f"ploidy {ploidy:.2f} {state} ({solution.probability:.0%})"
 
 
 def _is_known_diploid(contigs: pl.DataFrame) -> bool:
