@@ -1,10 +1,7 @@
 """What the exports over bins share: the grid, and batches that keep memory level."""
 
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import starmap
-from typing import Any, TypeVar
+from collections.abc import Iterator, Sequence
+from typing import TypeVar
 
 import numpy as np
 import polars as pl
@@ -31,20 +28,6 @@ def batches(items: Sequence[T], *, width: int, description: str) -> Iterator[Seq
         for first in range(0, len(items), size):
             yield (batch := items[first : first + size])
             advance(len(batch))
-
-
-def in_order(work: Callable[..., T], arguments: Iterable[tuple[Any, ...]]) -> Iterator[T]:
-    """Yield `work` of each tuple of `arguments`. All threads work ahead, each by two results at most."""
-    if (threads := pl.thread_pool_size()) == 1:
-        yield from starmap(work, arguments)
-        return
-    pending: deque[Future[T]] = deque()
-    with ThreadPoolExecutor(threads) as pool:
-        for own in arguments:
-            pending.append(pool.submit(work, *own))
-            if len(pending) > 2 * threads:
-                yield pending.popleft().result()
-        yield from (future.result() for future in pending)
 
 
 def check_wider(run: CellRun, bin_size: int | None) -> None:

@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 
 from depthcall import _core, progress
 from depthcall.cells.profiles import bin_spans
-from depthcall.export.bins import check_wider, grid_size, in_order, on_baseline
+from depthcall.export.bins import check_wider, grid_size, on_baseline
 from depthcall.export.owners import has_values
 from depthcall.export.text import is_compressed, spelt_rows
 from depthcall.genome.axis import expand
+from depthcall.inputs.threads import in_threads
 from depthcall.runs.cells import CellRun
 from depthcall.runs.curves import Curves
 
@@ -48,7 +49,8 @@ def write(run: CellRun, path: Path, *, bin_size: int | None = None) -> None:
     header = (separator.join(names) + "\n").encode()
     with path.open("wb") as file, progress.task("Writing cells", len(called)) as advance:
         file.write(gzip.compress(header, mtime=0) if is_compressed(path) else header)
-        for text in in_order(spell, zip(called, run.counts.arrays(called), strict=True)):
+        cells = zip(called, run.counts.arrays(called), strict=True)
+        for text in in_threads(lambda cell: spell(*cell), cells, is_kernel=True):
             file.write(text)
             advance(1)
 

@@ -1,4 +1,4 @@
-"""Shares work in NumPy or Polars between threads, where no kernel does it."""
+"""Shares work between threads, where no kernel does it itself."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -17,9 +17,16 @@ Result = TypeVar("Result")
 _MOST_IN_FLIGHT = 4
 
 
-def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """Yield `work` of each item, in order. Only a few items are taken ahead."""
-    workers, items = min(pl.thread_pool_size(), _MOST_IN_FLIGHT), iter(items)
+def in_threads(
+    work: Callable[[Item], Result], items: Iterable[Item], *, is_kernel: bool = False
+) -> Iterator[Result]:
+    """Yield `work` of each item, in order. Only a few items are taken ahead.
+
+    Work that `is_kernel` seldom needs the interpreter, so all threads share it, each two items ahead.
+    """
+    threads, items = pl.thread_pool_size(), iter(items)
+    workers = threads if is_kernel else min(threads, _MOST_IN_FLIGHT)
+    ahead = 2 * workers if is_kernel else workers
     first = list(islice(items, min(workers, 2)))
     if len(first) < 2:
         yield from map(work, chain(first, items))
@@ -28,7 +35,7 @@ def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterato
     with ThreadPoolExecutor(workers) as pool:
         for item in chain(first, items):
             pending.append(pool.submit(copy_context().run, work, item))
-            if len(pending) > workers:
+            if len(pending) > ahead:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()

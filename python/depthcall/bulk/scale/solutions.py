@@ -190,13 +190,9 @@ def _history_cost(peak: Peak, levels: Levels) -> float:
     main, contig = weighted_median(copies, levels.shares), np.unique(levels.contig, return_inverse=True)[1]
     total, at_main = np.bincount(contig, levels.shares), np.bincount(contig, levels.shares * (copies == main))
     excess = max(float(total @ (at_main > _INTACT * total)) - _TRIPLOID_INTACT, 0)
-    is_odd, is_unmarked = (
-        main > 2 and main % 2,
-        main > 3 and levels.shares @ (copies <= main - 2) < _DOUBLING_MARK,
-    )
-    return float(
-        _INTACT_COST * min(len(total), _CHROMOSOMES) * excess * is_odd + _UNMARKED_COST * is_unmarked
-    )
+    cost = _INTACT_COST * min(len(total), _CHROMOSOMES) * excess if main > 2 and main % 2 else 0.0
+    is_unmarked = main > 3 and levels.shares @ (copies <= main - 2) < _DOUBLING_MARK
+    return cost + _UNMARKED_COST if is_unmarked else cost
 
 
 def _copies(peak: Peak, levels: Levels) -> Floats:

@@ -16,14 +16,15 @@ from depthcall.genome.axis import weighted_median
 from depthcall.genome.builds import recognise_build
 from depthcall.genome.contigs import is_organelle
 from depthcall.genome.sex import has_sex_chromosomes, sex_chromosomes
+from depthcall.runs.changes import ADVISED_CONFIDENCE
 
 Note = tuple[int, str]
 """A level of `logging`, and a sentence."""
 
 # Probability that the best solution needs to stand alone.
 _CLEAR_PROBABILITY = 0.9
-# The same for every event to be able to reach a confidence of 20.
-_TRUSTED_PROBABILITY = 0.99
+# The same for every event to be able to reach the advised confidence.
+_TRUSTED_PROBABILITY = 1 - 10 ** (-ADVISED_CONFIDENCE / 10)
 # Distance from a whole number, in copies, within which chance puts half of the genome.
 _WHOLE = 0.25
 # Share of the genome that has to lie so near for a good fit.
@@ -112,7 +113,7 @@ def _doubts(
             text = f"{evidence} cannot choose between {first} and {second}. The first is used; "
             yield logging.WARNING, text + "--solution 2, --purity or --ploidy picks another."
         elif choice.is_tumour:
-            text = f"{second} fits too, so an event that it would undo may score under 20. "
+            text = f"{second} fits too, so an event that it would undo may score under {ADVISED_CONFIDENCE}. "
             yield logging.INFO, text + "--purity, --ploidy or --solution 1 settles it."
     is_even = (
         choice.scale.purity == 1

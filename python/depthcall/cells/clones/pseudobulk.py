@@ -14,6 +14,7 @@ from depthcall.cells.signal.baseline import Copies, Karyotype
 from depthcall.cells.signal.bias import BIAS_LIMITS, BiasPrior
 from depthcall.cells.study import Study
 from depthcall.inputs.counts.matrix import Counts
+from depthcall.model.noise import CHI2_MEDIAN
 
 # The weight of a chromosome where a cell has an event of its own, so that the sum keeps to whole copies.
 _MISMATCH_WEIGHT = 0.05
@@ -177,7 +178,6 @@ def templates(clones: list[pl.DataFrame], study: Study, block_edges: Floats) -> 
             noise = (
                 study.segments.dispersions[members] * levels.mean() / expected + (0.05 * levels.mean()) ** 2
             )
-            # The median of a squared normal deviate is 0.455.
-            is_variable[row] = np.median((levels - np.median(levels)) ** 2 / noise) > 0.455 * _VARIABLE
+            is_variable[row] = np.median((levels - np.median(levels)) ** 2 / noise) > CHI2_MEDIAN * _VARIABLE
         found.append(Template(calls, len(members) / len(labels), is_variable))
     return found

@@ -14,6 +14,7 @@ import numpy as np
 from depthcall.cells.arrays import Floats, Ints, Matrix, divided
 from depthcall.cells.haplotypes.reads import SiteReads
 from depthcall.cells.layout import Layout
+from depthcall.model.noise import CHI2_MEDIAN
 
 FLOOR_VARIANCE = 0.05**2
 """The variance of a clone's imbalance about that of its state, since the phase is never exact."""
@@ -112,8 +113,7 @@ class Imbalances:
         )
         squares = np.sort(np.where(precisions < 1, -1, residuals**2 / np.maximum(precisions, 1)), axis=0)
         medians = squares[-1 - (precisions >= 1).sum(axis=0) // 2, np.arange(len(labels))]
-        # The median of a squared normal deviate is 0.455.
-        dispersions = np.maximum(medians / 0.455, 1).astype(np.float32)
+        dispersions = np.maximum(medians / CHI2_MEDIAN, 1).astype(np.float32)
         dispersions[labels < 0] = np.quantile(dispersions[labels >= 0], 0.9) if labels.max() >= 0 else 1
         return Imbalances(self.windows, self.scores / dispersions, self.precisions / dispersions, dispersions)
 
